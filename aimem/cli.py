@@ -13,7 +13,7 @@ _GROUPS = {
         "status": "show running agents, quotas and context use",
         "serve": "show the memory in a browser, and serve MCP and a team's remote",
         "workstreams": "list, rename and close workstreams",
-        "project": "list, rename, relink and merge projects",
+        "project": "list, rename, relink and merge projects, or trust a marker",
         "handoff": "leave, list, accept or cancel a note for the next session",
     },
     "Recall": {
@@ -114,7 +114,14 @@ def dispatch(argv: list[str]) -> int:
     module = __import__(
         f"aimem.commands.{'import_' if name == 'import' else name.replace('-', '_')}", fromlist=["main"]
     )
-    return int(module.main(args))
+    if name in (*_INTERNAL, *_GROUPS["For other programs"]):
+        return int(module.main(args))
+    from aimem import notices
+
+    try:
+        return int(module.main(args))
+    finally:
+        notices.say_all()
 
 
 def use_data_dir(folder: str | None) -> None:

@@ -11,6 +11,7 @@ Json = dict[str, Any]
 Kind = Literal["message", "tool_call", "tool_result", "compaction", "checkpoint", "annotation"]
 Role = Literal["user", "assistant", "tool", "system"]
 Action = Literal["", "shell", "read", "edit", "todo"]
+Via = Literal["", "script"]  # How a request was entered, where the store shows that nobody typed it.
 Note = Literal["", "loss", "error", "quota", "interrupt", "rewind"]
 
 # Everything that aimem puts before a model sits in this element, so that an import can take it out again.
@@ -43,7 +44,8 @@ class Draft(NamedTuple):
     failed: bool = False
     note: Note = ""
     node: str = ""  # A place in the session's tree that a later event may name as its parent.
-    parent: str = ""  # Given where a session can branch; see `aimem.delta.branches`.
+    parent: str = ""  # Given where a session can branch; see `aimem.index.branches`.
+    via: Via = ""
 
 
 class Proof(NamedTuple):
@@ -72,6 +74,9 @@ class Event(NamedTuple):
     note: Note = ""
     node: str = ""
     parent: str = ""
+    via: Via = ""
+    after: str = ""  # A time that it is known to follow, though the clock said otherwise.
+    undone: bool = False  # Never stored; see `aimem.index.rewinds`.
 
     @property
     def source(self) -> SessionKey:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from aimem.briefing import opening
 from aimem.briefing.briefing import Briefing, Item
 from aimem.briefing.handoffs import Handoff
+from aimem.delta import quoting
 from aimem.delta.story import Story
 from aimem.events import Event
 from tests.lab import stores
@@ -165,3 +166,21 @@ def test_a_talkative_agent_does_not_crowd_out_the_users_requests(world):
     told = delta(world)
     assert sum(request[:60] in told for request in requests) >= 0.75 * len(requests)
     assert all(f"{word}.py" in told for word in words[:20]) and told.count("I gave up on") >= 2 and "So far." in told
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ("/app/src/app/page.tsx", "src/app/page.tsx"),
+        ("cd /app && tsc --out=/app/dist '/app/a b' (/app/c.ts:3)", "tsc --out=dist 'a b' (c.ts:3)"),
+        ("/backup/app/x ../app/x ~/app/x $HOME/app/x https://h.example/app/x host:/app/x /apple/x", None),
+        ("ls /app/ && rm -r /app/", None),
+    ],
+)
+def test_a_path_is_shortened_only_at_its_start(text, told):
+    assert quoting.relative(text, "/app") == (told or text)
+
+
+def test_a_deep_path_loses_its_start_and_an_address_stays_whole():
+    address = "https://h.example/a/b/c/d/e/f.html src/a/b/c/d/e/f.py"
+    assert quoting.short_paths(f"see /a/b/c/d/e/f.png {address}") == f"see …/f.png {address}"

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from aimem import clock
-from aimem.delta import branches, facts, lessons
+from aimem.delta import facts, lessons
 from aimem.delta.quoting import clip, clip_middle, flat, quote
 from aimem.errors import AimemError, UsageError
 from aimem.events import Event, Json, SessionKey, digest
-from aimem.index import reading
+from aimem.index import reading, rewinds
 from aimem.index.database import Index
 from aimem.index.follow import follow
 from aimem.ledger import writer
@@ -110,10 +110,11 @@ def check(handoff: Handoff) -> None:
         )
 
 
-def store(project_id: str, handoff: Handoff) -> None:
+def store(project_id: str, handoff: Handoff, after: str = "") -> None:
+    """`after` is as an event's."""
     check(handoff)
     fields = {name: value for name, value in handoff.to_json().items() if name not in ("state", "shared")}
-    writer.note(project_id, "events", {"type": "handoff", **fields})
+    writer.note(project_id, "events", {"type": "handoff", **fields} | ({"after": after} if after else {}))
 
 
 def new_id() -> str:
@@ -148,10 +149,10 @@ def store_automatic(index: Index, key: SessionKey, root: str, workstream: str) -
         for event in reading.events(index, reading.select(index, [key]), _SUMMARISED)
         if event.kind != "checkpoint"
     ]
-    undone = branches.undone(events)
+    undone = rewinds.undone_in(index, key)
     handoff = _summarise([event for event in events if event.id not in undone], root, author.user(), workstream)
     if handoff and all(note.get("id") != handoff.id for note in reading.handoff_records(index)):
-        store(index.project.id, handoff)
+        store(index.project.id, handoff, events[-1].after)
 
 
 def _summarise(events: Sequence[Event], root: str, owner: str, workstream: str) -> Handoff | None:

@@ -35,5 +35,6 @@ def store(index: Index, key: SessionKey, text: str) -> None:
     id_ = digest(f"checkpoint:{key}:{cursor.get('seq')}")
     if text and session and session.events and cursor and not reading.owners(index, [id_]):
         event = Event(id_, "checkpoint", "system", *key, max(clock.now(), session.last), cursor["seq"], text)
+        event = event._replace(after=session.place if session.place > event.time else "")
         writer.append(index.project.id, "events", [record for record in [seal_event(event, Counter())] if record])
         follow(index)

@@ -10,7 +10,7 @@ from aimem.capture.catch_up import Warn
 from aimem.errors import AimemError
 from aimem.events import Draft, SessionKey
 from aimem.harness_profiles.base import Profile, Source, Unreadable
-from aimem.projects import checkout, scope
+from aimem.projects import checkout, places, resolving, scope
 from aimem.sanitizer.gate import clean
 
 _AHEAD_SESSIONS = 32
@@ -70,6 +70,10 @@ def adoptable(
 ) -> Iterator[tuple[Source, str]]:
     """This worktree's sessions that can be resumed, newest first, each with its first request."""
     root = checkout.comparable(worktree)
+    here = scope.checkout_of(root)
+    own = resolving.find(here)
+    # Sessions from the time of another repository at this path are that one's.
+    since = max([since, *(until for until, id_ in places.earlier_at(here) if not own or id_ not in own.ids)])
 
     @cache
     def is_here(cwd: str) -> bool:

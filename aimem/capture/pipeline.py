@@ -11,12 +11,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from aimem import clock, harness_profiles
+from aimem.capture.arrival import Arrival
 from aimem.events import Draft, Event, Json, Proof, SessionKey, digest
 from aimem.harness_profiles.base import Reading, Source
 from aimem.index import reading
 from aimem.index.database import Index
 from aimem.index.follow import follow
-from aimem.ledger import tombstones, writer
+from aimem.ledger import writer
 from aimem.sanitizer.gate import Sealed, clean, seal, seal_event
 from aimem.sanitizer.paths import IgnoredPaths
 from aimem.storage import locks
@@ -102,7 +103,7 @@ def sanitize(chunk: Chunk, ignored: IgnoredPaths, cwd: str) -> Batch:
         event = Event(
             digest(f"{key.harness}:{draft.key}"), draft.kind, draft.role, *key, last, seq, draft.text,
             draft.tool, call, draft.action, draft.files, draft.failed, draft.note,
-            draft.node and digest(draft.node, 8), draft.parent and digest(draft.parent, 8),
+            draft.node and digest(draft.node, 8), draft.parent and digest(draft.parent, 8), draft.via,
         )  # fmt: skip
         before = tally.total()
         if record := seal_event(event, tally):
@@ -151,7 +152,7 @@ def commit(index: Index, batches: Sequence[Batch]) -> Committed:
     with locks.held(f"{index.project.id}.import"):
         follow(index)
         owners = reading.owners(index, [event.id for batch in batches for event in batch.events])
-        forgotten = tombstones.load(index.project.ids)
+        arrival = Arrival(index)
         records: list[Sealed] = []
         latest: dict[SessionKey, Batch] = {}
         stored = reading.cursors(index, [batch.key for batch in batches])
@@ -160,10 +161,7 @@ def commit(index: Index, batches: Sequence[Batch]) -> Committed:
             if batch.start != current:
                 done.outrun.add(batch.key)
                 continue
-            kept = batch.events
-            if any(forgotten):
-                kept = [event for event in kept if not forgotten.cover(event.id, batch.key.session, event.time)]
-            new = _new_records(index, batch._replace(events=kept), owners, done)
+            new = _new_records(index, batch._replace(events=_admitted(arrival, batch)), owners, done)
             if new or batch.cursor["position"] != batch.start.get("position", {}):
                 records += new
                 latest[batch.key] = batch
@@ -171,6 +169,15 @@ def commit(index: Index, batches: Sequence[Batch]) -> Committed:
             writer.append(index.project.id, "events", records, [batch.sealed_cursor for batch in latest.values()])
             follow(index)
     return done
+
+
+def _admitted(arrival: Arrival, batch: Batch) -> list[Stored]:
+    floor = arrival.floor(batch.key, batch.start, batch.events[0].time) if batch.events else ""
+    return [
+        event._replace(record=event.record.following(after)) if after else event
+        for event in batch.events
+        if (after := arrival.after(event.id, batch.key.session, event.time, floor)) is not None
+    ]
 
 
 def _new_records(index: Index, batch: Batch, owners: dict[str, tuple[str, int]], done: Committed) -> list[Sealed]:

@@ -80,11 +80,13 @@ def _page_changes(commits: list[Change]) -> Iterator[tuple[str, str, str, str]]:
 def _project_change(record: Json) -> str:
     name = f"{record.get('workspace')}/{record.get('name')}"
     alias = str(record.get("alias"))
-    joined = f"Merge with project {alias[3:]}" if alias.startswith("id:") else f"Recognise the project by {alias}"
+    is_merge = alias.startswith("id:") and record.get("sides") != []
+    joined = f"Merge with project {alias[3:]}" if is_merge else f"Recognise the project by {alias}"
     wording = {
         "project": f"Create project {name}",
         "name": f"Name the project {name}",
         "alias": joined,
+        "retired": f"Leave {alias}",
         "relink": "Relink a checkout",
     }
     return wording.get(str(record.get("type")), str(record.get("type")))

@@ -5,7 +5,7 @@ from aimem.commands.consolidate import report
 from aimem.learning.bootstrap import first_pages
 from aimem.learning.consolidate import consolidate
 from aimem.learning.desk import Desk
-from aimem.projects import registry, scope
+from aimem.projects import resolving, registry, scope
 from aimem.wiki import repository
 
 
@@ -16,7 +16,7 @@ def main(argv: list[str]) -> int:
     parser.add_json()
     args = parser.read(argv)
     here = scope.current()
-    project = here.project or registry.ensure(here.checkout)
+    project = here.project or resolving.ensure(here.checkout)
     with repository.opened(project) as wiki:
         desk = Desk(project, wiki)
         first_pages(desk, here.checkout.root)

@@ -9,13 +9,16 @@ from aimem.errors import UsageError
 from aimem.events import Json
 from aimem.forget import carry_out, plan
 from aimem.forget.plan import Request
-from aimem.projects import registry, scope
+from aimem.projects import registry, resolving, scope
 from aimem.projects.registry import GLOBAL, Project
-from aimem.recall import dates
+from aimem.capture import unimported
+from aimem.capture.unimported import Owner
+from aimem.harness_profiles.base import Source
+from aimem.recall import periods
 from aimem.sanitizer.markup import strip_controls
 from aimem.screen import count
 from aimem.sync import background, remotes
-from aimem.wiki import paths, reading
+from aimem.wiki import mending, paths, reading
 
 _OUT_OF_REACH = (
     "this cannot reach: the harnesses' own transcripts, and what other sessions were told; a running session's history "
@@ -29,7 +32,7 @@ def main(argv: list[str]) -> int:
     what.add_argument("--session", metavar="ID", help="a session so far, and the pages made from it")
     what.add_argument("--page", metavar="PATH", help="a page, with all its versions")
     what.add_argument(
-        "--date", metavar="WHEN", help='the events of a day or a month: 2026-03-14, yesterday, "March 2026"'
+        "--date", metavar="WHEN", help='the events of a day, week, month or year: 2026-03-14, yesterday, "March 2026"'
     )
     what.add_argument("--before", metavar="WHEN", help="the events before that day")
     what.add_argument("--text", "--match", metavar="TEXT", help="every event that holds it, and its place in any page")
@@ -38,60 +41,78 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--confirm", action="store_true", help="do it")
     parser.add_json()
     args = parser.read(argv)
-    projects, request = _request(args)
-    outcomes = [_forget(project, request, confirm=args.confirm) for project in projects]
+    request, only = _request(args)
+    outcomes = [_forget(owner, request, sources, confirm=args.confirm) for owner, sources in _reach(args, request, only)]
     summary: Json = {
-        name: [item for outcome in outcomes for item in outcome[name]]
+        name: [item for outcome in outcomes for item in outcome.get(name, [])]
         for name in ("records", "pages_removed", "pages_edited")
     }
     if args.json:
-        screen.print_json(
-            {**summary, "records": [record["id"] for record in summary["records"]], "confirmed": args.confirm}
-        )
+        span = {"start": request.start or None, "end": request.end} if request.by == "date" else {}
+        ids = [record["id"] for record in summary["records"]]
+        screen.print_json({**summary, "records": ids, "confirmed": args.confirm, **span})
     else:
-        _describe(summary, confirmed=args.confirm)
-    further = (
-        "; other projects (add --global); sessions not imported yet"
-        if request.by == "text" and not args.everywhere
-        else ""
-    )
+        _describe(summary, request, confirmed=args.confirm)
+    further = "; other projects (add --global)" if request.by == "text" and not args.everywhere else ""
     screen.remark(f"{_OUT_OF_REACH}{further}.")
     if not args.confirm and any(summary.values()):
         screen.remark("nothing was changed. Add --confirm to forget this for good.")
     return 0
 
 
-def _request(args: argparse.Namespace) -> tuple[list[Project], Request]:
+def _request(args: argparse.Namespace) -> tuple[Request, Project | None]:
+    """With the one project that it is about, if it names one."""
     here = scope.current().project
-    projects = registry.all_projects() if args.everywhere else list(filter(None, [here]))
     if args.page is not None:
         project, given = reading.split_address(here, args.page)
-        project = scope.required(project)
-        folder = paths.folder_of(project)
-        return [project], Request("page", paths.spelled_as_stored(folder, paths.check(folder, given)))
+        folder = paths.folder_of(project := scope.required(project))
+        return Request("page", paths.spelled_as_stored(folder, paths.check(folder, given))), project
     if args.project == GLOBAL.name:
-        return [GLOBAL], Request("project")
+        return Request("project"), GLOBAL
     if args.project is not None:
-        return [registry.by_name(args.project) if args.project else scope.required(here)], Request("project")
+        return Request("project"), registry.by_name(args.project) if args.project else scope.required(here)
     if args.session is not None:
-        return [scope.required(here)], Request("session", args.session)
+        return Request("session", args.session), scope.required(here)
     if args.text is not None:
         if len((text := strip_controls(args.text).strip()).encode()) < 3 or text.lower() in plan.FORGOTTEN:
             raise UsageError("that text is too short or too common to forget safely.\nGive more of it.")
-        return [*projects, GLOBAL], Request("text", text)
-    window = dates.require(args.date if args.before is None else args.before)
-    return projects, Request("date", "", *((window.start, window.end) if args.before is None else ("", window.start)))
+        return Request("text", text), None
+    if args.before is not None:
+        return Request("date", end=periods.require(args.before).start), None
+    if (window := periods.require(args.date)).start == window.end:
+        raise UsageError("--date takes a whole day or more.\nLeave the time out, or give it to --before.")
+    return Request("date", "", window.start, window.end), None
 
 
-def _forget(project: Project, request: Request, *, confirm: bool) -> Json:
-    planned, affected = carry_out.forget(project, request, confirm=confirm)
+def _reach(args: argparse.Namespace, request: Request, only: Project | None) -> list[tuple[Owner, list[Source]]]:
+    """Each project to forget in, with its sessions that are not imported yet."""
+    here = scope.current()
+    if only and only != here.project:
+        return [(only, carry_out.sources_of(only, screen.remark))]
+    everywhere = args.everywhere and not only
+    projects = registry.all_projects() if everywhere else filter(None, [here.project])
+    found: dict[Owner, list[Source]] = {project: [] for project in projects}
+    found |= unimported.find(None if everywhere else here, screen.remark)[1]
+    return [*found.items(), *([(GLOBAL, [])] if request.by == "text" else [])]
+
+
+def _forget(owner: Owner, request: Request, sources: list[Source], *, confirm: bool) -> Json:
+    if not isinstance(owner, Project):  # It gets a project only to hold the tombstone.
+        records = [record for record in unimported.records(owner, sources, screen.remark) if plan.names(request, record)]
+        if not (records and confirm):
+            return {"records": records}
+    project = owner if isinstance(owner, Project) else resolving.ensure(owner)
+    aside = mending.set_aside(paths.folder_of(project))
+    planned, affected = carry_out.forget(project, request, sources, confirm=confirm)
     known = remotes.load()
     if (team := remotes.shown(known.team_of(project.ids))) and request.by == "project":
         screen.remark(f"this project leaves its team, at {team}. The team's wiki keeps its pages.")
         if confirm:
             remotes.save(known.with_team(project.ids, ""))
     elif team and any(affected):
-        screen.remark(f"these pages are shared, at {team}. The next sync makes this forget every teammate's too.")
+        screen.remark(f"this project has a team, at {team}. The next sync makes this forget every teammate's too.")
+    if aside and (any(affected) or planned.records):
+        screen.remark(f"the damaged history in {aside[-1]} cannot be searched, so it goes too.")
     if confirm and not project.is_global:
         background.start(project.id)
     removed, edited = ([reading.address(project, path) for path in sorted(found)] for found in affected[:2])
@@ -100,7 +121,10 @@ def _forget(project: Project, request: Request, *, confirm: bool) -> Json:
     return {"records": planned.records, "pages_removed": removed, "pages_edited": edited}
 
 
-def _describe(summary: Json, *, confirmed: bool) -> None:
+def _describe(summary: Json, request: Request, *, confirmed: bool) -> None:
+    if request.by == "date":
+        last = clock.short(clock.from_seconds(clock.to_seconds(request.end) - 1))
+        print(f"From {clock.short(request.start) if request.start else 'the beginning'} to {last}, local time.")
     records = summary["records"]
     if not any(summary.values()):
         print("Nothing matches.")

@@ -5,10 +5,10 @@ import argparse
 from aimem import screen
 from aimem.capture.catch_up import read_project
 from aimem.commands import parsing
-from aimem.delta import branches, transcript
+from aimem.delta import transcript
 from aimem.errors import AimemError
 from aimem.events import Event
-from aimem.index import reading
+from aimem.index import reading, rewinds
 from aimem.index.database import Index
 from aimem.projects import scope
 from aimem.projects.scope import Scope
@@ -24,11 +24,11 @@ def main(argv: list[str]) -> int:
     parser.add_json()
     args = parser.read(argv)
     here = scope.current(args.workstream)
-    events = read_project(here.project, lambda index: _events(index, here, args)) if here.project else []
+    events = read_project(here.project, lambda index: rewinds.marked(index, _events(index, here, args))) if here.project else []
     if args.json:
         screen.print_json([event.to_json() for event in events])
     elif events:
-        screen.say("\n".join(transcript.render(events, branches.undone(events), tool_bytes=600, ids=True)).lstrip())
+        screen.say("\n".join(transcript.render(events, tool_bytes=600, ids=True)).lstrip())
     else:
         elsewhere = "" if args.all else " `aimem log --all` shows the whole project."
         screen.remark(

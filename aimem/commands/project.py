@@ -2,12 +2,17 @@
 
 import argparse
 
-from aimem import screen
+from aimem import notices, screen
 from aimem.commands import parsing
 from aimem.errors import AimemError
 from aimem.events import Json
-from aimem.projects import registry, scope, workstreams
+from aimem.projects import resolving, places, registry, scope, workstreams
 from aimem.projects.registry import Project
+from aimem.learning.consolidate import consolidate
+from aimem.projects import checkout as checkouts
+from aimem.projects import trust
+from aimem.projects.scope import Scope
+from aimem.sync import remotes
 from aimem.wiki import author, repository
 
 
@@ -24,13 +29,16 @@ def main(argv: list[str]) -> int:
     merge = actions.add_parser("merge", help="join PROJECT and this project (or TARGET) for good")
     merge.add_argument("project", metavar="PROJECT")
     merge.add_argument("target", metavar="TARGET", nargs="?")
+    actions.add_parser("trust", help="go by a marker that came with this repository: its name, and its [recall]")
     args = parser.read(argv)
-    here = scope.current()
+    here, by = scope.current(), author.current()
+    if args.action in ("relink", "merge", "trust"):
+        author.require_user(by, "bring one project's memory into another")
     if args.action == "rename":
         _rename(scope.required(here.project), args.name)
     elif args.action == "relink":
         project = registry.by_name(args.project)
-        registry.relink(here.checkout, project, author.current().name)
+        resolving.relink(here.checkout, project, by.name)
         screen.remark(f"{here.checkout.root} now belongs to project {project.name!r}.")
         if here.project and here.project != project:
             screen.remark(
@@ -41,11 +49,30 @@ def main(argv: list[str]) -> int:
             registry.by_name(args.project),
             registry.by_name(args.target) if args.target else scope.required(here.project),
         )
+    elif args.action == "trust":
+        _trust(here)
     elif args.action == "workspaces":
         _workspaces(as_json=args.json)
     else:
         _list(here.project, as_json=args.json)
     return 0
+
+
+def _trust(here: Scope) -> None:
+    checkout, settings = here.checkout, trust.withheld(here.checkout)
+    if not checkout.declined and not settings:
+        screen.remark("no marker here waits for your word.")
+        return
+    other = resolving.namesake(checkout, here.project, registry.all_projects())
+    if other and here.project:
+        _merge(here.project, other)
+    elif other:
+        resolving.relink(checkout, other, author.current().name)
+    trust.grant(checkout)
+    notices.withdraw_mentions()
+    project = resolving.ensure(scope.checkout_of(checkouts.current_folder()))
+    turned_on = f", and has {' and '.join(settings)} on" if settings else ""
+    screen.remark(f"this checkout goes by its marker: it belongs to project {project.name!r}{turned_on}.")
 
 
 def _rename(project: Project, text: str) -> None:
@@ -60,13 +87,22 @@ def _rename(project: Project, text: str) -> None:
 def _merge(source: Project, target: Project) -> None:
     if source == target:
         raise AimemError("those are one project already.\n`aimem project` lists the others.")
+    known = remotes.load()
+    teams = {remotes.shown(url) for project in (source, target) if (url := known.team_of(project.ids))}
+    for project in (source, target) if teams else ():  # Now, while it is known whose pages its sessions make.
+        consolidate(project, scope.of_project(project).checkout.root)
     registry.merge(source, target, author.current().name)
-    repository.settle(scope.required(registry.by_id(target.id)))
+    repository.settle(merged := scope.required(registry.by_id(target.id)))
     screen.remark(f"merged {source.name!r} into {target.name!r}.")
+    if teams:
+        screen.remark(
+            f"new pages go to the team at {remotes.shown(known.team_of(merged.ids))}. Those that it could not read "
+            "before stay private, until `aimem sync --share PATH`."
+        )
 
 
 def _list(current: Project | None, *, as_json: bool) -> None:
-    places = registry.places()
+    known = places.load()
     found: list[Json] = [
         {
             "id": project.id,
@@ -75,7 +111,7 @@ def _list(current: Project | None, *, as_json: bool) -> None:
             "current": project == current,
             "aliases": sorted(project.aliases),
             "paths": [
-                anchor.removesuffix("/.git") for anchor, place in places.items() if place.get("project") in project.ids
+                anchor.removesuffix("/.git") for anchor, place in known.items() if place.project in project.ids
             ],
         }
         for project in sorted(registry.all_projects(), key=lambda project: (project.workspace, project.name))

@@ -4,7 +4,7 @@ from aimem import screen
 from aimem.commands import parsing
 from aimem.learning import memory
 from aimem.learning.desk import Desk
-from aimem.projects import registry, scope
+from aimem.projects import resolving, registry, scope
 from aimem.projects.registry import GLOBAL
 from aimem.wiki import author, reading, repository
 
@@ -16,7 +16,7 @@ def main(argv: list[str]) -> int:
     parser.add_json()
     args, text = parser.read_query(argv)
     here, by = scope.current(), author.current()
-    project = GLOBAL if args.everywhere else here.project or registry.ensure(here.checkout)
+    project = GLOBAL if args.everywhere else here.project or resolving.ensure(here.checkout)
     with repository.opened(project) as wiki:
         desk = Desk(project, wiki)
         page = memory.remember(desk, text, args.category, by)

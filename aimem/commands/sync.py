@@ -7,10 +7,10 @@ from contextlib import suppress
 from aimem import screen
 from aimem.commands import parsing
 from aimem.errors import AimemError, UsageError
-from aimem.projects import registry, scope
+from aimem.projects import resolving, registry, scope
 from aimem.projects.registry import Project
 from aimem.screen import count
-from aimem.sync import background, places, remotes, rounds
+from aimem.sync import background, recognising, remotes, rounds
 from aimem.sync.transport import Remote
 from aimem.wiki import paths
 
@@ -37,7 +37,7 @@ def main(argv: list[str]) -> int:
         screen.remark("done. What the remote holds stays there.")
         return 0
     outcomes = _first_time(remotes.check(args.remote), is_team=args.team) if args.remote else _again(is_team=args.team)
-    if not args.team and (project := places.recognise(scope.current().checkout)):
+    if not args.team and (project := recognising.recognise(scope.current().checkout)):
         screen.remark(f"this checkout has the first commit of project {project.name!r}, and now belongs to it.")
         outcomes += rounds.everything(remotes.load(), project)
     faults = [str(outcome) for _, outcome in outcomes if isinstance(outcome, AimemError)]
@@ -57,7 +57,7 @@ def _first_time(url: str, *, is_team: bool) -> list[Outcome]:
     known = remotes.load()
     if remotes.shown(url) in map(remotes.shown, [known.personal] if is_team else known.teams.values()):
         raise UsageError("one repository cannot be both a personal and a team remote.\nGive another, or check --team.")
-    project = registry.ensure(scope.current().checkout) if is_team else None
+    project = resolving.ensure(scope.current().checkout) if is_team else None
     if project and remotes.shown(url) != remotes.shown(known.team_of(project.ids)):
         _confirm_sharing(project, url)
     Remote(url).create_if_missing()

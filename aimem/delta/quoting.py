@@ -51,9 +51,13 @@ def quote(text: str, limit: int | None = None) -> str:
 
 
 def relative(text: str, root: str) -> str:
-    return text.replace(f"cd {root} && ", "").replace(f"{root}/", "") if len(root) > 1 else text
+    """Without the checkout's path where a path starts with it, which is at the start of a word."""
+    if len(root) < 2 or root not in text:
+        return text
+    start = r"(?<![^\s'\"`(\[{<>=,;|&:])"
+    return re.sub(rf"{start}(?:cd {re.escape(root)} && |(?<!\w:){re.escape(root)}/(?=[^\s'\"`/)]))", "", text)
 
 
 def short_paths(text: str) -> str:
     """A very deep path, such as a dragged-in screenshot's, says nothing but its last name."""
-    return re.sub(r"(?:/[^/\s'\"]+){5,}/(?=[^/\s])", "…/", text)
+    return re.sub(r"(?<![^\s'\"`(\[=])(?:/[^/\s'\"]+){5,}/(?=[^/\s])", "…/", text)

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from aimem.delta import branches
 from aimem.events import Event, SessionKey
-from aimem.index import reading
+from aimem.index import branches, reading
 from aimem.index.database import Index
 from aimem.projects.workstreams import Workstream
 
@@ -46,7 +45,7 @@ def unseen(index: Index, workstream: Workstream, root: str, reader: SessionKey |
     events = [event for event in whole if event.seq > seen[event.source]]
     positions = {str(event.source): event.seq for event in sorted(events, key=lambda event: event.seq)}
     since = workstream.links.get(reader, "") if reader else ""
-    events = [event for event in events if event.time > since]
+    events = [event for event in events if max(event.time, event.after) > since]
     known = [e for e in whole if e.seq <= seen[e.source]]
     undone = branches.undone(whole)
     undone_before = branches.undone(known)

@@ -22,6 +22,10 @@ def label(event: Event) -> str:
     return {"quota": "Stopped by a used-up quota", "error": "Provider error"}.get(event.note, "Note")
 
 
+def heading(event: Event) -> str:
+    return label(event) + (" (undone by the user)" if event.undone else "")
+
+
 def render(
     events: Sequence[Event], undone: Container[str] = (), *, tool_bytes: int | None = None, ids: bool = False
 ) -> Iterator[str]:
@@ -32,6 +36,6 @@ def render(
             source = event.source
             session = f" session {quoting.flat(event.session)}" if ids else ""
             yield f"\n## {event.harness}{session}, {clock.short(event.time)}"
-        marks = (" (undone by the user)" if event.id in undone else "") + (f" [{event.id}]" if ids else "")
+        title = heading(event._replace(undone=True) if event.id in undone else event) + (f" [{event.id}]" if ids else "")
         limit = tool_bytes if event.kind in ("tool_call", "tool_result") else None
-        yield f"{label(event)}{marks}:\n{quoting.quote(event.text, limit)}"
+        yield f"{title}:\n{quoting.quote(event.text, limit)}"

@@ -50,7 +50,7 @@ def watch(agent: str) -> Direct | None:
 
 
 def _open(key: SessionKey, cwd: str, path: str, known: Direct | None, *, ended: bool) -> Direct | None:
-    from aimem.projects import checkout, registry, scope
+    from aimem.projects import resolving, checkout, registry, scope
     from aimem.sanitizer.gate import clean
     from aimem.settings.files import switch
 
@@ -63,7 +63,7 @@ def _open(key: SessionKey, cwd: str, path: str, known: Direct | None, *, ended: 
     here = scope.checkout_of(cwd)
     if not switch(here.markers, "capture", "enabled", default=True):
         return None
-    direct = known or Direct(*key, registry.ensure(here).id, cwd, here.root, time.time())
+    direct = known or Direct(*key, resolving.ensure(here).id, cwd, here.root, time.time())
     process = processes.identity(processes.caller())
     path = path if os.path.isabs(path) and "\0" not in path else direct.path
     return sessions.update(direct, path=path, process=process, ended=ended, wrapped_up=False)

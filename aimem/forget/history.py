@@ -2,13 +2,13 @@
 
 import io
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
 from aimem.forget.plan import FORGOTTEN
-from aimem.wiki import paths
+from aimem.wiki import lineage, paths
 from aimem.wiki.git import PUSHERS
-from aimem.wiki.repository import Repository
+from aimem.wiki.committing import Repository
 
 EPOCH_MESSAGE = "Start a new epoch, to forget"
 _ALL = (f"--exclude={PUSHERS}", "--all")
@@ -29,30 +29,42 @@ class Command(NamedTuple):
 
 
 def versions(wiki: Repository) -> Iterator[tuple[str, bytes]]:
-    """Every content that any path has had."""
+    """Every content that any path has had. That of a merged project's page comes under the path that the merge gave it."""
     blobs, mark = {}, b""
-    for command in export(wiki, *_ALL):
+    for command, name in _named(wiki):
         if command.line.startswith(b"mark "):
             mark = command.line[5:].strip()
         elif command.data is not None:
             blobs[mark] = command.data
-        elif command.line.startswith(b"M ") and command.path:
-            yield command.path, blobs.get(command.line.split(b" ")[2], b"")
+        elif command.line.startswith(b"M ") and name:
+            yield name, blobs.get(command.line.split(b" ")[2], b"")
 
 
-def rewrite(wiki: Repository, new_path: Callable[[str], str | None], scrubbed: Callable[[bytes], bytes]) -> None:
+def _named(wiki: Repository) -> Iterator[tuple[Command, str]]:
+    """The whole history, each command with the name that its page goes by."""
+    names, commit = lineage.read(wiki), ""
+    for command in export(wiki, "--show-original-ids", *_ALL):
+        if command.line.startswith(b"original-oid "):
+            commit = command.line[13:].strip().decode()
+        else:
+            yield command, names.name(commit, command.path or "")
+
+
+def rewrite(
+    wiki: Repository, removed: Container[str], renamed: Callable[[str], str], scrubbed: Callable[[bytes], bytes]
+) -> None:
     """A commit that touched a path which goes or is renamed loses its message too, since that names the path."""
-    commands = export(wiki, *_ALL)
+    commands = list(_named(wiki))
     manifests = {
-        b"mark %s\n" % c.line.split(b" ")[2] for c in commands if c.path == paths.MANIFEST and c.line[:1] == b"M"
+        b"mark %s\n" % c.line.split(b" ")[2] for c, _ in commands if c.path == paths.MANIFEST and c.line[:1] == b"M"
     }
     kept: list[Command] = []
     message = 0
-    for command in commands:
+    for command, name in commands:
         if command.data is not None:
             message = len(kept)
             command = command if kept[-1].line in manifests else command._replace(data=scrubbed(command.data))
-        elif command.path is not None and (path := new_path(command.path)) != command.path:
+        elif command.path is not None and (path := None if name in removed else renamed(command.path)) != command.path:
             kept[message] = Command(b"data", without_path(kept[message].data or b""))
             # Deleting the old name must not delete the page under its new one.
             if path is None or (command.line[:1] == b"D" and os.path.exists(f"{wiki.folder}/{path}")):

@@ -20,7 +20,8 @@ def entomb(plan: Plan, who: str, pages: int) -> None:
 
 def purge(project: Project) -> None:
     forgotten = tombstones.load(project.ids)
-    streams: tuple[Stream, ...] = ("events", "workstreams") if forgotten.wiped else ("events",)
+    has_wipe = any(span.is_whole_project for span in forgotten.spans)
+    streams: tuple[Stream, ...] = ("events", "workstreams") if has_wipe else ("events",)
     for project_id, stream in product(project.ids, streams):
         with locks.held(f"{project.id}.import"), locks.held(f"{project_id}.{stream}"):
             folder = segments.project_folder(project_id)
@@ -29,7 +30,7 @@ def purge(project: Project) -> None:
             for path in map(segments.segment_path, segments.segment_names([project_id], stream)):
                 with open(path, "rb") as file:
                     data = file.read()
-                if (rewritten := without_forgotten(data, forgotten)) != data:
+                if (rewritten := without_forgotten(data, forgotten.in_ledger(project_id))) != data:
                     files.replace(path, rewritten)
 
 

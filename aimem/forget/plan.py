@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from aimem import clock
@@ -26,48 +28,67 @@ class Request(NamedTuple):
     @property
     def pattern(self) -> re.Pattern[str] | None:
         """The text in any case and Unicode form, however its spaces were wrapped. "Ann" is not in "planning"."""
-        forms = {unicodedata.normalize(form, self.value) for form in ("NFC", "NFD")}
-        return self._compile("|".join(r"\s+".join(map(re.escape, form.split())) for form in sorted(forms)))
+        return _pattern(self) if self.by == "text" else None
 
     @property
     def slug_pattern(self) -> re.Pattern[str] | None:
         """The text as a file's name would spell it. It is matched against names without their accents."""
         words = re.findall(r"[^\W_]+", plain(unicodedata.normalize("NFC", self.value)))
-        return self._compile(r"[\W_]{0,3}".join(map(re.escape, words)) or "(?!)")
+        return self.compile(r"[\W_]{0,3}".join(map(re.escape, words)) or "(?!)")
 
-    def _compile(self, pattern: str) -> re.Pattern[str] | None:
+    def compile(self, pattern: str) -> re.Pattern[str] | None:
         if len(self.value) < _WHOLE_WORD_BELOW and self.value.isascii():
             pattern = f"(?<![a-z0-9])(?:{pattern})(?![a-z0-9])"
         return re.compile(pattern, re.IGNORECASE) if self.by == "text" else None
 
 
+@lru_cache(maxsize=64)
+def _pattern(request: Request) -> re.Pattern[str] | None:
+    forms = {unicodedata.normalize(form, request.value) for form in ("NFC", "NFD")}
+    return request.compile("|".join(r"\s+".join(map(re.escape, form.split())) for form in sorted(forms)))
+
+
 class Plan(NamedTuple):
     project: Project
     request: Request
-    records: list[Json]  # Events and handoffs.
+    records: list[Json]  # Events and handoffs, stored or not imported yet.
     tombstone: Json
     citations: frozenset[str]  # A page that aimem made from any of these goes too.
 
 
-def stored_records(project: Project) -> Iterator[Json]:
+def _stored(project: Project) -> Iterator[tuple[str, Json]]:
+    """Each record with the id of its ledger."""
     for name in segments.segment_names(project.ids, "events"):
         for batch in segments.read_batches(name):
-            yield from (entry.record for entry in batch.entries if entry.record.get("type") in ("event", "handoff"))
+            kept = (entry.record for entry in batch.entries if entry.record.get("type") in ("event", "handoff"))
+            yield from ((name.partition("/")[0], record) for record in kept)
 
 
-def make(project: Project, request: Request) -> Plan:
+def names(request: Request, record: Json) -> bool:
+    """Is the record among what was asked for?"""
+    if request.by == "date":
+        return request.start <= str(record.get("time")) < request.end
+    is_of_session = request.by == "session" and record.get("session") == request.value
+    return request.by == "project" or is_of_session or _holds(record, request.pattern) or _wrote_page(record, request)
+
+
+def make(project: Project, request: Request, unimported: Iterable[Json]) -> Plan:
     span: Json = {}
     if request.by == "session":
-        span = {"session": _session(project, request.value), "end": clock.now()}
+        unimported = [record for record in unimported if record["session"].startswith(request.value)]
+        request = request._replace(value=_session(project, request.value, unimported))
+        span = {"session": request.value, "end": clock.now()}
     elif request.by in ("date", "project"):
-        span = {"start": request.start, "end": min(request.end or "A", clock.now())}
-    earlier = tombstones.load(project.ids)
-    pattern = request.pattern
-    covered = earlier if request.by == "sync" else tombstones.fold([span])
+        end = min(request.end or "A", clock.now())
+        span = {"start": request.start, "end": end} | ({"so_far": True} if end != request.end else {})
+    earlier, settled = tombstones.load(project.ids), tombstones.settled(project.ids)
+    covering = {id_: earlier.in_ledger(id_) for id_ in project.ids}
+    unsettled = tuple(one for one in covering[project.id].spans if one.end not in settled)
+    covering[""] = tombstones.Tombstones(frozenset(), unsettled)
     matched, automatic = {}, []
-    for record in stored_records(project):
-        whole = request.by == "project" or ("session" in span and record.get("session") == span["session"])
-        if whole or covered.cover_record(record) or _holds(record, pattern) or _wrote_page(record, request):
+    pending = (("", record) for record in unimported if record["id"] not in earlier.ids)
+    for ledger, record in chain(_stored(project), pending):
+        if names(request, record) or (request.by == "sync" and covering[ledger].cover_record(record)):
             matched[str(record.get("id"))] = record
         elif record.get("automatic"):
             automatic.append(record)
@@ -83,6 +104,7 @@ def make(project: Project, request: Request) -> Plan:
         {
             "type": "tombstone",
             "by": request.by,
+            "projects": project.ids,
             "ids": sorted(matched.keys() - earlier.ids if request.by == "sync" else matched),
             "page": paths.page_id(project, request.value) if request.by == "page" else "",
             **span,
@@ -91,11 +113,9 @@ def make(project: Project, request: Request) -> Plan:
     )
 
 
-def _session(project: Project, given: str) -> str:
-    known = {
-        str(record.get("session"))
-        for record in (*stored_records(project), *segments.read_records(project.ids, "forgotten"))
-    }
+def _session(project: Project, given: str, unimported: Iterable[Json]) -> str:
+    records = chain((record for _, record in _stored(project)), unimported, segments.read_records(project.ids, "forgotten"))
+    known = {str(record.get("session")) for record in records}
     found = {given} & known or {session for session in known if len(given) > 3 and session.startswith(given)}
     if len(found) != 1:
         problem = f"{len(found)} sessions start with" if found else "this project has no session"

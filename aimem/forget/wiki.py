@@ -8,18 +8,20 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
+from aimem import clock
 from aimem.events import digest
 from aimem.forget import history
 from aimem.forget.plan import FORGOTTEN, Plan, Request
 from aimem.learning import memory
 from aimem.learning.desk import Desk, is_ours
 from aimem.ledger import tombstones
+from aimem.projects.registry import Project
 from aimem.recall.language import plain
 from aimem.storage import files
 from aimem.storage.files import decode
-from aimem.wiki import paths, teammates
+from aimem.wiki import lineage, mending, origins, paths, teammates
 from aimem.wiki.page import parse
-from aimem.wiki.repository import Repository
+from aimem.wiki.committing import Repository
 
 _AGAIN = "Start again, after the forget of "
 
@@ -50,15 +52,13 @@ def survey(wiki: Repository, plan: Plan) -> Affected:
     texts.pop(paths.MANIFEST, None)
     found = Affected(set(), set(), {})
     pattern = request.pattern
-    outlived = set()  # What was here when another machine forgot the whole project.
-    if not has_started_again(wiki, "HEAD", wiped := tombstones.load(plan.project.ids).wiped):
-        outlived = {path for change in wiki.history() if change.time <= wiped for path in change.paths}
+    outlived = _outlived(wiki, plan.project)
     named = set(texts.get(request.value, [])) - {""} if request.by == "page" else set()
     for path, versions in texts.items():
         holds = bool(pattern and any(map(pattern.search, versions))) or renamed(plan.request, path) != path
         ours = [text for text in versions if "\ngenerated: aimem-" in text]
         earlier_name = (path not in present or not paths.is_page(path)) and not named.isdisjoint(versions)
-        is_copy = path.startswith(rescue_name(request.value)) or any(f"{request.value}@" in text for text in ours)
+        is_copy = any(f"{request.value}@" in text for text in ours)
         if (
             request.by == "project"
             or path in outlived
@@ -77,6 +77,25 @@ def survey(wiki: Repository, plan: Plan) -> Affected:
     return found
 
 
+def _outlived(wiki: Repository, project: Project) -> set[str]:
+    """What was here when another machine forgot the whole project, or one that has been merged into it since."""
+    forgotten = tombstones.load(project.ids)
+    found = set()
+    if not has_started_again(wiki, "HEAD", forgotten.wiped):
+        found = {path for change in wiki.history() if change.time <= forgotten.wiped for path in change.paths}
+    for span in [span for span in forgotten.spans if span.is_whole_project and span.spared]:
+        names, sides = lineage.read(wiki), origins.load(project)
+        roots = wiki.git("rev-list", "--max-parents=0", "--fixed-strings", f"--grep={_AGAIN}{span.end}", "HEAD").decode()
+        since = {id_ for root in roots.split() for id_ in wiki.git("rev-list", "--ancestry-path", f"{root}..HEAD").decode().split()}
+        for entry in wiki.git("log", "--format=%x00%H %at", "--name-only", "--no-renames").decode("utf-8", "replace").split("\0")[1:]:
+            head, *changed = entry.split("\n")
+            commit, seconds = head.split()
+            if commit not in since and clock.from_seconds(int(seconds)) <= span.end:
+                named = (names.name(commit, path) for path in changed)
+                found |= {path for path in named if sides.of(path) and sides.of(path).isdisjoint(span.spared)}
+    return found
+
+
 def purge(wiki: Repository, plan: Plan, affected: Affected) -> None:
     """Each step can be repeated. The last runs even with nothing left to find, in case a kill came just before it."""
     scrub = partial(scrubbed, plan.request.pattern)
@@ -88,6 +107,8 @@ def purge(wiki: Repository, plan: Plan, affected: Affected) -> None:
     if any(affected):
         known = teammates.of_project(plan.project.ids)
         teammates.label(plan.project, {renamed(plan.request, path): known.who(path) for path in affected.edited})
+        sides = origins.load(plan.project)
+        origins.note(plan.project, {renamed(plan.request, path): sides.of(path) for path in affected.edited if sides.of(path)})
         # Another machine may have rescued lines of this page already; see `aimem.sync.epochs`.
         message = history.EPOCH_MESSAGE
         if plan.request.by == "page":
@@ -104,12 +125,14 @@ def purge(wiki: Repository, plan: Plan, affected: Affected) -> None:
         desk.commit("Reinstate what a forgotten rule superseded")
     with wiki.change("aimem", "Forget", []):
         if any(affected):
-            history.rewrite(wiki, lambda path: None if path in affected.removed else renamed(plan.request, path), scrub)
+            history.rewrite(wiki, affected.removed, partial(renamed, plan.request), scrub)
         if not has_started_again(wiki, "HEAD", wiped := tombstones.load(plan.project.ids).wiped):
             wiki.git(
                 "update-ref", "HEAD", wiki.git("commit-tree", "HEAD^{tree}", "-m", _AGAIN + wiped).decode().strip()
             )
         wiki.prune()
+    if any(affected) or plan.records:  # It cannot be rewritten, nor even searched.
+        mending.discard_set_aside(root)
 
 
 def _present(folder: str) -> Iterator[tuple[str, bytes]]:

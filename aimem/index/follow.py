@@ -48,12 +48,13 @@ class _Segment:
         self.db, self.name = index.db, name
         mark = tombstones.mark(index.project.ids)
         self.db.execute("INSERT INTO forgotten SELECT ? WHERE NOT EXISTS (SELECT * FROM forgotten)", [mark])
-        self.forgotten = tombstones.load(index.project.ids) if mark else None
+        self.forgotten = tombstones.load(index.project.ids).in_ledger(name.partition("/")[0]) if mark else None
         self.db.execute("INSERT OR IGNORE INTO segments (name, inode, done) VALUES (?, ?, 0)", [name, inode])
         (self.id,) = self.db.execute("SELECT id FROM segments WHERE name = ?", [name]).fetchone()
         self.sessions: dict[tuple[str, str], list[int]] = {}  # Each one's id, and its count of events.
         self.texts: list[tuple[int, str]] = []
         self.times: dict[int, list[str]] = {}
+        self.after: dict[int, str] = {}
 
     def apply(self, start: int) -> bool:
         """True if it stopped at the size limit."""
@@ -66,10 +67,10 @@ class _Segment:
         self.texts.sort()  # FTS5 writes out all it holds whenever a row number goes down.
         self.db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", self.texts)
         self.db.executemany(
-            "UPDATE sessions SET events = ?1, first = min(coalesce(first, ?2), ?2), last = max(coalesce(last, ?3), ?3) "
-            "WHERE id = ?4",
+            "UPDATE sessions SET events = ?1, first = min(coalesce(first, ?2), ?2), last = max(coalesce(last, ?3), ?3), "
+            "place = max(coalesce(place, ''), ?3, ?4) WHERE id = ?5",
             [
-                (count, min(self.times[id_]), max(self.times[id_]), id_)
+                (count, min(self.times[id_]), max(self.times[id_]), self.after.get(id_, ""), id_)
                 for id_, count in self.sessions.values()
                 if id_ in self.times
             ],
@@ -102,11 +103,15 @@ class _Segment:
     def _apply_event(self, event: Event, offset: int, length: int) -> None:
         session = self._session(event.harness, event.session)
         row = rows.row_of(session[0], session[1], event)
-        values = (row, event.id, event.time, event.seq, event.kind, self.id, offset, length)
-        if not self.db.execute("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values).rowcount:
+        values = (row, event.id, event.time, event.seq, event.kind, self.id, offset, length, event.after)
+        if not self.db.execute("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values).rowcount:
             return  # Two machines, or two importers, stored the same event.
         session[1] += 1
         self.times.setdefault(session[0], []).append(event.time)
+        if event.after:
+            self.after[session[0]] = max(event.after, self.after.get(session[0], ""))
+        if event.parent or event.node or event.note == "rewind":
+            self.db.execute("INSERT INTO tree VALUES (?, ?, ?, ?)", (row, event.parent, event.node, event.note == "rewind"))
         if event.note not in ("loss", "interrupt", "rewind"):
             self.texts.append((row, words.searchable(event.text)))
         if event.files:
@@ -121,7 +126,8 @@ class _Segment:
                     [token, json.dumps(record), str(record.get("handoff", ""))],
                 )
             case {"type": "handoff" | "handoff_end", "time": str(time)}:
-                self.db.execute("INSERT OR IGNORE INTO handoffs VALUES (?, ?)", [time, json.dumps(record)])
+                place = max(time, str(record.get("after", "")))
+                self.db.execute("INSERT OR IGNORE INTO handoffs VALUES (?, ?)", [place, json.dumps(record)])
             case {"type": "delivery", "token": str(token), "harness": str(harness), "session": str(native)}:
                 self.db.execute(
                     "INSERT OR IGNORE INTO deliveries VALUES (?, ?, ?)",

@@ -25,15 +25,16 @@ class Session(NamedTuple):
     events: int
     first: str
     last: str
+    place: str  # Its last time or, where the clock was set back, the later one that it is known to follow.
 
 
 def _sessions(index: Index, where: str, values: Sequence[object]) -> list[Session]:
-    found = index.db.execute(f"SELECT id, harness, native, events, first, last FROM sessions WHERE {where}", values)
+    found = index.db.execute(f"SELECT id, harness, native, events, first, last, place FROM sessions WHERE {where}", values)
     return [Session(number, SessionKey(harness, native), *rest) for number, harness, native, *rest in found]
 
 
 def newest_sessions(index: Index, limit: int) -> list[Session]:
-    return _sessions(index, "events > 0 ORDER BY last DESC, native LIMIT ?", [limit])
+    return _sessions(index, "events > 0 ORDER BY place DESC, native LIMIT ?", [limit])
 
 
 def session(index: Index, key: SessionKey) -> Session | None:
@@ -75,7 +76,8 @@ def events(index: Index, selection: Selection | None = None, limit: int = 0) -> 
     spans = [(*rows.span_of(number), *span) for number, span in (selection or {}).items()]
     found = index.db.execute(
         f"SELECT e.row FROM {source} JOIN sessions s ON s.id = e.row >> {rows.SESSION_SHIFT} "
-        "ORDER BY e.time DESC, s.native DESC, s.harness DESC, e.seq DESC, e.kind = 'checkpoint' DESC LIMIT :limit",
+        "ORDER BY max(e.time, e.after) DESC, s.native DESC, s.harness DESC, e.seq DESC, e.kind = 'checkpoint' DESC "
+        "LIMIT :limit",
         {"spans": json.dumps(spans), "limit": min(limit, EVERYTHING) or -1},
     )
     return load(index, [row for (row,) in found][::-1])

@@ -15,7 +15,7 @@ from aimem.launcher import pipes, selection, signals
 from aimem.launcher.options import Options
 from aimem.launcher.selection import Place
 from aimem.launcher.supervisor_link import SupervisorLink
-from aimem.projects import bindings, checkout, registry, scope, workstreams
+from aimem.projects import resolving, bindings, checkout, registry, scope, workstreams
 from aimem.projects.bindings import Binding
 from aimem.runs import folder, lease, record
 from aimem.runs.record import Run, own_command
@@ -62,7 +62,7 @@ def find_place(options: Options) -> Place:
             "this project has opted out of memory, with [capture] enabled = false; nothing was started.\n"
             "Start the harness directly, or set that to true in the project's .aimem.toml."
         )
-    project = registry.ensure(here)
+    project = resolving.ensure(here)
     if options.new:
         workstream = workstreams.create(project, here.root, options.new)
     elif options.workstream and options.workstream != workstreams.DEFAULT:

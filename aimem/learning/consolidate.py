@@ -8,9 +8,8 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from aimem.delta import branches
 from aimem.events import Event, SessionKey
-from aimem.index import database, reading
+from aimem.index import branches, database, reading
 from aimem.index.database import Index
 from aimem.index.follow import follow
 from aimem.index.reading import Session

@@ -12,7 +12,7 @@ from aimem.sanitizer.gate import clean, clean_value
 from aimem.wiki import editing, paths, reading, teammates
 from aimem.wiki.author import Author
 from aimem.wiki.page import Page, edited
-from aimem.wiki.repository import BY_HAND, Repository
+from aimem.wiki.committing import BY_HAND, Repository
 
 CONSOLIDATOR = Author("the consolidator", is_agent=False)
 

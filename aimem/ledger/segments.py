@@ -77,14 +77,14 @@ def batches_in(lines: Iterable[bytes], offset: int = 0) -> Iterator[Batch]:
 
 
 def read_records(project_ids: Sequence[str], stream: Stream) -> list[Json]:
-    """A whole small stream, in the order of its records' times."""
-    records = [
-        entry.record
-        for name in segment_names(project_ids, stream)
-        for batch in read_batches(name)
-        for entry in batch.entries
-    ]
-    return sorted(records, key=lambda record: str(record.get("time")))
+    """A whole small stream, by time. Within a segment the order of writing stands, whatever the clock did."""
+    placed = []
+    for name in segment_names(project_ids, stream):
+        place = ""
+        for record in (entry.record for batch in read_batches(name) for entry in batch.entries):
+            place = max(place, str(record.get("time")))
+            placed.append((place, record))
+    return [record for _, record in sorted(placed, key=lambda pair: pair[0])]
 
 
 def project_ids() -> list[str]:

@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from aimem import clock
 from aimem.errors import AimemError
 from aimem.events import Json
-from aimem.ledger import durability, segments
+from aimem.ledger import durability, segments, tombstones
 from aimem.ledger.segments import FORMAT, Stream
 from aimem.sanitizer.gate import Sealed, seal
 from aimem.storage import files, folders, locks
@@ -17,8 +17,14 @@ SEGMENT_BYTES = 32 << 20
 
 
 def note(project_id: str, stream: Stream, *records: Json) -> None:
-    """Sanitize, date and append a few records."""
-    append(project_id, stream, [seal({**record, "time": record.get("time") or clock.now()}) for record in records])
+    """Sanitize, date and append a few records. They follow every forget, also if the clock has been set back."""
+    forgotten = tombstones.load([project_id]).spans if stream in ("events", "workstreams") else ()
+    after = max((span.end for span in forgotten), default="")
+    dated = [{**record, "time": record.get("time") or clock.now()} for record in records]
+    for record in dated:
+        if after > max(record["time"], record.get("after", "")):
+            record["after"] = after
+    append(project_id, stream, [seal(record) for record in dated])
 
 
 def append(project_id: str, stream: Stream, records: Sequence[Sealed], cursors: Sequence[Sealed] = ()) -> None:

@@ -35,10 +35,10 @@ def _line(event: Event, text: str) -> Json:
         "id": event.id[:SHORT_ID],
         "time": event.time[:16] + "Z",
         "harness": event.harness,
-        "title": transcript.label(event),
+        "title": transcript.heading(event),
         "tokens": records.tokens(event.text),
         "snippet": quoting.defuse(text),
-    }
+    } | ({"undone": True} if event.undone else {})
 
 
 def memory_query(given: Json) -> Json:
@@ -51,7 +51,7 @@ def memory_query(given: Json) -> Json:
 
 def _hit(hit: Hit, here: Scope) -> Json:
     found: Json = {
-        **{name: hit.fields[name] for name in ("type", "path", "harness", "session") if name in hit.fields},
+        **{name: hit.fields[name] for name in ("type", "path", "harness", "session", "undone") if name in hit.fields},
         "id": hit.fields["id"][:SHORT_ID],
         "time": hit.fields["time"][:16] + "Z",
         "title": quoting.defuse(hit.title),

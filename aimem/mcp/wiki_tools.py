@@ -4,7 +4,7 @@ from aimem.briefing import handoffs
 from aimem.delta import quoting
 from aimem.events import Json
 from aimem.mcp.tools import EVIDENCE
-from aimem.projects import registry, scope
+from aimem.projects import resolving, registry, scope
 from aimem.projects.registry import GLOBAL, Project
 from aimem.sync import handoff_requests
 from aimem.wiki import author, editing, reading
@@ -20,7 +20,7 @@ def _target(given: Json, *, create: bool = False) -> tuple[Project, str]:
     here = scope.current()
     own = registry.by_name(given["project"]) if given.get("project") else here.project
     project, path = reading.split_address(GLOBAL if given.get("scope") in ("global", "_global") else own, given["path"])
-    return project or (registry.ensure(here.checkout) if create else scope.required(None)), path
+    return project or (resolving.ensure(here.checkout) if create else scope.required(None)), path
 
 
 def _expected(given: Json, project: Project, path: str) -> str:

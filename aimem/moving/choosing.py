@@ -12,7 +12,7 @@ from aimem.learning import memory_folder
 from aimem.learning.desk import Desk
 from aimem.moving import TOOLS, ai_memory, claude_mem, claude_memory, intake, usual_path
 from aimem.moving.intake import Holding
-from aimem.projects import checkout, registry, scope
+from aimem.projects import resolving, checkout, registry, scope
 from aimem.projects.checkout import Checkout
 from aimem.projects.registry import GLOBAL, Project
 from aimem.wiki import repository
@@ -29,7 +29,7 @@ def bring_in(tool: str, given: str, wanted: str, warn: Warn, *, everywhere: bool
         raise AimemError(f"{path} does not exist.\nSay where {tool} keeps its memory: --from {tool} PATH")
     pages, counts = list[str](), Counter[str]()
     if tool == "memory":
-        with repository.opened(project := registry.ensure(here)) as wiki:
+        with repository.opened(project := resolving.ensure(here)) as wiki:
             desk = Desk(project, wiki)
             memory_folder.take_in(desk, path)
             return {"pages": desk.commit("Import a .memory folder"), "events": 0}
@@ -71,9 +71,9 @@ def _targets(
         if holding.name == GLOBAL.name:
             yield holding._replace(sessions=tuple), GLOBAL, here.root
         elif is_here(holding):
-            yield holding, registry.ensure(here), here.root
+            yield holding, resolving.ensure(here), here.root
         elif everywhere and os.path.isdir(holding.root):
-            yield holding, registry.ensure(scope.checkout_of(holding.root)), holding.root
+            yield holding, resolving.ensure(scope.checkout_of(holding.root)), holding.root
         elif everywhere and holding.name in known:
             yield holding, known[holding.name], here.root
         elif everywhere:

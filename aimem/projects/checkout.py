@@ -20,6 +20,11 @@ class Checkout(NamedTuple):
     workspace: str
     markers: tuple[str, ...]
     in_git: bool
+    repository: str = ""  # Its own git folder. That of a local clone is not its anchor.
+    marker: str = ""  # The file that names it.
+    remote_alias: str = ""  # The alias that it would have without that file.
+    upstream_alias: str = ""  # The same, by its `upstream` remote.
+    declined: str = ""  # The alias that its marker gives, if that may not be gone by; see `trust`.
 
 
 def current_folder() -> str:
@@ -53,16 +58,23 @@ def inspect(folder: str) -> Checkout:
     alias = name and unicodedata.normalize("NFKC", f"marker:{workspace}/{name}").lower()
     if repository is None or root is None:
         root = os.path.dirname(marker) if name else folder
-        return Checkout(root, root, _inode(root), alias, name or os.path.basename(root), workspace, markers, False)
-    anchor, remote = _origin(repository)
-    fingerprint = _fingerprint(anchor)
-    if name:
-        if os.path.dirname(marker).startswith(root + "/"):  # One project of several in a repository.
-            root = anchor = os.path.dirname(marker)
-            fingerprint = _inode(root)
-        return Checkout(root, anchor, fingerprint, alias, name, workspace, markers, True)
-    name = os.path.basename((remote or anchor).removesuffix("/.git")).removesuffix(".git")
-    return Checkout(root, anchor, fingerprint, remote and f"remote:{remote}", name, workspace, markers, True)
+        name = name or os.path.basename(root)
+        return Checkout(root, root, inode(root), alias, name, workspace, markers, False, marker=marker)
+    anchor, remote, upstream = _origin(repository)
+    fingerprint, part = fingerprint_of(anchor), ""
+    if name and os.path.dirname(marker).startswith(root + "/"):  # One project of several in a repository.
+        root = anchor = repository = os.path.dirname(marker)
+        fingerprint, part = inode(root), f"#{alias.removeprefix('marker:')}"
+    name = name or os.path.basename((remote or anchor).removesuffix("/.git")).removesuffix(".git")
+    by_remote, by_upstream = (one and f"remote:{one}{part}" for one in (remote, upstream))
+    return Checkout(
+        root, anchor, fingerprint, alias or by_remote, name, workspace, markers, True,
+        repository, marker, by_remote, by_upstream,
+    )  # fmt: skip
+
+
+def is_in_git(folder: str) -> bool:
+    return _find_repository(folder)[1] is not None
 
 
 def normalise_remote(url: str) -> str:
@@ -111,31 +123,31 @@ def _git_folder(worktree: str) -> str | None:
     return os.path.realpath(path) if os.path.isfile(os.path.join(path, "HEAD")) else None
 
 
-def _origin(repository: str) -> tuple[str, str]:
-    """Follow remotes that are local folders. Gives the last repository, and its normalised remote if it has one."""
+def _origin(repository: str) -> tuple[str, str, str]:
+    """Follow remotes that are local folders. Gives the last repository, with its normalised remote and upstream."""
     for _ in range(4):
         config = read_text(os.path.join(repository, "config"))
         urls = dict(re.findall(r'^\s*\[remote "([^"]+)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]+)', config, re.MULTILINE))
         url = (urls.get("origin") or urls.get("upstream") or next(iter(urls.values()), "")).strip()
         if not url.startswith("file://") and ":" in url.partition("/")[0]:
-            return repository, normalise_remote(url)
+            return repository, normalise_remote(url), normalise_remote(urls["upstream"].strip()) if "upstream" in urls else ""
         local = os.path.realpath(os.path.join(os.path.dirname(repository), url.removeprefix("file://")))
         source = _git_folder(local) or (local if os.path.isfile(os.path.join(local, "HEAD")) else None)
         if not url or source is None:
             break
         repository = source
-    return repository, ""
+    return repository, "", ""
 
 
-def _fingerprint(repository: str) -> str:
+def fingerprint_of(repository: str) -> str:
     """git writes `description` once. Its time survives a move, and is not reused as an inode number is."""
     try:
         return f"born:{os.stat(os.path.join(repository, 'description')).st_mtime_ns}"
     except OSError:
-        return _inode(repository)
+        return inode(repository)
 
 
-def _inode(folder: str) -> str:
+def inode(folder: str) -> str:
     """With the folder's name, since a deleted folder's number soon goes to another."""
     try:
         status = os.stat(folder)

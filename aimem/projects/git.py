@@ -23,3 +23,7 @@ def git(worktree: str, *args: str) -> str:
     except (OSError, subprocess.TimeoutExpired):
         return ""
     return done.stdout.decode("utf-8", "replace")
+
+
+def first_commits(worktree: str) -> set[str]:
+    return set(git(worktree, "rev-list", "--max-parents=0", "HEAD").split())

@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from aimem.errors import AimemError
-from aimem.projects import bindings, checkout, registry, workstreams
+from aimem.projects import resolving, places, bindings, checkout, registry, trust, workstreams
 from aimem.projects.bindings import Binding
 from aimem.projects.checkout import Checkout
 from aimem.projects.registry import Project
@@ -23,10 +23,10 @@ class Scope(NamedTuple):
 
 
 def checkout_of(folder: str) -> Checkout:
-    found = checkout.inspect(folder)
+    found = trust.vetted(checkout.inspect(folder))
     if found.in_git or found.alias:
         return found
-    enclosing = registry.enclosing_folder(found.root)
+    enclosing = places.enclosing_folder(found.root)
     return found if enclosing == found.root else checkout.inspect(enclosing)
 
 
@@ -39,7 +39,7 @@ def current(workstream_name: str | None = None) -> Scope:
     workstream = workstreams.by_id(project, pinned) if project else None
     here = checkout_of((workstream and bindings.load(pinned).worktree) or checkout.current_folder())
     if workstream is None:
-        project = registry.find(here)
+        project = resolving.find(here)
         workstream = project and workstreams.find(project, here.root, workstreams.DEFAULT)
     if workstream_name:
         unknown = Project((), here.name, here.workspace, frozenset())
@@ -49,7 +49,7 @@ def current(workstream_name: str | None = None) -> Scope:
 
 def of_project(project: Project, workstream_name: str | None = None) -> Scope:
     """For a caller that is in no folder. A project that came by sync may have no checkout on this machine."""
-    root = next(iter(registry.roots_of(project)), "")
+    root = next(iter(places.roots_of(project)), "")
     here = checkout_of(root) if root else Checkout("", "", "", "", project.name, project.workspace, (), False)
     if workstream_name:
         return Scope(here, project, workstreams.require(project, here.root, workstream_name))

@@ -26,8 +26,15 @@ class Workstream(NamedTuple):
 
 
 def all_workstreams(project: Project) -> list[Workstream]:
-    """The most recently changed first."""
+    """The most recently changed first. Those that went with a checkout that parted are left out."""
+    found, owners = _fold(project)
+    own = [workstream for workstream in found.values() if workstream.id not in owners or owners[workstream.id] in project.ids]
+    return sorted(own, key=lambda workstream: workstream.updated, reverse=True)
+
+
+def _fold(project: Project) -> tuple[dict[str, Workstream], dict[str, str]]:
     found: dict[str, Workstream] = {}
+    owners = {}
     for record in segments.read_records(project.ids, "workstreams"):
         match record:
             case {"type": "workstream", "id": str(id_), "name": str(name), "time": str(time)} if id_.isalnum():
@@ -40,11 +47,13 @@ def all_workstreams(project: Project) -> list[Workstream]:
                 known = found.get(id_) or Workstream(id_, id_, False, "", "", {})
                 known.links.setdefault(SessionKey(harness, session), str(record.get("since", "")))
                 found[id_] = known._replace(updated=str(record.get("time")), harness=harness)
-    return sorted(found.values(), key=lambda workstream: workstream.updated, reverse=True)
+            case {"type": "owner", "id": str(id_), "project": str(owner)}:
+                owners[id_] = owner
+    return found, owners
 
 
 def by_id(project: Project, workstream_id: str) -> Workstream | None:
-    return next((workstream for workstream in all_workstreams(project) if workstream.id == workstream_id), None)
+    return _fold(project)[0].get(workstream_id)
 
 
 def find(project: Project, worktree: str, name: str, *, closed: bool = False) -> Workstream | None:

@@ -1,11 +1,13 @@
-"""The stretch of time that a question names, in English, Portuguese or Chinese. Days are the user's own."""
+"""Roughly the stretch of time that a question names, in English, Portuguese or Chinese. Days are the user's own.
+
+It is generous, since it only guides a ranking. Options go by `periods`.
+"""
 
 import re
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from aimem import clock
-from aimem.errors import UsageError
 from aimem.recall.language import plain
 
 _MONTH_NAMES = (
@@ -13,17 +15,17 @@ _MONTH_NAMES = (
     "july jul julho, august aug agosto, september sept sep setembro, october oct outubro, november nov novembro, "
     "december dec dezembro"
 )
-_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES.split(","), 1) for name in names.split()}
+MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES.split(","), 1) for name in names.split()}
 _WEEKDAY_NAMES = (
     "monday segunda, tuesday terca, wednesday quarta, thursday quinta, friday sexta, saturday sabado, sunday domingo"
 )
-_WEEKDAYS = {name: number for number, names in enumerate(_WEEKDAY_NAMES.split(",")) for name in names.split()}
+WEEKDAYS = {name: number for number, names in enumerate(_WEEKDAY_NAMES.split(",")) for name in names.split()}
 _NUMBER_NAMES = (
     "a an one um uma 一, two couple dois duas 两, three few tres 三, four quatro 四, five cinco 五, "
     "six seis 六, seven sete, eight oito, nine nove, ten dez"
 )
-_NUMBERS = {name: number for number, names in enumerate(_NUMBER_NAMES.split(","), 1) for name in names.split()}
-_UNITS = {
+NUMBERS = {name: number for number, names in enumerate(_NUMBER_NAMES.split(","), 1) for name in names.split()}
+UNITS = {
     "day": 1,
     "dia": 1,
     "天": 1,
@@ -62,26 +64,15 @@ def window(question: str, today: date) -> Window | None:
         return None
 
 
-def require(text: str) -> Window:
-    """For an option that must name a time."""
-    if "T" in text and (moment := clock.normalise(text)):
-        return Window(moment, moment, text)
-    if found := window(text, date.today()) or window(f"in {text}", date.today()) or window(f"on {text}", date.today()):
-        return found
-    raise UsageError(
-        f'{text[:80]!r} names no date.\nWrite it as 2026-03-14, "March 2026", "last week" or "3 days ago".'
-    )
-
-
-def _days(first: date, last: date, phrase: str) -> Window:
+def days(first: date, last: date, phrase: str) -> Window:
     start, end = (datetime(day.year, day.month, day.day).timestamp() for day in (first, last + timedelta(1)))
     return Window(clock.from_seconds(start), clock.from_seconds(end), phrase)
 
 
 def _stretch(year: int, month: int, day: int, phrase: str) -> Window:
     if day:
-        return _days(date(year, month, day), date(year, month, day), phrase)
-    return _days(date(year, month, 1), date(year + month // 12, month % 12 + 1, 1) - timedelta(1), phrase)
+        return days(date(year, month, day), date(year, month, day), phrase)
+    return days(date(year, month, 1), date(year + month // 12, month % 12 + 1, 1) - timedelta(1), phrase)
 
 
 def _calendar(text: str, today: date) -> Window | None:
@@ -90,39 +81,39 @@ def _calendar(text: str, today: date) -> Window | None:
     )
     if numbers:
         return _stretch(int(numbers[1]), int(numbers[2]), int(numbers[3] or 0), numbers[0])
-    for name in filter(_MONTHS.__contains__, re.findall("[a-z]+", text)):
+    for name in filter(MONTHS.__contains__, re.findall("[a-z]+", text)):
         day = r"(\d\d?)(?:st|nd|rd|th)?"
         before = rf"\b(?:(in|em|during|since|last|of) )?(?:{day} (?:of |de )?)?{name}\b"
         found = re.search(rf"{before}\.?(?: {day}\b)?(?:,? ?(?:de |of )?(20\d\d))?", text)
         if found and any(found.groups()):  # Alone, "may" and "march" are verbs.
-            month = _MONTHS[name]
+            month = MONTHS[name]
             return _stretch(
                 int(found[4] or today.year - (month > today.month)), month, int(found[2] or found[3] or 0), found[0]
             )
     if "月" in text and (found := re.search(r"(\d\d?)月(?:(\d\d?)[日号])?", text)):
         return _stretch(today.year - (int(found[1]) > today.month), int(found[1]), int(found[2] or 0), found[0])
     if "20" in text and (found := re.search(r"\b(?:in|em|during) (20\d\d)\b", text)):
-        return _days(date(int(found[1]), 1, 1), date(int(found[1]), 12, 31), found[0])
+        return days(date(int(found[1]), 1, 1), date(int(found[1]), 12, 31), found[0])
     return None
 
 
 def _relative(text: str, today: date) -> Window | None:
     for phrases, start, end in _RELATIVE:
         if phrase := next((phrase for phrase in phrases if phrase in text), None):
-            return _days(today - timedelta(start), today - timedelta(end), phrase)
+            return days(today - timedelta(start), today - timedelta(end), phrase)
     if any(word in text for word in (" ago", "ha ", " atras", "前", "past ", "last ", "ultim")):
-        amount = rf"(\d{{1,3}}|{'|'.join(_NUMBERS)})(?: of)? ?({'|'.join(_UNITS)})(?:e?s)?"
+        amount = rf"(\d{{1,3}}|{'|'.join(NUMBERS)})(?: of)? ?({'|'.join(UNITS)})(?:e?s)?"
         if found := re.search(rf"\b(?:past|last|ultim[oa]s) {amount}", text):
-            return _days(
-                today - timedelta(_UNITS[found[2]] * (_NUMBERS.get(found[1]) or int(found[1]))), today, found[0]
+            return days(
+                today - timedelta(UNITS[found[2]] * (NUMBERS.get(found[1]) or int(found[1]))), today, found[0]
             )
         if found := re.search(rf"(?<![a-z\d]){amount}(?: ago| atras|前)", text) or re.search(rf"\bha {amount}", text):
-            unit = _UNITS[found[2]]
-            back = unit * (_NUMBERS.get(found[1]) or int(found[1]))
+            unit = UNITS[found[2]]
+            back = unit * (NUMBERS.get(found[1]) or int(found[1]))
             slack = max(1, unit // 2)
-            return _days(today - timedelta(back + slack), today - timedelta(back - slack), found[0])
-    for name in filter(_WEEKDAYS.__contains__, re.findall("[a-z]+", text)):
+            return days(today - timedelta(back + slack), today - timedelta(back - slack), found[0])
+    for name in filter(WEEKDAYS.__contains__, re.findall("[a-z]+", text)):
         if found := re.search(rf"\b(?:on|last|na|no) {name}", text):
-            day = today - timedelta((today.weekday() - _WEEKDAYS[name] - 1) % 7 + 1)
-            return _days(day, day, found[0])
+            day = today - timedelta((today.weekday() - WEEKDAYS[name] - 1) % 7 + 1)
+            return days(day, day, found[0])
     return None

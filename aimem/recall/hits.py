@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache, partial
 from heapq import merge
 from itertools import islice
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from aimem import clock
 from aimem.delta import transcript
 from aimem.events import Json
-from aimem.index import pages, reading, rows
+from aimem.index import pages, reading, rewinds, rows
 from aimem.index.database import Index
 from aimem.projects.registry import Project
 from aimem.recall import records, snippets
@@ -55,7 +56,7 @@ def collect(index: Index, ranked: list[tuple[float, int]], wanted: re.Pattern[st
 
 
 def _events(index: Index, ranked: list[tuple[float, int]], wanted: re.Pattern[str]) -> Iterator[Hit]:
-    seen = set()
+    seen, undone_in = set(), cache(partial(rewinds.undone_in, index))
     for start in range(0, len(ranked), 25):
         part = ranked[start : start + 25]
         for (score, _), event in zip(part, reading.load(index, [row for _, row in part]), strict=True):
@@ -63,9 +64,10 @@ def _events(index: Index, ranked: list[tuple[float, int]], wanted: re.Pattern[st
             mark = (event.session, event.text) if event.role == "tool" or event.tool else event.id
             if (mark := "git state" if event.kind == "checkpoint" else mark) not in seen:
                 seen.add(mark)
+                event = event._replace(undone=event.id in undone_in(event.source))
                 snippet = snippets.snippet(event.text, wanted)
                 fields = {"type": "event", **event.to_json()}
-                yield Hit(score, index.project, snippet, transcript.label(event), records.tokens(event.text), fields)
+                yield Hit(score, index.project, snippet, transcript.heading(event), records.tokens(event.text), fields)
 
 
 def _pages(index: Index, ranked: list[tuple[float, int]], wanted: re.Pattern[str]) -> Iterator[Hit]:

@@ -34,6 +34,6 @@ def timeline(events: Sequence[Event], anchor: str) -> str:
         size = f"~{tokens(event.text)} tokens"
         text = quoting.clip(quoting.flat(event.text), 160)
         lines.append(
-            f"{star}{event.id[:SHORT_ID]} {clock.short(event.time)} {transcript.label(event)} {size}\n  > {text}"
+            f"{star}{event.id[:SHORT_ID]} {clock.short(event.time)} {transcript.heading(event)} {size}\n  > {text}"
         )
     return "\n".join(lines)

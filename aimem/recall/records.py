@@ -1,14 +1,15 @@
 """The two steps after a search: the timeline around a hit, and whole records by id."""
 
+import json
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 from aimem.capture.catch_up import read_project
-from aimem.delta import branches, quoting, transcript
+from aimem.delta import quoting, transcript
 from aimem.errors import AimemError
 from aimem.events import Event
-from aimem.index import catalogue, pages, reading, rows
+from aimem.index import catalogue, pages, reading, rewinds, rows
 from aimem.index.database import Index
 from aimem.projects import registry
 from aimem.projects.registry import GLOBAL, Project
@@ -45,9 +46,10 @@ def _find(index: Index, id_: str, around: int) -> Found | None:
     if len(matches) > 1:
         raise AimemError(f"several events have an id that starts with {id_!r}.\nGive more of it.")
     if matches:
-        return Found(index.project, reading.load(index, _around(index, matches[0], around)))
+        return Found(index.project, rewinds.marked(index, reading.load(index, _around(index, matches[0], around))))
     if session := reading.session_by_prefix(index, id_):
-        return Found(index.project, reading.events(index, reading.select(index, [session.key])), is_session=True)
+        events = reading.events(index, reading.select(index, [session.key]))
+        return Found(index.project, rewinds.marked(index, events), is_session=True)
     catalogue.update(index)
     for entry in pages.entries(index, "id >= ?1 AND id < ?1 || 'g' AND length(?1) >= 6 LIMIT 1", id_):
         return Found(index.project, [], page=wiki.read(index.project, entry.path))
@@ -59,8 +61,7 @@ def render(found: Found) -> str:
     if found.page:
         name = wiki.address(found.project, found.page.path) + wiki.byline(found.page.teammate)
         return f"## Page {name}\n{quoting.quote(found.page.text)}"
-    undone = branches.undone(found.events) if found.is_session else ()
-    return "\n\n".join(transcript.render(found.events, undone, ids=True)).lstrip()
+    return "\n\n".join(transcript.render(found.events, ids=True)).lstrip()
 
 
 def _around(index: Index, row: int, count: int) -> Sequence[int]:
@@ -72,15 +73,17 @@ def _around(index: Index, row: int, count: int) -> Sequence[int]:
 
 
 def ends(index: Index, session: reading.Session) -> dict[str, Event]:
-    """A session's first request and last reply, where it has them."""
-    select = f"SELECT {{}}(row) FROM events WHERE row BETWEEN ? AND ? AND row & {rows.STEP - 1} = ?"
+    """A session's first request and last reply, where it has them. Undone ones do not count."""
+    select = (
+        f"SELECT {{}}(row) FROM events WHERE row BETWEEN ? AND ? AND row & {rows.STEP - 1} = ? "
+        "AND id NOT IN (SELECT value FROM json_each(?))"
+    )
+    span, undone = rows.span_of(session.number), json.dumps(list(rewinds.undone_in(index, session.key)))
     wanted = {"first_request": ("min", rows.REQUEST), "last_reply": ("max", rows.REPLY)}
     return {
         name: event
         for name, (end, kind) in wanted.items()
-        for event in reading.load(
-            index, index.db.execute(select.format(end), [*rows.span_of(session.number), kind]).fetchone()
-        )
+        for event in reading.load(index, index.db.execute(select.format(end), [*span, kind, undone]).fetchone())
     }
 
 

@@ -15,7 +15,7 @@ from aimem.projects import registry
 from aimem.projects.registry import GLOBAL, Project
 from aimem.projects.scope import Scope
 from aimem.projects.workstreams import Workstream
-from aimem.recall import dates, hits, ranking, snippets
+from aimem.recall import hits, ranking, snippets
 from aimem.recall import query as queries
 from aimem.recall.hits import Hit
 from aimem.recall.query import Query
@@ -72,12 +72,13 @@ def filters_from(
     """From what a person or an agent typed."""
     if kind and kind not in KINDS:
         raise UsageError(f"there is no kind {kind[:40]!r}.\nChoose one of: {', '.join(KINDS)}.")
-    return Filters(
-        harness=_agent_name(harness) if harness else "",
-        kind=kind or "",
-        since=dates.require(since).start if since else "",
-        until=dates.require(until).end if until else "",
-        file=strip_controls(file or ""),
+    filters = Filters(harness=_agent_name(harness) if harness else "", kind=kind or "", file=strip_controls(file or ""))
+    if not (since or until):
+        return filters
+    from aimem.recall import periods
+
+    return filters._replace(
+        since=periods.require(since).start if since else "", until=periods.require(until).end if until else ""
     )
 
 

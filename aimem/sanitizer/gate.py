@@ -26,6 +26,10 @@ class Sealed:
             raise TypeError("only the sanitizer makes a Sealed record: call seal() or seal_event()")
         self.line = _encode(record).encode()
 
+    def following(self, time: str) -> "Sealed":
+        """The same record, with that time as its `after`."""
+        return Sealed({**json.loads(self.line), "after": _clean_name(time)}, _KEY)
+
 
 def clean(text: str, tally: Counter[str] | None = None) -> str:
     """Text that is safe to store and to print. `tally` counts what was taken out, by kind."""

@@ -55,14 +55,19 @@ def read_toml(path: str) -> Json:
 
 def switch(markers: Sequence[str], section: str, key: str, *, default: bool = False) -> bool:
     """One on-or-off setting, for a command that cannot afford `schema`. The nearest file that has it decides."""
-    for path in (*markers, user_file()):
-        table = respelled(read_toml(path)).get(section)
-        if isinstance(table, dict) and key in (table := respelled(table)):
-            try:
-                return as_bool(table[key])
-            except ValueError as error:
-                raise SettingsError(path, f"{error} for [{section}] {key}") from None
-    return default
+    said = (switch_in(path, section, key) for path in (*markers, user_file()))
+    return next((value for value in said if value is not None), default)
+
+
+def switch_in(path: str, section: str, key: str) -> bool | None:
+    """None if that file does not have it."""
+    table = respelled(read_toml(path)).get(section)
+    if not isinstance(table, dict) or key not in (table := respelled(table)):
+        return None
+    try:
+        return as_bool(table[key])
+    except ValueError as error:
+        raise SettingsError(path, f"{error} for [{section}] {key}") from None
 
 
 def has_section(name: str) -> bool:

@@ -22,7 +22,7 @@ from aimem.sync import objects
 from aimem.sync.gaps import overlay
 from aimem.sync.objects import Commit, Content
 from aimem.wiki import paths
-from aimem.wiki.repository import Repository
+from aimem.wiki.committing import Repository
 
 _WORD = r"[^\W\u3400-\u9fff]{4,}|\b\d+\b|[\u3400-\u9fff]"
 History = dict[bytes, tuple[str, Commit]]  # Oldest first, by key: each commit's id, and the commit.

@@ -7,7 +7,7 @@ from aimem.briefing import handoffs
 from aimem.briefing.handoffs import Handoff
 from aimem.capture.catch_up import read_project
 from aimem.events import SessionKey
-from aimem.projects import bindings, registry
+from aimem.projects import resolving, bindings, registry
 from aimem.projects.scope import Scope
 from aimem.runs import record, sessions
 from aimem.sync import claims, remotes
@@ -28,7 +28,7 @@ def begin(here: Scope, summary: str, lists: dict[str, list[str]], by: Author, *,
     key, workstream = _caller()
     handoff = Handoff(handoffs.new_id(), author.user(), summary, lists, False, *key, workstream)
     handoffs.check(handoff)
-    project = here.project or registry.ensure(here.checkout)
+    project = here.project or resolving.ensure(here.checkout)
     if shared:
         claims.share(project, handoff, by)
     else:

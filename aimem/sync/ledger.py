@@ -102,7 +102,7 @@ class Ledger:
                 with open(path, "rb") as file:
                     stored = ours = file.read()
             if stream in ("events", "workstreams") and tombstones.mark(project_ids):
-                forgotten = tombstones.load(project_ids)
+                forgotten = tombstones.load(project_ids).in_ledger(self.id)
                 ours = ours and without_forgotten(ours, forgotten)
                 theirs = without_forgotten(theirs, forgotten)
             if ours.startswith(theirs):

@@ -11,7 +11,8 @@ from aimem.sync import objects
 from aimem.sync.objects import Content
 from aimem.wiki import paths
 from aimem.wiki.page import parse
-from aimem.wiki.repository import FIRST_MESSAGE, Repository
+from aimem.wiki.git import FIRST_MESSAGE
+from aimem.wiki.committing import Repository
 
 
 def merged(wiki: Repository, ours: str, theirs: str, added: Mapping[str, bytes]) -> tuple[str, list[str]]:

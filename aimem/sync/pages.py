@@ -16,7 +16,7 @@ from aimem.wiki import check_out, editing, paths, repository, teammates
 from aimem.wiki.author import Author
 from aimem.wiki.git import PUSHERS
 from aimem.wiki.page import parse
-from aimem.wiki.repository import Repository
+from aimem.wiki.committing import Repository
 
 TEAM_REF = "refs/heads/main"
 CLAIMS = "refs/heads/claims/"

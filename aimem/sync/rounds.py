@@ -15,7 +15,7 @@ from aimem.ledger import segments, tombstones
 from aimem.projects import registry
 from aimem.projects.registry import GLOBAL, Project
 from aimem.storage import locks
-from aimem.sync import pages, places
+from aimem.sync import pages, recognising
 from aimem.sync.ledger import Ledger
 from aimem.sync.remotes import Remotes
 from aimem.sync.transport import Overtaken, Remote
@@ -39,7 +39,7 @@ def turn() -> Iterator[int]:
 def personal(url: str, only: Project | None = None) -> Counter[str]:
     for project in [only] if only else registry.all_projects():
         read_project(project, lambda _: None)
-        places.announce(project)
+        recognising.announce(project)
     with turn() as lock:
         return _until_done(partial(_personal, Remote(url), only, lock))
 
@@ -122,7 +122,7 @@ def _personal(remote: Remote, only: Project | None, lock: int, tally: Counter[st
         own = [ledger for ledger in ledgers if ledger.id in project.ids]
         for ledger in [ledger for ledger in own if not ledger.is_level(mark)]:
             tally["segments"] += ledger.take(project.ids, lambda stream: stream not in _FIRST)
-        places.join_workstreams(project)
+        recognising.join_workstreams(project)
         for ledger in [ledger for ledger in own if not ledger.is_level(mark)]:
             tally["sent"] += ledger.send(mark)
         if paths.exists(project) or any(_WIKIS + id_ in listed for id_ in project.ids):

@@ -8,7 +8,7 @@ import os
 from aimem import mcp_catalog
 from aimem.errors import AimemError
 from aimem.mcp import protocol
-from aimem.projects import registry, scope
+from aimem.projects import resolving, registry, scope
 from aimem.storage import files
 from aimem.sync import remotes, rounds
 from aimem.team import hosting
@@ -39,7 +39,7 @@ def respond(data: bytes) -> bytes | None:
         if not reads and os.environ["AIMEM_RIGHT"] != "write":
             raise AimemError("you may only read this project.\nAsk its owner for access to write.")
         os.chdir(os.environ["HOME"])
-        project = registry.ensure(scope.current().checkout)
+        project = resolving.ensure(scope.current().checkout)
         if not remotes.load().teams:
             remotes.save(remotes.Remotes("", {project.id: hosted}, False))
         with hosting.opened(hosted, os.environ["USER"]) as repository:

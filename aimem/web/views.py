@@ -8,10 +8,10 @@ from urllib.parse import urlencode
 from aimem import clock, harness_profiles
 from aimem.briefing import preview
 from aimem.capture.catch_up import read_project
-from aimem.delta import branches, quoting, transcript
+from aimem.delta import quoting, transcript
 from aimem.errors import AimemError, UsageError
 from aimem.events import Event, Json, digest
-from aimem.index import catalogue, database, pages, reading
+from aimem.index import catalogue, database, pages, reading, rewinds
 from aimem.index.database import Index
 from aimem.learning import review as reviewing
 from aimem.ledger import segments
@@ -96,7 +96,7 @@ def _newest_cards(index: Index) -> list[Json]:
     selection = reading.select(index, [session.key for session in reading.newest_sessions(index, 30)])
     events = [
         e
-        for e in reading.events(index, selection, 3 * _CARDS)
+        for e in rewinds.marked(index, reading.events(index, selection, 3 * _CARDS))
         if e.kind not in ("tool_result", "checkpoint") or e.failed
     ]
     catalogue.update(index)
@@ -124,12 +124,11 @@ def timeline(given: Given) -> Json:
 
     def job(index: Index) -> list[Event]:
         keys = workstream.links if workstream else [session.key for session in reading.newest_sessions(index, limit)]
-        return reading.events(index, reading.select(index, keys), limit)
+        return rewinds.marked(index, reading.events(index, reading.select(index, keys), limit))
 
     events = read_project(project, job)
-    undone = branches.undone(events)
     return {
-        "events": [{**_card(project, e), "undone": e.id in undone} for e in events if e.kind != "checkpoint"],
+        "events": [{**_card(project, e), "undone": e.undone} for e in events if e.kind != "checkpoint"],
         "more": len(events) == limit,
     }
 

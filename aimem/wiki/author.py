@@ -4,22 +4,10 @@ import os
 import pwd
 from typing import NamedTuple
 
+from aimem.errors import AimemError
 from aimem.runs import record
 from aimem.sanitizer.gate import clean
-
-# Set by the harnesses in their shell tools.
-_AGENT_VARIABLES = (
-    "AIMEM_RUN_ID",
-    "CLAUDECODE",
-    "CODEX_THREAD_ID",
-    "OPENCODE",
-    "PI_SESSION_ID",
-    "CRUSH",
-    "GEMINI_CLI",
-    "QWEN_CODE",
-    "COPILOT_CLI",
-    "CURSOR_AGENT",
-)
+from aimem.storage import environment
 
 
 class Author(NamedTuple):
@@ -35,8 +23,13 @@ def user() -> str:
 
 
 def current(*, mcp: bool = False) -> Author:
-    if not mcp and not any(os.environ.get(name) for name in _AGENT_VARIABLES):
+    if not mcp and not environment.is_agents_shell():
         return Author(user(), False)
     run = record.published(os.environ.get("AIMEM_RUN_ID", ""))
     agent = run.harness if run else os.environ.get("AIMEM_AGENT", "an agent")
     return Author(f"{clean(agent)}, by {'MCP' if mcp else 'shell'}", True)
+
+
+def require_user(author: Author, deed: str) -> None:
+    if author.is_agent:
+        raise AimemError(f"only the user may {deed}.\nAsk them to run this in their own terminal.")

@@ -14,7 +14,7 @@ from aimem.wiki.author import Author
 from aimem.wiki.git import Change
 from aimem.wiki.page import Page, edited, parse
 from aimem.wiki.reading import NoSuchPage, load
-from aimem.wiki.repository import Repository
+from aimem.wiki.committing import Repository
 
 Mode = Literal["replace", "append", "create"]
 

@@ -14,6 +14,8 @@ from aimem.wiki import paths
 from aimem.wiki.author import user
 
 PUSHERS = "refs/aimem/pushers"  # Who pushed each commit; see `aimem.team.hosting`.
+FIRST_MESSAGE = "Start the wiki"
+SHARER = "aimem, sharing"  # The committer of what is sent to a team; see `aimem.sync.sharing`.
 _DOMAIN = "@aimem.invalid"
 
 _CONFIG = """\
@@ -33,6 +35,10 @@ _LEFTOVERS = (
     "logs ORIG_HEAD FETCH_HEAD COMMIT_EDITMSG MERGE_MSG AUTO_MERGE fast_import_crash_* gc.pid objects/*/tmp_* "
     "objects/pack/*.keep objects/pack/.tmp* objects/info/*.lock packed-refs.new"
 ).split()
+
+
+class GitFailed(AimemError):
+    """Perhaps because the repository is damaged; see `mending`."""
 
 
 class Change(NamedTuple):
@@ -79,9 +85,9 @@ class Git(NamedTuple):
         except FileNotFoundError:
             raise AimemError("the wiki needs git, which is not on PATH.\nInstall git.") from None
         if check and done.returncode:
-            raise AimemError(
+            raise GitFailed(
                 f"git {args[0]} failed in {self.folder}: {done.stderr.decode('utf-8', 'replace').strip()[-300:]}\n"
-                "The pages themselves are intact. Free some space, or mend the repository with `git fsck`."
+                "The pages themselves are intact. Free some space, or run `aimem doctor`."
             )
         return done.stdout
 
@@ -113,25 +119,29 @@ class Git(NamedTuple):
                 os.rmdir(folder)
 
     def history(self, path: str = "", limit: int = 0, span: str = "HEAD") -> list[Change]:
-        """Newest first. Another person's change has their name first."""
-        selection = [*([f"--max-count={limit}"] if limit else []), span, "--", *([path] if path else [])]
-        layout = "--format=%x00%H%x01%h%x01%at%x01%an%x01%ae%x01%s"
+        """Newest first. Another person's change has their name first. One that was also sent to a team stands once."""
+        selection = [*([f"--max-count={2 * limit}"] if limit else []), span, "--", *([path] if path else [])]
+        layout = "--format=%x00%cn%x01%H%x01%h%x01%at%x01%an%x01%ae%x01%s"
         log = self.git(
             "log", layout, "--name-only", "--no-renames", "--full-history", "--no-merges", *selection, check=False
         )
+        entries = [entry.split("\n") for entry in log.decode("utf-8", "replace").split("\0")[1:]]
+        commits = [(head.split("\x01", 6), names) for head, *names in entries]
+        made_here = {(*fields[3:6], name) for fields, names in commits if fields[0] != SHARER for name in names}
         changes = []
         pushers = self.pushers()
         me = paths.slug(user())
-        for entry in log.decode("utf-8", "replace").split("\0")[1:]:
-            head, *names = entry.split("\n")
-            id_, rev, seconds, author, email, message = map(clean, head.split("\x01", 5))
+        for (committer, *fields), names in commits:
+            if committer == SHARER and all((*fields[2:5], name) in made_here for name in names if name):
+                continue
+            id_, rev, seconds, author, email, message = map(clean, fields)
             claimed = email.removesuffix(_DOMAIN) if email.endswith(_DOMAIN) else author
             person = " ".join((pushers.get(id_) or claimed).split())[:80]
             is_plain = person in (author, paths.slug(author)) or (person == me and id_ not in pushers)
             pages = [name for name in names if name and name != paths.MANIFEST]
             time_ = clock.normalise(int(seconds or 0)) or clock.EPOCH
             changes.append(Change(rev, time_, author if is_plain else f"{person} ({author})", message, pages, person))
-        return changes
+        return changes[: limit or None]
 
     def pushers(self) -> dict[str, str]:
         is_loose = os.path.exists(f"{self.git_dir}/{PUSHERS}")

@@ -26,11 +26,11 @@ def slug(text: str, limit: int = 80) -> str:
 
 def folders_of(project: Project) -> list[str]:
     """The project's wikis, which their manifests name. There are two only after a merge."""
-    if len(project.ids) == 1 and _owner(usual := _usual_folder(project)) == project.id:
+    if len(project.ids) == 1 and owner(usual := _usual_folder(project)) == project.id:
         return [usual]
     root = folders.data_path("wiki")
     every = [f"{root}/{space}/{name}" for space in folders.names(root) for name in folders.names(f"{root}/{space}")]
-    owners = {folder: owner for folder in every if (owner := _owner(folder)) in project.ids}
+    owners = {folder: id_ for folder in every if (id_ := owner(folder)) in project.ids}
     return sorted(owners, key=lambda folder: project.ids.index(owners[folder]))
 
 
@@ -42,7 +42,7 @@ def folder_of(project: Project) -> str:
 def free_folder(project: Project) -> str:
     """Two projects may have one name. A folder that someone made by hand, with no manifest, is taken over."""
     usual = _usual_folder(project)
-    return usual if _owner(usual) in ("", *project.ids) else f"{usual}-{project.id[:6]}"
+    return usual if owner(usual) in ("", *project.ids) else f"{usual}-{project.id[:6]}"
 
 
 def _usual_folder(project: Project) -> str:
@@ -54,7 +54,7 @@ def _usual_folder(project: Project) -> str:
     return folders.data_path("wiki", space, name)
 
 
-def _owner(folder: str) -> str:
+def owner(folder: str) -> str:
     return str(files.read_json(f"{folder}/{MANIFEST}").get("project", ""))
 
 
@@ -62,14 +62,21 @@ def page_id(project: Project, path: str) -> str:
     return digest(f"page:{project.id}:{path}")
 
 
+def page_ids(project: Project, path: str) -> set[str]:
+    """Also those that it had before a merge or a parting."""
+    return {digest(f"page:{id_}:{path}") for id_ in (*project.ids, *project.parted_from)}
+
+
 def conflict_copy(path: str, mark: str) -> str:
     """Where the other side of a conflict is kept: apart, so that it is neither a rule nor briefed."""
-    return f"{CONFLICTS}{path.removesuffix('.md')}-{mark}.md"
+    stem, suffix = os.path.splitext(path)
+    return f"{CONFLICTS}{stem}-{mark}{suffix}"
 
 
 def original_of(path: str) -> str:
     """The page that this is a conflict's copy of. Empty for any other."""
-    return f"{path[len(CONFLICTS) : -10]}.md" if path.startswith(CONFLICTS) else ""
+    stem, suffix = os.path.splitext(path)
+    return stem[len(CONFLICTS) : -7] + suffix if path.startswith(CONFLICTS) else ""
 
 
 def version_and_epoch(manifest: Json) -> tuple[int, int]:

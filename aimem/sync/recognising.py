@@ -3,14 +3,14 @@
 import os
 
 from aimem.ledger import segments, writer
-from aimem.projects import bindings, registry, workstreams
+from aimem.projects import resolving, places, bindings, registry, workstreams
 from aimem.projects.checkout import Checkout
-from aimem.projects.git import git
+from aimem.projects.git import first_commits
 from aimem.projects.registry import Project
 
 
 def _first_commit(root: str) -> str:
-    return min(git(root, "rev-list", "--max-parents=0", "HEAD").split(), default="")
+    return min(first_commits(root), default="")
 
 
 def _noted(project: Project, kind: str) -> set[str]:
@@ -27,7 +27,7 @@ def announce(project: Project) -> None:
     if mains and _noted(project, "main").isdisjoint(mains):
         writer.note(project.id, "sync", {"type": "main", "id": mains[0]})
     if not project.aliases and not _noted(project, "first_commit"):
-        for first in filter(None, map(_first_commit, registry.roots_of(project)[:1])):
+        for first in filter(None, map(_first_commit, places.roots_of(project)[:1])):
             writer.note(project.id, "sync", {"type": "first_commit", "id": first})
 
 
@@ -43,13 +43,13 @@ def join_workstreams(project: Project) -> None:
 
 def recognise(here: Checkout) -> Project | None:
     """Link a checkout that has no remote or marker to the one project from elsewhere that has its first commit."""
-    own = registry.find(here)
-    away = [p for p in registry.all_projects() if p != own and not registry.roots_of(p) and _noted(p, "first_commit")]
+    own = resolving.find(here)
+    away = [p for p in registry.all_projects() if p != own and not places.roots_of(p) and _noted(p, "first_commit")]
     first = _first_commit(here.root) if away and here.in_git and not here.alias else ""
     if len(found := [project for project in away if first in _noted(project, "first_commit")]) != 1:
         return None
     if own:
         registry.merge(own, found[0], "sync")
     else:
-        registry.relink(here, found[0], "sync")
-    return registry.find(here)
+        resolving.relink(here, found[0], "sync")
+    return resolving.find(here)

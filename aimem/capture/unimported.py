@@ -1,0 +1,106 @@
+"""This machine's native sessions that hold something which the ledger lacks, and whose they are."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+
+from aimem import harness_profiles
+from aimem.capture import discovery
+from aimem.capture.catch_up import Warn, ignored_paths
+from aimem.errors import AimemError
+from aimem.events import Json
+from aimem.harness_profiles.base import Source, Unreadable
+from aimem.index import database, reading
+from aimem.index.database import Index
+from aimem.index.follow import follow
+from aimem.projects import checkout, places, registry, resolving, scope
+from aimem.projects.checkout import Checkout
+from aimem.projects.registry import Project
+from aimem.projects.scope import Scope
+from aimem.settings.files import SettingsError, switch, user_file
+
+Owner = Project | Checkout  # A checkout, while it has no project.
+
+
+def find(here: Scope | None, warn: Warn) -> tuple[int, dict[Owner, list[Source]]]:
+    """How many sessions are as they were when last read, and the others, oldest first. With no scope, all projects'."""
+    projects = registry.all_projects() if here is None else filter(None, [here.project])
+    known = {stamp for project in projects for stamp in database.using(project, _stamps)}
+    root = here.checkout.root if here else checkout.current_folder()
+    found = discovery.candidates(harness_profiles.every(), root or None, warn)
+    changed = sorted((source for source in found if source.stamp() not in known), key=lambda source: source.updated)
+    checkout_at = cache(partial(_checkout_at, here=here, warn=warn))
+    owner_of = cache(partial(_owner_of, here=here))
+    earlier = cache(places.earlier_at)
+    by_owner: dict[Owner, list[Source]] = {}
+    for candidate in discovery.reading_ahead(changed):
+        if (source := discovery.describe(candidate, warn)) and (theirs := checkout_at(source.cwd)):
+            former = next((id_ for until, id_ in earlier(theirs) if source.updated < until), "")
+            if owner := owner_of(theirs, former):
+                by_owner.setdefault(owner, []).append(source)
+    return len(found) - len(changed), by_owner
+
+
+def records(owner: Owner, sources: Sequence[Source], warn: Warn) -> Iterator[Json]:
+    """The events that an import of these would store. Nothing is stored."""
+    from aimem.capture import pipeline
+
+    keys = [pipeline.stored_key(source) for source in sources]
+    cursors = database.using(owner, partial(reading.cursors, keys=keys)) if isinstance(owner, Project) else {}
+    ignored = cache(partial(ignored_paths, warn=warn))
+    for key, source in zip(keys, sources, strict=True):
+        cursor: Json | None = json.loads(cursors.get(key, "{}"))
+        while cursor is not None:
+            try:
+                chunk = pipeline.read(source, cursor, final=True)
+            except Unreadable as fault:
+                warn(str(fault))
+                break
+            batch = pipeline.sanitize(chunk, ignored(source.cwd), source.cwd)
+            yield from (json.loads(event.record.line) for event in batch.events)
+            cursor = json.loads(json.dumps(batch.cursor)) if chunk.reading.more else None
+
+
+def _stamps(index: Index) -> set[str]:
+    follow(index)
+    return reading.stamps(index)
+
+
+def _checkout_at(cwd: str, here: Scope | None, warn: Warn) -> Checkout | None:
+    if not cwd.startswith("/"):
+        return None
+    try:
+        theirs = scope.checkout_of(checkout.existing_spelling(cwd))
+        if _has_opted_out(theirs):
+            raise AimemError(f"{theirs.root} has opted out, with [capture] enabled = false.")
+    except AimemError as error:
+        if here is None or checkout.same_path(cwd, here.checkout.root):
+            warn(str(error))
+        return None
+    return theirs
+
+
+def _owner_of(theirs: Checkout, former: str, here: Scope | None) -> Owner | None:
+    """None for another project's session, unless all are wanted. `former` is the project that stood there then."""
+    if former:
+        project = registry.by_id(former)
+        return project if here is None or here.project == project else None
+    if here is None:
+        return resolving.find(theirs) or theirs
+    ours = here.checkout
+    same = theirs.alias == ours.alias and (bool(ours.alias) or checkout.same_path(theirs.anchor, ours.anchor))
+    # Outside git there is only the path to go by, and home holds everything.
+    below = not (ours.in_git or theirs.in_git or theirs.alias) and places.encloses(ours.root, theirs.root)
+    if same or below or (here.project is not None and resolving.was_at(here.project, theirs)):
+        return here.project or ours
+    return None
+
+
+def _has_opted_out(theirs: Checkout) -> bool:
+    """If the user's own settings cannot be read, the import goes on, and says what it leaves out."""
+    try:
+        return not switch(theirs.markers, "capture", "enabled", default=True)
+    except SettingsError as error:
+        if error.path != user_file():
+            raise
+        return False
