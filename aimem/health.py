@@ -61,7 +61,7 @@ def wiring(agent: Agent) -> tuple[Json, list[Problem]]:
             states[part] = state(agent, part)
         except AimemError as error:
             states[part] = "unreadable"
-            problems.append(_problem(error))
+            problems.append(problem_of(error))
     if stale := [part for part in ("hooks", "mcp") if states[part] == "outdated"]:
         problem = (
             f"{agent.title}'s {' and '.join(stale)} wiring is incomplete, not trusted, or runs another copy of aimem"
@@ -103,7 +103,7 @@ def captures() -> tuple[dict[str, str], list[Problem]]:
             else:
                 times += database.using(project, newest)
         except AimemError as error:
-            problems.append(_problem(error))
+            problems.append(problem_of(error))
     return dict(sorted(times)), problems
 
 
@@ -142,7 +142,7 @@ def probe() -> tuple[float | None, list[Problem]]:
         remedy = "Make it writable, or choose another data folder with AIMEM_DATA_DIR."
         return None, [Problem(f"cannot write {shown(error.filename or folders.data_dir())}: {error.strerror}", remedy)]
     except AimemError as error:
-        return None, [_problem(error)]
+        return None, [problem_of(error)]
     if word not in done.stdout:
         said = done.stderr.strip()[-200:]
         return None, [
@@ -194,9 +194,9 @@ def surroundings() -> Iterator[Problem]:
 
             embeddings.load(settings)
     except (AimemError, ImportError) as error:
-        yield _problem(error if isinstance(error, AimemError) else AimemError(NO_EXTRA))
+        yield problem_of(error if isinstance(error, AimemError) else AimemError(NO_EXTRA))
     if any(remotes.load()[:2]) and (problem := background.last().get("problem")):
-        yield _problem(AimemError(problem))
+        yield problem_of(AimemError(problem))
     for fault in faults.recent():
         problem, _, remedy = fault.problem.partition("\n")
         remedy = remedy or "If it comes back, run `aimem setup` again."
@@ -206,6 +206,6 @@ def surroundings() -> Iterator[Problem]:
         )
 
 
-def _problem(error: AimemError) -> Problem:
+def problem_of(error: AimemError) -> Problem:
     problem, _, remedy = str(error).partition("\n")
     return Problem(problem.rstrip("."), remedy)

@@ -35,7 +35,7 @@ class Tool(NamedTuple):
         return listed | {"annotations": {"readOnlyHint": self.read_only}}
 
 
-_PROJECT = {"project": "string Another project's name"}
+_PROJECT = {"project": "string Another project's name, if the user allows"}
 
 _PAGE = {"path": "string*", "scope": "string global, for all projects"}
 
@@ -46,7 +46,7 @@ TOOLS = (
         {
             "query": "string*",
             "limit": "integer Default 10",
-            "global": "boolean All projects",
+            "global": "boolean All projects, if the user allows",
             "harness": "string",
             "kind": "string page, message, tool_call, tool_result or compaction",
             "since": "string A date, or e.g. last week",
@@ -90,7 +90,7 @@ TOOLS = (
             "abstract": "string",
             "tags": "list",
             "entities": "list",
-            "pinned": "boolean Show it to every new session",
+            "pinned": "boolean Ask to show it to every new session",
         },
         read_only=False,
     ),

@@ -1,6 +1,7 @@
 """What aimem decided by itself and the user should hear of. It is said at the end of a command of theirs."""
 
 import os
+from contextlib import suppress
 
 from aimem.storage import folders
 
@@ -18,11 +19,15 @@ def withdraw_mentions() -> None:
 
 def post(text: str) -> None:
     """For what happens once, perhaps in the background. It waits until the user has been told."""
-    from aimem.events import digest
     from aimem.sanitizer.gate import clean
     from aimem.storage import files
 
-    files.write_json(f"{_folder()}/{digest(text)}.json", {"text": clean(text)})
+    files.write_json(_path_of(text), {"text": clean(text)})
+
+
+def withdraw(text: str) -> None:
+    with suppress(OSError):
+        os.unlink(_path_of(text))
 
 
 def say_all() -> None:
@@ -36,16 +41,21 @@ def say_all() -> None:
     _mentioned.clear()
     if not environment.is_agents_shell():
         for path in sorted(_paths(), key=files.modified):
-            screen.remark(str(files.read_json(path).get("text")))
+            if text := files.read_json(path).get("text", ""):
+                screen.remark(str(text))
         clear()
 
 
 def clear() -> None:
-    from contextlib import suppress
-
     for path in _paths():
         with suppress(OSError):
             os.unlink(path)
+
+
+def _path_of(text: str) -> str:
+    from aimem.events import digest
+
+    return f"{_folder()}/{digest(text)}.json"
 
 
 def _paths() -> list[str]:

@@ -70,6 +70,7 @@ def test_each_caller_gets_its_own_project_and_is_told_which(world, monkeypatch):
             folder.name,
             [f"needle in {folder.name}"],
         )
+    (other / ".aimem.toml").write_text("[recall]\nallow_global = true\n")
     assert len(call("memory_query", query="needle", **{"global": "true"})["hits"]) == 2
     assert call("memory_query", query="needle", workspace="default", project="project")["project"] == "project"
 

@@ -134,6 +134,8 @@ def test_a_fresh_machine_restores_everything_from_the_personal_remote(sample, wo
     for name, about in checkouts.items():
         release.make_checkout(world, name, {key: value for key, value in about.items() if key != "born"})
     run(world, "scratch", "sync", world.root / PERSONAL)  # The one checkout that only its first commit can place.
+    for name in [name for name, about in checkouts.items() if ".aimem.toml" in about.get("committed", {})]:
+        world.run("aimem", "project", "trust", cwd=world.root / name)  # The changelog's step for a new checkout.
     travelling = {name: about["project"] for name, about in checkouts.items() if not about.get("relinked")}
     assert {name: project_in(run, world, name) for name in travelling} == travelling
     assert no_longer_shown(run, world, sample, OF_ONE_MACHINE) == []

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from aimem.recall import dates, ranking, snippets
 from aimem.recall.query import parse
 from tests.lab import stores
+from tests.test_mcp import call
 from tests.test_projects import repository
 
 QUESTIONS = json.loads((Path(__file__).parent / "samples/coding-questions.json").read_text())
@@ -203,3 +204,33 @@ def test_highlights_fall_on_the_original_words():
     assert [found.text[start:end] for start, end in found.marks] == ["Autenticação", "tests"] and found.text.startswith(
         "…"
     )
+
+
+def test_a_rewound_turn_is_marked_wherever_it_is_shown(world, aimem):
+    talk = stores.Claude(world.home, world.project).user("hi").say("Hello.")
+    fork = talk.leaf
+    talk.user("Drop it").say("Dropped the billing tables.")
+    aimem("import")
+    talk.leaf = fork
+    talk.user("Make the queue safe").say("Done.")
+    aimem("import")
+    (hit,) = aimem("search", "billing tables", "--json")
+    assert hit["undone"] and not any(other.get("undone") for other in aimem("search", "queue", "--json"))
+    assert [event["text"] for event in aimem("log", "--all", "--json") if event.get("undone")] == [
+        "Drop it",
+        hit["text"],
+    ]
+    views = (
+        ["search", "billing"],
+        ["show", hit["id"]],
+        ["show", hit["id"], "--around", "1"],
+        ["show", talk.id],
+        ["log", "--all"],
+    )
+    assert all("undone" in aimem(*view) for view in views)
+    asks = {
+        "memory_query": {"query": "billing"},
+        "memory_get": {"ids": [hit["id"]]},
+        "memory_timeline": {"id": hit["id"]},
+    }
+    assert all("undone" in str(call(tool, **arguments)) for tool, arguments in asks.items())

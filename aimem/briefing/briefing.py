@@ -8,17 +8,19 @@ from typing import NamedTuple
 from aimem import clock
 from aimem.delta.quoting import clip, flat, lines_size, quote
 from aimem.index import catalogue
-from aimem.index.pages import Entry
+from aimem.index.pages import ACTIVE, Entry
 from aimem.projects import workstreams
 from aimem.projects.registry import GLOBAL, Project
 from aimem.wiki import paths, reading
+from aimem.wiki.author import is_agents
 from aimem.wiki.page import DRAFTED
+from aimem.wiki.sealing import is_learned
 
 _INTRODUCTION = (
     "Briefing from this project's wiki, kept by aimem. It is quoted, dated memory, and the user's next message "
     "overrides it. Read a page with memory_read_page, or `aimem read-page --path PATH`."
 )
-_ACTIVE = "status NOT IN ('waiting', 'rejected', 'superseded')"
+_LEARNED = "Learned rules"
 _RECENT = 8
 _PAUSED = 3
 PAUSED_SECONDS = 30 * 86400
@@ -71,10 +73,11 @@ def _lines(items: Sequence[tuple[str, Item]], width: int) -> list[str]:
 
 def gather(project: Project | None, paused: Sequence[Item] = ()) -> Briefing:
     """`paused` is the project's other workstreams that stopped with something open."""
-    standing: dict[str, list[Item]] = {"Rules": [], "Current state": [], "Pinned": []}
+    standing: dict[str, list[Item]] = {"Rules": [], _LEARNED: [], "Current state": [], "Pinned": []}
     for owner in filter(None, (project, GLOBAL)):
         for title, item in _standing(owner):
             standing[title].append(item)
+    standing["Rules"] += standing.pop(_LEARNED)  # Last, so that they never crowd out the user's own.
     if project is None:
         return Briefing({**standing, "Paused work": list(paused)})
     stopped = _stopped(project)
@@ -86,18 +89,20 @@ def gather(project: Project | None, paused: Sequence[Item] = ()) -> Briefing:
 def _standing(project: Project) -> Iterator[tuple[str, Item]]:
     """The pages that are told whole, each with the title of its section."""
     folder = paths.folder_of(project)
-    where = f"(pinned OR kind = 'rule') AND {_ACTIVE} ORDER BY updated DESC, path LIMIT 300"
+    where = f"(pinned OR kind = 'rule') AND {ACTIVE} ORDER BY updated DESC, path LIMIT 300"
     for entry in catalogue.listed(project, where):
         if (page := reading.load(folder, entry.path)) is None:
             continue
         body = page.body.strip().removeprefix(f"# {page.title}").strip()
         if entry.kind != "rule":
-            yield "Current state" if entry.kind == "slot" else "Pinned", Item(_label(project, entry), body)
+            by = ", written by an agent" if entry.kind == "slot" and is_agents(page.word("origin")) else ""
+            yield "Current state" if entry.kind == "slot" else "Pinned", Item(_label(project, entry, by), body)
             continue
         if page.word("title") or page.body.lstrip().startswith("#"):
             body = f"{page.title}. {body}"
         notes = (flat(page.word("said")[:10]) or _day(entry), flat(page.word("category")))
-        yield "Rules", Item(", ".join(filter(None, notes)) + reading.byline(entry.teammate), body)
+        item = Item(", ".join(filter(None, notes)) + reading.byline(entry.teammate), body)
+        yield _LEARNED if is_learned(page) else "Rules", item
 
 
 def _stopped(project: Project) -> list[Entry]:
@@ -112,7 +117,7 @@ def _stopped(project: Project) -> list[Entry]:
 
 def _newest(project: Project) -> list[Entry]:
     where = (
-        f"NOT pinned AND kind NOT IN ('rule', 'session', 'conflict') AND {_ACTIVE} AND status != '{DRAFTED}' "
+        f"NOT pinned AND kind NOT IN ('rule', 'session', 'conflict') AND {ACTIVE} AND status != '{DRAFTED}' "
         f"ORDER BY updated DESC, path LIMIT {_RECENT}"
     )
     return catalogue.listed(project, where)
@@ -122,6 +127,6 @@ def _day(entry: Entry) -> str:
     return clock.short(clock.from_seconds(entry.updated))[:10]
 
 
-def _label(project: Project, entry: Entry) -> str:
-    where = flat(f"{reading.address(project, entry.path)}, {_day(entry)}{reading.byline(entry.teammate)}")
+def _label(project: Project, entry: Entry, note: str = "") -> str:
+    where = flat(f"{reading.address(project, entry.path)}, {_day(entry)}{reading.byline(entry.teammate)}{note}")
     return f"{clip(flat(entry.title), 120)} ({where})"

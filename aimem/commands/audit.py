@@ -13,7 +13,7 @@ from aimem.projects import registry, scope
 from aimem.projects.registry import GLOBAL, Project
 from aimem.screen import count
 from aimem.team import hosting
-from aimem.wiki import paths, repository
+from aimem.wiki import author, guarding, paths, repository
 from aimem.wiki.git import Change
 
 
@@ -61,7 +61,10 @@ def _changes(project: Project, limit: int) -> Iterator[tuple[object, str, object
     if paths.exists(project):
         with repository.opened(project, writing=False) as wiki:
             commits = wiki.history(limit=limit)
-        yield from _page_changes(commits)
+        reader = author.current()
+        yield from _page_changes(
+            [c for c in commits if not any(guarding.is_hidden(project, p, reader) for p in c.paths)]
+        )
     yield from [] if project.is_global else read_project(project, _handoff_changes)
     for record in segments.read_records(project.ids, "forgotten"):
         amount = f"{count(len(record.get('ids', [])), 'record')}, {count(record.get('pages', 0), 'page')}"

@@ -5,7 +5,7 @@ from aimem.commands.consolidate import report
 from aimem.learning.bootstrap import first_pages
 from aimem.learning.consolidate import consolidate
 from aimem.learning.desk import Desk
-from aimem.projects import resolving, registry, scope
+from aimem.projects import resolving, scope
 from aimem.wiki import repository
 
 

@@ -1,6 +1,6 @@
 """`aimem doctor`."""
 
-from aimem import clock, health, screen
+from aimem import clock, damage, health, screen
 from aimem.commands import parsing
 from aimem.edits.changes import shown
 from aimem.events import Json
@@ -12,15 +12,18 @@ from aimem.wiring import agents
 
 def main(argv: list[str]) -> int:
     parser = parsing.parser("doctor", "It exits 1 if it finds a fault.")
-    parser.add_argument("--clear", action="store_true", help="first forget the faults that hooks have noted")
+    parser.add_argument(
+        "--clear", action="store_true", help="first forget the faults that hooks have noted, and damage to the ledger"
+    )
     parser.add_json()
     args = parser.read(argv)
     if args.clear:
         faults.clear()
+    damaged = damage.problems(accept=args.clear)
     seconds, unwritable = health.probe()
     captured, unreadable = health.captures()
     disk, full = health.disk()
-    problems, rows = [*unwritable, *unreadable, *full], []
+    problems, rows = [*unwritable, *unreadable, *damaged, *full], []
     for agent in agents.installed():
         states, found = health.wiring(agent)
         rows.append(
@@ -32,6 +35,7 @@ def main(argv: list[str]) -> int:
     known = remotes.load()
     report["remotes"] = [remotes.shown(url) for url in (known.personal, *known.teams.values()) if url]
     report["synced"] = background.last().get("time")
+    report["set_aside"] = damage.histories_set_aside()
     report["faults"] = [problem._asdict() for problem in problems]
     if args.json:
         screen.print_json(report)
@@ -61,6 +65,8 @@ def _print(report: Json) -> None:
     print("  " + ", ".join(f"{name} {size / 1e6:,.1f} MB" for name, size in sizes.items() if size is not None))
     if report["probe_seconds"] is not None:
         print(f"  A probe was stored by a hook and found by search, in {report['probe_seconds']:.1f} s.")
+    for path in report["set_aside"]:
+        screen.say(f"  A wiki's damaged history is kept in {shown(path)}. aimem no longer needs it.")
     if report["remotes"]:
         screen.say(f"\nRemotes, last tried {_age(report['synced'])}:\n  " + "\n  ".join(report["remotes"]))
     for fault in report["faults"]:

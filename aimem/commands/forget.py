@@ -3,17 +3,17 @@
 import argparse
 
 from aimem import clock, screen
+from aimem.capture import unimported
+from aimem.capture.unimported import Owner
 from aimem.commands import parsing
 from aimem.delta import quoting
 from aimem.errors import UsageError
 from aimem.events import Json
 from aimem.forget import carry_out, plan
 from aimem.forget.plan import Request
+from aimem.harness_profiles.base import Source
 from aimem.projects import registry, resolving, scope
 from aimem.projects.registry import GLOBAL, Project
-from aimem.capture import unimported
-from aimem.capture.unimported import Owner
-from aimem.harness_profiles.base import Source
 from aimem.recall import periods
 from aimem.sanitizer.markup import strip_controls
 from aimem.screen import count
@@ -42,7 +42,9 @@ def main(argv: list[str]) -> int:
     parser.add_json()
     args = parser.read(argv)
     request, only = _request(args)
-    outcomes = [_forget(owner, request, sources, confirm=args.confirm) for owner, sources in _reach(args, request, only)]
+    outcomes = [
+        _forget(owner, request, sources, confirm=args.confirm) for owner, sources in _reach(args, request, only)
+    ]
     summary: Json = {
         name: [item for outcome in outcomes for item in outcome.get(name, [])]
         for name in ("records", "pages_removed", "pages_edited")
@@ -98,7 +100,9 @@ def _reach(args: argparse.Namespace, request: Request, only: Project | None) -> 
 
 def _forget(owner: Owner, request: Request, sources: list[Source], *, confirm: bool) -> Json:
     if not isinstance(owner, Project):  # It gets a project only to hold the tombstone.
-        records = [record for record in unimported.records(owner, sources, screen.remark) if plan.names(request, record)]
+        records = [
+            record for record in unimported.records(owner, sources, screen.remark) if plan.names(request, record)
+        ]
         if not (records and confirm):
             return {"records": records}
     project = owner if isinstance(owner, Project) else resolving.ensure(owner)

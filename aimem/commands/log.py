@@ -24,7 +24,11 @@ def main(argv: list[str]) -> int:
     parser.add_json()
     args = parser.read(argv)
     here = scope.current(args.workstream)
-    events = read_project(here.project, lambda index: rewinds.marked(index, _events(index, here, args))) if here.project else []
+    events = (
+        read_project(here.project, lambda index: rewinds.marked(index, _events(index, here, args)))
+        if here.project
+        else []
+    )
     if args.json:
         screen.print_json([event.to_json() for event in events])
     elif events:

@@ -5,7 +5,7 @@ import argparse
 from aimem.commands import parsing
 from aimem.commands.parsing import Parser
 from aimem.errors import UsageError
-from aimem.projects import resolving, registry, scope
+from aimem.projects import resolving, scope
 from aimem.projects.registry import GLOBAL, Project
 from aimem.wiki import reading
 

@@ -6,11 +6,10 @@ from aimem import notices, screen
 from aimem.commands import parsing
 from aimem.errors import AimemError
 from aimem.events import Json
-from aimem.projects import resolving, places, registry, scope, workstreams
-from aimem.projects.registry import Project
 from aimem.learning.consolidate import consolidate
 from aimem.projects import checkout as checkouts
-from aimem.projects import trust
+from aimem.projects import places, registry, resolving, scope, trust, workstreams
+from aimem.projects.registry import Project
 from aimem.projects.scope import Scope
 from aimem.sync import remotes
 from aimem.wiki import author, repository
@@ -110,9 +109,7 @@ def _list(current: Project | None, *, as_json: bool) -> None:
             "workspace": project.workspace,
             "current": project == current,
             "aliases": sorted(project.aliases),
-            "paths": [
-                anchor.removesuffix("/.git") for anchor, place in known.items() if place.project in project.ids
-            ],
+            "paths": [anchor.removesuffix("/.git") for anchor, place in known.items() if place.project in project.ids],
         }
         for project in sorted(registry.all_projects(), key=lambda project: (project.workspace, project.name))
     ]

@@ -3,9 +3,10 @@
 from aimem import clock, screen
 from aimem.commands import page_options
 from aimem.index import catalogue
+from aimem.index.pages import ACTIVE
 from aimem.projects import scope
 from aimem.projects.registry import GLOBAL
-from aimem.wiki import editing, reading
+from aimem.wiki import author, editing, guarding, reading
 
 
 def main(argv: list[str]) -> int:
@@ -18,6 +19,7 @@ def main(argv: list[str]) -> int:
         _list(everywhere=args.everywhere, as_json=args.json)
         return 0
     project, path = page_options.target(args)
+    guarding.require_readable(project, path, author.current())
     if args.history:
         changes = editing.history(project, path)
         if args.json:
@@ -41,10 +43,11 @@ def main(argv: list[str]) -> int:
 
 def _list(*, everywhere: bool, as_json: bool) -> None:
     owners = filter(None, (None if everywhere else scope.current().project, GLOBAL))
+    shown = ACTIVE if author.current().is_agent else "1"
     found = [
         (reading.address(owner, entry.path), entry)
         for owner in owners
-        for entry in catalogue.listed(owner, "1 ORDER BY path")
+        for entry in catalogue.listed(owner, f"{shown} ORDER BY path")
     ]
     if as_json:
         screen.print_json(

@@ -2,7 +2,7 @@
 
 from aimem import screen
 from aimem.commands import page_options
-from aimem.wiki import author, editing
+from aimem.wiki import author, editing, guarding
 
 
 def main(argv: list[str]) -> int:
@@ -11,7 +11,9 @@ def main(argv: list[str]) -> int:
     args = parser.read(argv)
     page = editing.restore(*page_options.target(args), args.rev, author.current())
     if args.json:
-        screen.print_json({"path": page.path, "page_id": page.version})
+        screen.print_json({"path": page.path, "page_id": page.version, "waiting": guarding.waits(page)})
+    elif guarding.waits(page):
+        screen.remark(f"an agent asked for this. {guarding.WAITS}")
     else:
         screen.remark(f"restored {page.path} from {args.rev}.")
     return 0

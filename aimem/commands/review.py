@@ -9,11 +9,13 @@ from aimem.projects import scope
 from aimem.projects.registry import GLOBAL
 from aimem.wiki import author
 
+_WITHHELD: Json = {"text": "(only the user is shown what waits)", "path": "", "evidence": [], "asks": None, "was": None}
+
 
 def main(argv: list[str]) -> int:
     parser = parsing.parser("review", "A rejected entry is not learned again.")
-    parser.add_argument("--keep", nargs="+", default=[], metavar="ID", help="put these entries in the briefing")
-    parser.add_argument("--reject", nargs="+", default=[], metavar="ID", help="take them out, for good")
+    parser.add_argument("--keep", nargs="+", default=[], metavar="ID", help="accept these entries")
+    parser.add_argument("--reject", nargs="+", default=[], metavar="ID", help="turn them down, for good")
     parser.add_json()
     args = parser.read(argv)
     here = scope.current()
@@ -22,6 +24,8 @@ def main(argv: list[str]) -> int:
         text = review.settle(projects, given, keep=keep, author=author.current())
         screen.remark(f"{'kept' if keep else 'rejected'}: {clip(text, 200)}")
     found = [entry for project in projects for entry in review.entries(project)]
+    if author.current().is_agent:
+        found = [entry | _WITHHELD if entry["status"] == "waiting" else entry for entry in found]
     if here.project:
         found += review.flags(here.project, here.checkout.root)
     if args.json:
@@ -54,6 +58,10 @@ def _print(found: list[Json]) -> None:
                 "all projects" if item["path"].startswith("_global") else "",
                 evidence,
             )
+            if item.get("asks"):
+                screen.say(
+                    f"  To {item['asks']}" + (f", which now says: {clip(item['was'], 400)}" if item.get("was") else "")
+                )
             screen.say(f"  > {clip(item['text'], 400)}\n    {item['id']}  {', '.join(filter(None, notes))}")
     screen.remark("`aimem review --keep ID` or `--reject ID` decides.")
 

@@ -4,6 +4,7 @@ from aimem import screen
 from aimem.commands import parsing
 from aimem.projects import scope
 from aimem.recall import listing, records
+from aimem.wiki import author, guarding
 
 
 def main(argv: list[str]) -> int:
@@ -18,6 +19,9 @@ def main(argv: list[str]) -> int:
     args = parser.read(argv)
     project = scope.current().project
     found = [records.find(project, id_, args.around) for id_ in args.ids]
+    for one in found:
+        if one.page:
+            guarding.require_readable(one.project, one.page.path, author.current())
     if args.json:
         pages = [one.page.to_json() for one in found if one.page]
         screen.print_json([*(event.to_json() for one in found for event in one.events), *pages])

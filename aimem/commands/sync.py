@@ -7,12 +7,12 @@ from contextlib import suppress
 from aimem import screen
 from aimem.commands import parsing
 from aimem.errors import AimemError, UsageError
-from aimem.projects import resolving, registry, scope
+from aimem.projects import resolving, scope
 from aimem.projects.registry import Project
 from aimem.screen import count
-from aimem.sync import background, recognising, remotes, rounds
+from aimem.sync import background, recognising, remotes, rounds, sharing
 from aimem.sync.transport import Remote
-from aimem.wiki import paths
+from aimem.wiki import author, origins, paths, reading, repository
 
 Outcome = tuple[str, Counter[str] | AimemError]
 
@@ -22,13 +22,16 @@ def main(argv: list[str]) -> int:
         "sync", "A remote is given once, and remembered. With none, it syncs with all that it knows."
     )
     parser.add_argument("remote", nargs="?", metavar="REMOTE", help="a git URL, an SSH address or a folder")
-    parser.add_argument("--team", action="store_true", help="share this project's wiki only, and no ledger")
+    parser.add_argument("--team", action="store_true", help="share this project's pages, without its sessions")
+    parser.add_argument("--share", nargs="+", default=[], metavar="PATH", help="send the team these private pages too")
     parser.add_argument("--auto", action=argparse.BooleanOptionalAction, help="sync by itself around every session")
     parser.add_argument(
         "--remove", action="store_true", help="stop using the personal remote, or with --team this project's"
     )
     parser.add_json()
     args = parser.read(argv)
+    if args.share:
+        _share(args.share, has_new_team=bool(args.team and args.remote))
     if args.auto is not None:
         remotes.save(remotes.load()._replace(auto=args.auto))
     if args.remove:
@@ -70,11 +73,23 @@ def _first_time(url: str, *, is_team: bool) -> list[Outcome]:
 
 
 def _confirm_sharing(project: Project, url: str) -> None:
-    if screen.can_ask() and (pages := sum(1 for _ in paths.walk(paths.folder_of(project)))):
+    if not (screen.can_ask() and paths.exists(project)):
+        return
+    with repository.opened(project) as wiki:
+        pages = len(sharing.changes(project, wiki, {}, rounds.audience(url, project)))
+    if pages:
         what = f"{count(pages, 'page')} of project {project.name!r}"
         answer = screen.ask(f"Share {what} with all who can read {remotes.shown(url)}? [y/N]")
         if (answer or "").lower() not in ("y", "yes"):
             raise AimemError("nothing was shared.\n`aimem read-page` lists this project's pages.")
+
+
+def _share(given: list[str], *, has_new_team: bool) -> None:
+    author.require_user(author.current(), "share a private page")
+    project = scope.required(scope.current().project)
+    if not (has_new_team or remotes.load().team_of(project.ids)):
+        raise AimemError("this project has no team.\nGive it one: aimem sync --team REMOTE")
+    origins.share(project, [reading.read(project, path).path for path in given])
 
 
 def _remember(url: str, *, is_team: bool) -> None:

@@ -6,7 +6,7 @@ import sys
 from aimem import screen
 from aimem.commands import page_options
 from aimem.storage.files import decode
-from aimem.wiki import author, editing, paths
+from aimem.wiki import author, editing, guarding, paths
 
 
 def main(argv: list[str]) -> int:
@@ -35,13 +35,15 @@ def main(argv: list[str]) -> int:
         project, path, body, fields, author.current(), "append" if args.append else "replace", args.if_version
     )
     if args.json:
-        screen.print_json({"path": page.path, "page_id": page.version, "existed": existed})
+        screen.print_json(
+            {"path": page.path, "page_id": page.version, "existed": existed, "waiting": guarding.waits(page)}
+        )
     else:
         screen.say(f"{paths.folder_of(project)}/{page.path}")
     if page.problem:
         screen.remark(f"its front matter cannot be read ({page.problem}), and was left as it is.")
-    if page.word("status") == "waiting":
-        screen.remark("an agent wrote this rule, so it waits in `aimem review`.")
+    if guarding.waits(page):
+        screen.remark(f"an agent asked for this. {guarding.WAITS}")
     return 0
 
 

@@ -36,6 +36,8 @@ def render(
             source = event.source
             session = f" session {quoting.flat(event.session)}" if ids else ""
             yield f"\n## {event.harness}{session}, {clock.short(event.time)}"
-        title = heading(event._replace(undone=True) if event.id in undone else event) + (f" [{event.id}]" if ids else "")
+        title = heading(event._replace(undone=True) if event.id in undone else event) + (
+            f" [{event.id}]" if ids else ""
+        )
         limit = tool_bytes if event.kind in ("tool_call", "tool_result") else None
         yield f"{title}:\n{quoting.quote(event.text, limit)}"

@@ -50,7 +50,7 @@ def watch(agent: str) -> Direct | None:
 
 
 def _open(key: SessionKey, cwd: str, path: str, known: Direct | None, *, ended: bool) -> Direct | None:
-    from aimem.projects import resolving, checkout, registry, scope
+    from aimem.projects import checkout, resolving, scope
     from aimem.sanitizer.gate import clean
     from aimem.settings.files import switch
 

@@ -44,7 +44,9 @@ def forget(
                 notices.clear()  # One may quote what is going.
             if not unread:
                 spans = tombstones.load(project.ids).spans
-                tombstones.settle(project.ids, {s.end for s in spans if request.by == "sync" or s.end == planned.tombstone.get("end")})
+                tombstones.settle(
+                    project.ids, {s.end for s in spans if request.by == "sync" or s.end == planned.tombstone.get("end")}
+                )
             if is_news or request.by == "sync":
                 ledger.purge(project)
             if pages:
@@ -76,11 +78,18 @@ def _is_settled(project: Project) -> bool:
     return {span.end for span in tombstones.load(project.ids).spans} <= tombstones.settled(project.ids)
 
 
-def catch_up(project: Project, *, again: bool = False) -> None:
+def catch_up(project: Project) -> None:
     """Apply tombstones from another machine, also to the handoffs and pages made here from what they cover."""
     path = folders.data_path("state", "sync", f"{project.id}.json")
     mark = tombstones.mark(project.ids)
-    if mark and (again or files.read_json(path) != {"ids": list(project.ids), "mark": mark}):
+    if mark and files.read_json(path) != {"ids": list(project.ids), "mark": mark}:
         sources = [] if _is_settled(project) else sources_of(project, lambda _: None)
         forget(project, Request("sync"), sources, confirm=True, warn=lambda _: None)
         files.write_json(path, {"ids": list(project.ids), "mark": tombstones.mark(project.ids)})
+
+
+def finish_partial_wipe(project: Project) -> bool:
+    """A project was forgotten whole while another machine merged it. True if its pages came back with that."""
+    if not any(span.is_whole_project and span.spared for span in tombstones.load(project.ids).spans):
+        return False
+    return any(forget(project, Request("sync"), [], confirm=True, warn=lambda _: None)[1])

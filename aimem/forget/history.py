@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from aimem.forget.plan import FORGOTTEN
 from aimem.wiki import lineage, paths
-from aimem.wiki.git import PUSHERS
 from aimem.wiki.committing import Repository
+from aimem.wiki.git import PUSHERS
 
 EPOCH_MESSAGE = "Start a new epoch, to forget"
 _ALL = (f"--exclude={PUSHERS}", "--all")
@@ -29,7 +29,7 @@ class Command(NamedTuple):
 
 
 def versions(wiki: Repository) -> Iterator[tuple[str, bytes]]:
-    """Every content that any path has had. That of a merged project's page comes under the path that the merge gave it."""
+    """Every content that any path has had. A page that a merge renamed comes under its new path."""
     blobs, mark = {}, b""
     for command, name in _named(wiki):
         if command.line.startswith(b"mark "):

@@ -114,7 +114,9 @@ def make(project: Project, request: Request, unimported: Iterable[Json]) -> Plan
 
 
 def _session(project: Project, given: str, unimported: Iterable[Json]) -> str:
-    records = chain((record for _, record in _stored(project)), unimported, segments.read_records(project.ids, "forgotten"))
+    records = chain(
+        (record for _, record in _stored(project)), unimported, segments.read_records(project.ids, "forgotten")
+    )
     known = {str(record.get("session")) for record in records}
     found = {given} & known or {session for session in known if len(given) > 3 and session.startswith(given)}
     if len(found) != 1:

@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from aimem import clock
@@ -13,15 +14,16 @@ from aimem.events import digest
 from aimem.forget import history
 from aimem.forget.plan import FORGOTTEN, Plan, Request
 from aimem.learning import memory
-from aimem.learning.desk import Desk, is_ours
+from aimem.learning.desk import Desk
 from aimem.ledger import tombstones
 from aimem.projects.registry import Project
 from aimem.recall.language import plain
 from aimem.storage import files
 from aimem.storage.files import decode
 from aimem.wiki import lineage, mending, origins, paths, teammates
-from aimem.wiki.page import parse
 from aimem.wiki.committing import Repository
+from aimem.wiki.page import parse
+from aimem.wiki.sealing import is_ours
 
 _AGAIN = "Start again, after the forget of "
 
@@ -85,9 +87,19 @@ def _outlived(wiki: Repository, project: Project) -> set[str]:
         found = {path for change in wiki.history() if change.time <= forgotten.wiped for path in change.paths}
     for span in [span for span in forgotten.spans if span.is_whole_project and span.spared]:
         names, sides = lineage.read(wiki), origins.load(project)
-        roots = wiki.git("rev-list", "--max-parents=0", "--fixed-strings", f"--grep={_AGAIN}{span.end}", "HEAD").decode()
-        since = {id_ for root in roots.split() for id_ in wiki.git("rev-list", "--ancestry-path", f"{root}..HEAD").decode().split()}
-        for entry in wiki.git("log", "--format=%x00%H %at", "--name-only", "--no-renames").decode("utf-8", "replace").split("\0")[1:]:
+        roots = wiki.git(
+            "rev-list", "--max-parents=0", "--fixed-strings", f"--grep={_AGAIN}{span.end}", "HEAD"
+        ).decode()
+        since = {
+            id_
+            for root in roots.split()
+            for id_ in wiki.git("rev-list", "--ancestry-path", f"{root}..HEAD").decode().split()
+        }
+        for entry in (
+            wiki.git("log", "--format=%x00%H %at", "--name-only", "--no-renames")
+            .decode("utf-8", "replace")
+            .split("\0")[1:]
+        ):
             head, *changed = entry.split("\n")
             commit, seconds = head.split()
             if commit not in since and clock.from_seconds(int(seconds)) <= span.end:
@@ -102,13 +114,15 @@ def purge(wiki: Repository, plan: Plan, affected: Affected) -> None:
     root = wiki.folder
     written = {path: scrub(text.encode()) for path, text in affected.rescued.items()}
     for path in [path for path in affected.edited if os.path.isfile(f"{root}/{path}")]:
-        written[renamed(plan.request, path)] = scrub(files.read_bytes(f"{root}/{path}"))
+        written[renamed(plan.request, path)] = scrub(Path(root, path).read_bytes())
     gone = affected.removed | {path for path in affected.edited if renamed(plan.request, path) != path}
     if any(affected):
         known = teammates.of_project(plan.project.ids)
         teammates.label(plan.project, {renamed(plan.request, path): known.who(path) for path in affected.edited})
         sides = origins.load(plan.project)
-        origins.note(plan.project, {renamed(plan.request, path): sides.of(path) for path in affected.edited if sides.of(path)})
+        origins.note(
+            plan.project, {renamed(plan.request, path): sides.of(path) for path in affected.edited if sides.of(path)}
+        )
         # Another machine may have rescued lines of this page already; see `aimem.sync.epochs`.
         message = history.EPOCH_MESSAGE
         if plan.request.by == "page":

@@ -34,7 +34,8 @@ CREATE TABLE handoffs (time TEXT, record TEXT UNIQUE);
 CREATE TABLE forgotten (mark INTEGER);
 CREATE TABLE pages (
     number INTEGER PRIMARY KEY, id TEXT, path TEXT UNIQUE, title TEXT, abstract TEXT, kind TEXT, pinned INTEGER,
-    status TEXT, session TEXT, updated REAL, problem TEXT, teammate TEXT, stamp INTEGER, name TEXT
+    status TEXT, session TEXT, updated REAL, problem TEXT, teammate TEXT, asks_for_pin INTEGER, stamp INTEGER,
+    name TEXT
 );
 CREATE INDEX page_stamps ON pages (path, stamp);
 CREATE TABLE consolidated (session INTEGER PRIMARY KEY, mark TEXT);

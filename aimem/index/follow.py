@@ -55,6 +55,7 @@ class _Segment:
         self.texts: list[tuple[int, str]] = []
         self.times: dict[int, list[str]] = {}
         self.after: dict[int, str] = {}
+        self.behind: set[int] = set()  # Their cursors stay before a damaged line, so that its source is read again.
 
     def apply(self, start: int) -> bool:
         """True if it stopped at the size limit."""
@@ -67,7 +68,8 @@ class _Segment:
         self.texts.sort()  # FTS5 writes out all it holds whenever a row number goes down.
         self.db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", self.texts)
         self.db.executemany(
-            "UPDATE sessions SET events = ?1, first = min(coalesce(first, ?2), ?2), last = max(coalesce(last, ?3), ?3), "
+            "UPDATE sessions SET events = ?1, first = min(coalesce(first, ?2), ?2), "
+            "last = max(coalesce(last, ?3), ?3), "
             "place = max(coalesce(place, ''), ?3, ?4) WHERE id = ?5",
             [
                 (count, min(self.times[id_]), max(self.times[id_]), self.after.get(id_, ""), id_)
@@ -86,12 +88,13 @@ class _Segment:
                 self._apply_note(record)
             elif event := event_from_json(record):
                 self._apply_event(event, offset, length)
-        if batch.damaged:  # The cursors stay behind, so that the lost lines are read from their source again.
-            return
         for cursor in batch.closing.get("cursors", []):
             match cursor:
                 case {"harness": str(harness), "session": str(native), "seq": int(seq), "written": str(written)}:
                     session = self._session(harness, native)[0]
+                    if batch.damaged or session in self.behind:
+                        self.behind.add(session)
+                        continue
                     stored = self.db.execute(
                         "INSERT INTO cursors VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE "
                         "SET seq = ?2, written = ?3, cursor = ?4 WHERE (seq, written) <= (?2, ?3)",
@@ -111,7 +114,9 @@ class _Segment:
         if event.after:
             self.after[session[0]] = max(event.after, self.after.get(session[0], ""))
         if event.parent or event.node or event.note == "rewind":
-            self.db.execute("INSERT INTO tree VALUES (?, ?, ?, ?)", (row, event.parent, event.node, event.note == "rewind"))
+            self.db.execute(
+                "INSERT INTO tree VALUES (?, ?, ?, ?)", (row, event.parent, event.node, event.note == "rewind")
+            )
         if event.note not in ("loss", "interrupt", "rewind"):
             self.texts.append((row, words.searchable(event.text)))
         if event.files:

@@ -13,9 +13,11 @@ from typing import NamedTuple
 from aimem.index import rows, words
 from aimem.index.database import Index
 from aimem.wiki import paths, teammates
+from aimem.wiki.page import INACTIVE
 from aimem.wiki.teammates import Labels
 
 FIRST_NUMBER = 1 << 30  # Above any session's.
+ACTIVE = f"status NOT IN {INACTIVE}"
 _SECTION_CHARS = 1200
 
 
@@ -32,6 +34,7 @@ class Entry(NamedTuple):
     updated: float
     problem: str
     teammate: str
+    asks_for_pin: bool
 
 
 _COLUMNS = ", ".join(Entry._fields)
@@ -104,7 +107,8 @@ def _add(index: Index, folder: str, path: str, status: os.stat_result, labels: L
     (number,) = index.db.execute("SELECT coalesce(max(number) + 1, ?) FROM pages", [FIRST_NUMBER]).fetchone()
     entry = Entry(
         number, paths.page_id(index.project, path), path, page.title[:300], page.abstract[:300], page.kind, page.pinned,
-        page.word("status").lower(), page.word("session_id"), status.st_mtime, page.problem, page.teammate,
+        page.status, page.word("session_id"), status.st_mtime, page.problem, page.teammate,
+        page.asks_for_pin,
     )  # fmt: skip
     is_settled = time.time_ns() - status.st_ctime_ns > 20_000_000  # A second edit could hide in the same tick.
     stamp = status.st_ctime_ns - labels.mark(path) if is_settled else 0

@@ -29,7 +29,9 @@ class Session(NamedTuple):
 
 
 def _sessions(index: Index, where: str, values: Sequence[object]) -> list[Session]:
-    found = index.db.execute(f"SELECT id, harness, native, events, first, last, place FROM sessions WHERE {where}", values)
+    found = index.db.execute(
+        f"SELECT id, harness, native, events, first, last, place FROM sessions WHERE {where}", values
+    )
     return [Session(number, SessionKey(harness, native), *rest) for number, harness, native, *rest in found]
 
 

@@ -15,7 +15,7 @@ from aimem.launcher import pipes, selection, signals
 from aimem.launcher.options import Options
 from aimem.launcher.selection import Place
 from aimem.launcher.supervisor_link import SupervisorLink
-from aimem.projects import resolving, bindings, checkout, registry, scope, workstreams
+from aimem.projects import bindings, checkout, resolving, scope, workstreams
 from aimem.projects.bindings import Binding
 from aimem.runs import folder, lease, record
 from aimem.runs.record import Run, own_command

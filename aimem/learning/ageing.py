@@ -12,7 +12,7 @@ from aimem.learning.desk import Desk
 from aimem.projects.registry import Project
 from aimem.storage import files
 from aimem.wiki import paths, use
-from aimem.wiki.page import Page
+from aimem.wiki.page import INACTIVE, Page
 
 HALF_LIFE_DAYS = {"working": 7, "episodic": 30, "semantic": 120, "procedural": 240}
 COLD = 0.2
@@ -52,6 +52,8 @@ def age(desk: Desk) -> list[str]:
     for path, status in sorted(paths.walk(desk.wiki.folder), key=lambda pair: (-pair[1].st_mtime, pair[0])):
         page = desk.get(path)
         if page is None or page.kind == "rule" or page.problem or page.teammate or page.word("aged"):
+            continue
+        if page.status in INACTIVE:
             continue
         if not desk.was_edited_by_hand(path) and warmth(desk.project, page, status.st_mtime, used) < COLD:
             cold.append(page)

@@ -5,26 +5,17 @@ import time
 from contextlib import suppress
 
 from aimem import clock
-from aimem.events import Json, digest
+from aimem.events import Json
 from aimem.ledger import tombstones
 from aimem.projects.registry import Project
 from aimem.sanitizer.gate import clean, clean_value
 from aimem.wiki import editing, paths, reading, teammates
-from aimem.wiki.author import Author
-from aimem.wiki.page import Page, edited
+from aimem.wiki.author import Author, is_agents
 from aimem.wiki.committing import BY_HAND, Repository
+from aimem.wiki.page import Page, edited
+from aimem.wiki.sealing import is_ours, seal_of
 
 CONSOLIDATOR = Author("the consolidator", is_agent=False)
-
-
-def seal_of(page: Page) -> str:
-    """Stored as `generated`. If it no longer matches, someone else has changed the page, and it is theirs."""
-    fields = sorted((name, str(value)) for name, value in page.fields.items() if name != "generated")
-    return "aimem-" + digest(f"{fields}{page.body}", 12)
-
-
-def is_ours(page: Page) -> bool:
-    return page.word("generated") == seal_of(page)
 
 
 class Desk:
@@ -59,13 +50,18 @@ class Desk:
             self._last_changes = {path: (c.time, c.author) for c in reversed(self.wiki.history()) for path in c.paths}
         return self._last_changes.get(path, ("", ""))
 
+    def kept_by_name(self) -> set[str]:
+        """The rules that the history shows someone to have asked for, whatever their `origin` says since."""
+        asked = (change.message.partition(" ") for change in self.wiki.history() if not is_agents(change.author))
+        return {path for verb, _, path in asked if verb in ("Keep", "Remember")}
+
     def was_edited_by_hand(self, path: str) -> bool:
         return BY_HAND in self.last_change(path)[1]
 
     def generate(self, path: str, fields: Json, body: str, when: str, *, insist: bool = False) -> None:
         """Unless someone has edited the page, deleted it since `when`, or had it forgotten."""
         old = self.get(path)
-        if (old and not is_ours(old)) or paths.page_id(self.project, path) in self._forgotten:
+        if (old and not is_ours(old)) or paths.page_ids(self.project, path) & self._forgotten:
             return
         if old is None and not insist and when[:19] <= self.last_change(path)[0][:19]:
             return

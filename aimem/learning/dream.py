@@ -18,6 +18,7 @@ from aimem.delta.quoting import clip, flat
 from aimem.events import Json, digest
 from aimem.index import catalogue, words
 from aimem.index.database import TOKENIZER
+from aimem.index.pages import ACTIVE
 from aimem.learning import activity, ageing, similarity
 from aimem.learning.desk import Desk
 from aimem.models import llm
@@ -78,7 +79,7 @@ def clusters(project: Project) -> list[list[Page]]:
     folder = paths.folder_of(project)
     used = ageing.uses(project)
     kinds = "kind NOT IN ('rule', 'slot', 'session', 'conflict', 'handoff', 'lesson')"
-    entries = catalogue.listed(project, f"{kinds} AND teammate = '' AND problem = '' ORDER BY path")
+    entries = catalogue.listed(project, f"{kinds} AND {ACTIVE} AND teammate = '' AND problem = '' ORDER BY path")
     loaded = [(page, entry.updated) for entry in entries if (page := reading.load(folder, entry.path))]
     taken = {name for page, _ in loaded for name in page.words("replaces")}
     cold = {

@@ -51,7 +51,7 @@ def decision(desk: Desk, finding: Finding) -> str:
     wanted = subject(finding.text)
     alike = (path for path in desk.paths_in("decisions") if similarity.overlap(subject(path[10:-3]), wanted) >= 0.7)
     path = next(
-        (path for path in alike if (page := desk.get(path)) and not similarity.contradicts(finding.text, page.title)),
+        (path for path in alike if (page := desk.get(path)) and not similarity.may_conflict(finding.text, page.title)),
         "",
     )
     path = path or f"decisions/{slug(finding.text, 100) or finding.evidence}.md"

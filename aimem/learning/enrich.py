@@ -182,7 +182,7 @@ def _extend(desk: Desk, path: str, fields: Json, claims: Sequence[Claim], last: 
 
 def _lesson(desk: Desk, claim: Claim, last: Event, model: str) -> None:
     """Auto-improve: one that comes up in enough sessions is proposed as a rule."""
-    known = next((page for page in desk.pages_in("lessons") if similarity.same(claim.text, page.title)), None)
+    known = next((page for page in desk.pages_in("lessons") if similarity.alike(claim.text, page.title)), None)
     sessions = list(dict.fromkeys([*(known.words("sessions") if known else ()), last.session]))[-10:]
     evidence = list(dict.fromkeys([*(known.words("evidence") if known else ()), *claim.evidence]))[-10:]
     text, path = (known.title, known.path) if known else (claim.text, f"lessons/{slug(claim.text)}.md")

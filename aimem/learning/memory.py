@@ -7,18 +7,20 @@ sticks.
 import re
 from collections.abc import Collection, Sequence
 
-from aimem import clock
+from aimem import clock, notices
 from aimem.delta import lessons
+from aimem.delta.quoting import clip
 from aimem.errors import AimemError, UsageError
-from aimem.events import digest
+from aimem.events import SHORT_ID, digest
 from aimem.learning import ageing, signals, similarity
-from aimem.learning.desk import Desk, is_ours
+from aimem.learning.desk import Desk
 from aimem.learning.findings import Finding
 from aimem.recall.language import plain
 from aimem.sanitizer.gate import clean
 from aimem.wiki.author import Author
 from aimem.wiki.page import Page
-from aimem.wiki.paths import page_id, slug
+from aimem.wiki.paths import page_id, page_ids, slug
+from aimem.wiki.sealing import HABIT, TYPED, is_learned, is_ours
 
 MAX_ENTRIES = 80
 WEAK_SESSIONS = 3
@@ -37,7 +39,7 @@ _BY_WORDING = (
 
 def status_of(page: Page) -> str:
     """A rule that the user wrote by hand needs no status."""
-    return page.word("status").lower() or "kept"
+    return page.status or "kept"
 
 
 def text_of(page: Page) -> str:
@@ -52,14 +54,14 @@ def learn(desk: Desk, finding: Finding, sightings: Sequence[Finding]) -> str:
     """From the user's own words in a session. `sightings` are the weak signals with the same subject."""
     if finding.kind != "weak":
         category = "feedback" if finding.kind == "correction" else category_of(finding.text)
-        return add(desk, finding.text, category, f"typed in {finding.harness}", finding.time, [finding.evidence])
+        return add(desk, finding.text, category, f"{TYPED} {finding.harness}", finding.time, [finding.evidence])
     if len({sighting.session for sighting in sightings}) < WEAK_SESSIONS:
         return ""
     newest = max(sightings, key=lambda sighting: sighting.time)
     spelled = re.search(re.escape(newest.key), newest.text, re.IGNORECASE)
     text = f"Prefer {spelled[0] if spelled else newest.key}."
     evidence = [sighting.evidence for sighting in sightings]
-    return add(desk, text, "preferences", "asked for in three sessions or more", newest.time, evidence, weak=True)
+    return add(desk, text, "preferences", HABIT, newest.time, evidence, weak=True)
 
 
 def remember(desk: Desk, given: str, category: str | None, author: Author) -> Page:
@@ -78,7 +80,7 @@ def remember(desk: Desk, given: str, category: str | None, author: Author) -> Pa
         waiting=author.is_agent,
         insist=not author.is_agent,
     )
-    page = desk.get(path)
+    page = desk.get(path) if path else None
     if page is None or status_of(page) == "rejected":
         raise AimemError("that entry was rejected or forgotten earlier.\nSay it in other words.")
     return page
@@ -95,20 +97,26 @@ def add(
         if not waiting and (insist or status_of(twin) == "waiting"):  # The user has now said the same.
             desk.decide(twin, "kept")
         return twin.path
+    is_rejected = any(status_of(page) == "rejected" and similarity.alike(text, text_of(page)) for page in entries)
+    is_users = twin and status_of(twin) == "kept" and not is_learned(twin)
     is_settled = twin and (status_of(twin) == "rejected" or said <= twin.word("said"))
-    if twin and (waiting or (is_settled and not insist)):
+    if twin and (waiting or (not insist and (is_users or is_settled))):
         return twin.path
+    if is_rejected and not (insist or twin):
+        return ""
     rivals = [
         page
         for page in entries
         if page != twin and status_of(page) == "kept" and similarity.contradicts(text, text_of(page))
     ]
     # Sessions are not learned from in order, and a habit never overrules what was said outright.
-    newer = next((page for page in rivals if weak or _said(desk, page) > said), None)
+    newer = next((page for page in rivals if not insist and (weak or _said(desk, page) > said)), None)
     status = "superseded" if newer else "kept"
     if waiting:
         status = "waiting"
-    path = twin.path if twin else f"_rules/{slug(text, 50) or 'entry'}-{digest(text, 4)}.md"
+    path = twin.path if twin else _free_path(desk, text)
+    if twin and not insist and not is_learned(twin) and status_of(twin) != "waiting":
+        origin = twin.word("origin")  # It stays the user's own.
     cited = sorted({*evidence, *(twin.words("evidence") if twin else ())})[:10]
     fields = {
         "status": status,
@@ -121,10 +129,16 @@ def add(
     if twin and not is_ours(twin):
         desk.amend(twin, {**fields, "evidence": cited or None})
     else:
-        desk.generate(path, fields, text_of(twin) if twin and weak else text, said, insist=insist)
+        desk.generate(path, fields, text_of(twin) if twin and (weak or is_users) else text, said, insist=insist)
     if (page := desk.get(path)) and status == "kept":
         supersede(desk, page)
     return path
+
+
+def _free_path(desk: Desk, text: str) -> str:
+    """A rule that was edited by hand still has the name of what it once said."""
+    names = (f"_rules/{slug(text, 50) or 'entry'}-{digest(text, size)}.md" for size in range(4, 20))
+    return next(path for path in names if not desk.get(path))
 
 
 def supersede(desk: Desk, winner: Page) -> None:
@@ -138,11 +152,16 @@ def supersede(desk: Desk, winner: Page) -> None:
             and similarity.contradicts(text_of(winner), text_of(page))
         ):
             desk.amend(page, {"status": "superseded", "superseded_by": _reference(desk, winner.path)})
+            notices.post(
+                f"the rule {clip(text_of(winner), 300)!r} is the opposite of an earlier one, and "
+                f"supersedes: {clip(text_of(page), 300)}\n"
+                f"To go back, run `aimem review --keep {page_id(desk.project, page.path)[:SHORT_ID]}` in that project."
+            )
 
 
 def reinstate(desk: Desk, withdrawn: Collection[str]) -> None:
     """What a rule superseded holds again, once that rule is rejected or forgotten."""
-    references = {_reference(desk, path) for path in withdrawn}
+    references = {id_[:12] for path in withdrawn for id_ in page_ids(desk.project, path)}
     for page in desk.pages_in("_rules"):
         if status_of(page) == "superseded" and page.word("superseded_by") in references:
             desk.amend(page, {"status": "kept", "superseded_by": None})
@@ -154,18 +173,19 @@ def _reference(desk: Desk, path: str) -> str:
 
 
 def prune(desk: Desk) -> None:
-    """The coldest go into the wiki's history. Pinned ones and those edited by hand stay."""
+    """The coldest of the learned rules go into the wiki's history. Pinned ones stay."""
     kept = [page for page in desk.pages_in("_rules") if status_of(page) == "kept"]
-    if len(kept) > MAX_ENTRIES:
-        uses = ageing.uses(desk.project)
-        free = [page for page in kept if not (page.pinned or page.teammate) and not desk.was_edited_by_hand(page.path)]
-        free.sort(
+    learned = [page for page in kept if is_learned(page) and not (page.pinned or page.teammate)]
+    if len(learned) > MAX_ENTRIES:
+        uses, asked_for = ageing.uses(desk.project), desk.kept_by_name()
+        learned = [page for page in learned if page.path not in asked_for]
+        learned.sort(
             key=lambda page: (
                 ageing.warmth(desk.project, page, clock.moment(_said(desk, page)) or 0, uses),
                 _said(desk, page),
             )
         )
-        for page in free[: len(kept) - MAX_ENTRIES]:
+        for page in learned[:-MAX_ENTRIES]:
             desk.remove(page.path)
 
 

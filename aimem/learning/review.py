@@ -12,9 +12,10 @@ from aimem.learning import memory, similarity
 from aimem.learning.desk import Desk
 from aimem.projects.registry import Project
 from aimem.shapes import sequence
-from aimem.wiki import paths, reading, repository, teammates
-from aimem.wiki.author import Author
-from aimem.wiki.page import Page
+from aimem.wiki import guarding, paths, reading, repository, teammates
+from aimem.wiki.author import Author, require_user
+from aimem.wiki.page import INACTIVE, Page
+from aimem.wiki.sealing import KEPT, is_learned
 
 
 def _pages(project: Project, below: str) -> list[Page]:
@@ -29,22 +30,51 @@ def _rules(project: Project) -> list[Page]:
     return [*_pages(project, "_rules/"), *(reading.read(project, entry.path) for entry in elsewhere)]
 
 
+def _requests(project: Project) -> list[Page]:
+    """What else waits: an agent's pins, its pages in `_global`, and its changes to pages that are the user's."""
+    listed = catalogue.listed(project, "kind != 'rule' AND (status = 'waiting' OR asks_for_pin) ORDER BY path")
+    folder, labels = paths.folder_of(project), teammates.of_project(project.ids)
+    return [page for entry in listed if (page := reading.load(folder, entry.path, labels))]
+
+
 def entries(project: Project) -> list[Json]:
-    return [
-        {
-            "type": "rule",
-            "id": paths.page_id(project, page.path)[:SHORT_ID],
-            "status": memory.status_of(page),
-            "category": page.word("category") or "rules",
-            "text": memory.text_of(page),
-            "origin": page.word("origin") or "written by hand",
-            "said": page.word("said") or None,
-            "evidence": [] if page.teammate else page.words("evidence"),
-            "path": reading.address(project, page.path),
-        }
-        for page in _rules(project)
-        if memory.status_of(page) in ("kept", "waiting")
-    ]
+    rules = [page for page in _rules(project) if memory.status_of(page) in ("kept", "waiting")]
+    requests = (_entry(project, page) | _request(project, page) for page in _requests(project))
+    return [*(_entry(project, page) for page in rules), *requests]
+
+
+def _entry(project: Project, page: Page) -> Json:
+    return {
+        "type": "rule",
+        "id": paths.page_id(project, page.path)[:SHORT_ID],
+        "status": memory.status_of(page),
+        "category": page.word("category") or "rules",
+        "text": memory.text_of(page),
+        "origin": page.word("origin") or "written by hand",
+        "said": page.word("said") or None,
+        "evidence": [] if page.teammate else page.words("evidence"),
+        "path": reading.address(project, page.path),
+    }
+
+
+def _request(project: Project, page: Page) -> Json:
+    """`asks` says what keeping it does."""
+    if page.kind != "proposal":
+        deeds = {"add": page.status == "waiting", "pin": page.asks_for_pin}
+        asks = (
+            f"{' and '.join(deed for deed, applies in deeds.items() if applies)} {reading.address(project, page.path)}"
+        )
+        return {"type": "page", "status": "waiting", "category": "pages", "asks": asks}
+    path, new = paths.original_of(page.path), guarding.proposed(page)
+    old = reading.load(paths.folder_of(project), path)
+    deed = "delete" if new is None else "unpin" if old and old.pinned and not new.pinned else "change"
+    return {
+        "type": "page",
+        "category": "pages",
+        "asks": f"{deed} {reading.address(project, path)}",
+        "text": memory.text_of(new or old or page),
+        "was": memory.text_of(old) if old and new else None,
+    }
 
 
 def flags(project: Project, root: str) -> Iterator[Json]:
@@ -54,11 +84,11 @@ def flags(project: Project, root: str) -> Iterator[Json]:
     for (path, text), (other_path, other) in combinations(claims, 2):
         if similarity.may_conflict(text, other):
             yield _flag("contradiction", path, f"may contradict {other_path}")
-    for page in _pages(project, paths.CONFLICTS):
-        text = f"is the other side of a conflict in {paths.original_of(page.path)}. Merge it there, then delete it"
-        yield _flag("conflict", page.path, text)
     folder = paths.folder_of(project)
-    others = catalogue.listed(project, "kind NOT IN ('session', 'conflict') ORDER BY path")
+    for path, _ in sorted(paths.walk(folder, paths.CONFLICTS, suffix="")):
+        text = f"is the other side of a conflict in {paths.original_of(path)}. Merge it there, then delete it"
+        yield _flag("conflict", path, text)
+    others = catalogue.listed(project, "kind NOT IN ('session', 'conflict', 'proposal') ORDER BY path")
     for page in filter(None, (reading.load(folder, entry.path) for entry in others)):
         named = _files_named(page)
         if root and named and not any(os.path.exists(os.path.join(root, os.path.expanduser(path))) for path in named):
@@ -75,30 +105,55 @@ def _files_named(page: Page) -> list[str]:
 
 
 def settle(projects: list[Project], given: str, *, keep: bool, author: Author) -> str:
-    """Keep or reject an entry, by the start of its id or by its path. Gives its text."""
-    if author.is_agent:
-        raise AimemError("only the user may keep or reject a rule.\nAsk them to run this in their own terminal.")
+    """Keep or reject an entry, by the start of its id or by its path. Gives what it says or asks."""
+    require_user(author, "keep or reject an entry")
     for project in projects:
-        for page in _rules(project):
+        for page in (*_rules(project), *_requests(project)):
             by_id = len(given) >= 4 and paths.page_id(project, page.path).startswith(given)
             if by_id or given in (address := reading.address(project, page.path), address[:-3]):
+                text = memory.text_of(page) if page.kind == "rule" else str(_request(project, page)["asks"])
                 _decide(project, page, keep=keep, author=author)
-                return memory.text_of(page)
+                return text
     raise AimemError(f"there is no entry {given[:80]!r}.\n`aimem review` lists them, with their ids.")
 
 
-def _decide(project: Project, rule: Page, *, keep: bool, author: Author) -> None:
-    if rule.teammate:  # The page is the team's, and the decision only this user's.
-        teammates.decide(project, rule, "kept" if keep else "rejected")
+def _decide(project: Project, page: Page, *, keep: bool, author: Author) -> None:
+    if page.kind == "rule" and page.teammate:  # The page is the team's, and the decision only this user's.
+        teammates.decide(project, page, "kept" if keep else "rejected")
         return
     with repository.opened(project) as wiki:
         desk = Desk(project, wiki)
-        current = desk.get(rule.path) or rule
-        if keep:
-            desk.amend(current, {"status": "kept", "said": clock.now()})
-            memory.supersede(desk, rule)
-            memory.prune(desk)
+        page = desk.get(page.path) or page
+        if page.kind == "proposal":
+            desk.remove(page.path)
+            if keep:
+                _apply(desk, page)
+        elif keep:
+            _keep(desk, page, author)
+        elif page.kind == "rule" or page.status == "waiting":
+            desk.amend(page, {"status": "rejected"} | ({"pinned": None} if page.asks_for_pin else {}))
+            memory.reinstate(desk, [page.path])
         else:
-            desk.amend(current, {"status": "rejected"})
-            memory.reinstate(desk, [rule.path])
-        desk.commit(f"{'Keep' if keep else 'Reject'} {rule.path}", author)
+            desk.amend(page, {"pinned": None})
+        desk.commit(f"{'Keep' if keep else 'Reject'} {page.path}", author)
+
+
+def _keep(desk: Desk, page: Page, author: Author) -> None:
+    fields: Json = {"pinned": True} if page.asks_for_pin else {}
+    if page.kind != "rule":
+        desk.amend(page, fields | ({"status": None} if page.status == "waiting" else {}))
+        return
+    fields |= {"origin": page.word("origin") + KEPT + author.name} if is_learned(page) else {}
+    desk.amend(page, {**fields, "status": "kept", "said": clock.now(), "superseded_by": None})
+    memory.supersede(desk, page)
+
+
+def _apply(desk: Desk, proposal: Page) -> None:
+    path = paths.original_of(proposal.path)
+    if (new := guarding.proposed(proposal)) is None:
+        desk.removed += [path] if desk.get(path) else []
+    elif new.kind == "rule":
+        desk.amend(new, {"status": "kept", "origin": proposal.word("origin"), "said": clock.now()})
+        memory.supersede(desk, new)
+    else:
+        desk.amend(new, {"status": None} if new.status in INACTIVE else {})

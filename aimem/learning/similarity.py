@@ -17,15 +17,30 @@ _REJECTS = (
     r"\b(?:instead of|rather than|over|but not|and not|, ?not|, ?never|, ?no|em vez d[eoa]"
     r"|ao inves d[eoa]|, ?(?:e )?nao)\b|而不是|,(?:不要|别|不)"
 )
-# A project has one tool of each kind. It may have two styles, in different places.
-_TOOLS = (
+# A project has one of each kind, for one purpose.
+_RIVALS = (
     "npm pnpm yarn bun",
     "pip poetry uv pipenv conda",
     "pytest unittest",
     "jest vitest mocha",
     "tailwind bootstrap",
+    "moment luxon dayjs",
+    "webpack vite parcel",
+    "maven gradle",
+    "tabs spaces",
+    "single double",
+    "english portuguese chinese ingles portugues",
+    "camelcase snake_case",
 )
-_STYLES = ("tab space", "single double", "english portuguese chinese ingle portugue", "camelcase snake")
+_CHOOSES = r"\b(?:us[ea]\w*|prefer\w*|prefira|switch|indent\w*|write|answer|reply|respond\w*|escrev\w+)\b|用"
+_MEASURE = r"(\d+) ?(%|个空格|(?:space|espaco|char|caractere|column|line|linha|second|minute|worker|retrie)\w*)"
+_SCOPE = r"\b(?:for|in|on|when|while|during|inside|under|if|para|pra|em|nas?|nos|quando)\b([^,;]*)|在(.*?)[中里上时]"
+# Words that two sayings of one rule may differ in.
+_FILLER = frozenset(
+    """always never use using please remember from now going forward dont don t do not no a an the we you i should must
+    of instead rather than and sempre nunca nao usar usa usamos o os as""".split()
+)
+_THIS_PROJECT = r"\b(?:(?:in|for|on) this (?:project|repo|codebase)|from now on|nes[ts]e projeto|a partir de agora)\b"
 
 
 @lru_cache(maxsize=4096)
@@ -42,11 +57,15 @@ def overlap(one: frozenset[str], other: frozenset[str]) -> float:
     return len(one & other) / (len(one | other) or 1)
 
 
+def _without_answer(rule: str) -> str:
+    """A "No," at the start answers, and forbids nothing."""
+    return re.sub(r"^\W*(?:no|nope|nao|不对|不) ?[,.!:] ?", "", language.plain(rule))
+
+
 @lru_cache(maxsize=4096)
 def _stance(rule: str) -> tuple[frozenset[str], frozenset[str]]:
     """What a rule is for, and what it is against."""
-    # A "No," at the start answers, and forbids nothing.
-    text = re.sub(r"^\W*(?:no|nope|nao|不对|不) ?[,.!:] ?", "", language.plain(rule))
+    text = _without_answer(rule)
     if re.search(r"\b(?:without|unless|until|sem)\b|除非", text):  # "Never X without Y" asks for Y.
         return terms(text), frozenset()
     if re.search(phrases.NEGATION, re.split(_REJECTS, text)[0]):
@@ -56,39 +75,58 @@ def _stance(rule: str) -> tuple[frozenset[str], frozenset[str]]:
     return terms(wanted_text), terms(" ".join(unwanted))
 
 
+@lru_cache(maxsize=4096)
+def _wording(rule: str) -> tuple[object, ...]:
+    """Its words in their order, and whether it starts by forbidding."""
+    text = re.sub(_THIS_PROJECT, " ", _without_answer(rule))
+    tokens = re.findall(r"[\w+#]+", index_words.spaced(re.sub(_EMPTY_CHINESE, " ", text)))
+    forbids = bool(re.search(phrases.NEGATION, re.split(_REJECTS, text)[0]))
+    return (forbids, *(language.rough_stem(token) for token in tokens if token not in _FILLER))
+
+
 def same(one: str, other: str) -> bool:
+    """One rule, said twice. Any doubt makes them two, since the second would be lost."""
+    return one == other or (_wording(one) == _wording(other) and _stance(one) == _stance(other))
+
+
+def alike(one: str, other: str) -> bool:
+    """Nearly the same, both in what they are for and in what they are against."""
     (one_for, one_against) = _stance(one)
     (other_for, other_against) = _stance(other)
-    alike = overlap(one_for, other_for) >= 0.75 if one_for or other_for else overlap(one_against, other_against) >= 0.75
-    return one == other or (alike and not contradicts(one, other))
+    agrees = overlap(one_for, other_for) >= 0.75 if one_for or other_for else bool(one_against)
+    is_apart = one_against and other_against and overlap(one_against, other_against) < 0.75
+    return same(one, other) or (agrees and not is_apart and not contradicts(one, other))
+
+
+@lru_cache(maxsize=4096)
+def _scope(rule: str) -> frozenset[str]:
+    """Where or when it holds."""
+    found = re.findall(_SCOPE, re.sub(_THIS_PROJECT, " ", _without_answer(rule)))
+    return terms(" ".join(map("".join, found))) - terms(" ".join(_RIVALS))
 
 
 def contradicts(new: str, old: str) -> bool:
-    """Only where it is plain: one forbids what the other asks for, or they choose rivals for one purpose."""
+    """Only a plain opposite: in the same place, one forbids what the other asks for, or they choose rivals."""
     (new_for, new_against) = _stance(new)
     (old_for, old_against) = _stance(old)
+    if _scope(new) != _scope(old):
+        return False
     for wanted, unwanted, beside in ((old_for, new_against, new_for), (new_for, old_against, old_for)):
-        if (
-            unwanted
-            and wanted
-            and (overlap(wanted, unwanted) >= 0.75 or (beside and unwanted <= wanted and wanted - unwanted <= beside))
-        ):
+        if unwanted and unwanted <= wanted and wanted - unwanted <= beside and not unwanted <= beside:
             return True
+    one, other = (language.plain(rule) for rule in (new, old))
+    if re.findall(_MEASURE, one) != re.findall(_MEASURE, other):
+        return bool(new_for) and same(*(re.sub(_MEASURE, r"\2", text) for text in (one, other)))
     gained, lost, shared = new_for - old_for, old_for - new_for, new_for & old_for
-    if gained and lost and shared and all(term.isdigit() for term in gained | lost):
-        return True
-    for kind in (*_TOOLS, *_STYLES):
-        rivals = terms(kind)
-        if gained & rivals and lost & rivals and not shared & rivals:
-            return gained <= rivals or (kind in _TOOLS and lost <= rivals)
-    # "Use A for styling", then "use B for styling".
-    frames = [
-        re.search(r"\bus[ea]\w* (\S+)(?: \S+)? (?:for|as|para|pra) (.+)", language.plain(rule)) for rule in (new, old)
-    ]
-    one, other = frames
-    return bool(
-        one and other and one[1] != other[1] and new_for and old_for and overlap(terms(one[2]), terms(other[2])) >= 0.6
-    )
+    are_rivals = any(gained | lost <= rivals and not shared & rivals for rivals in map(terms, _RIVALS))
+    return bool(gained and lost and are_rivals and re.search(_CHOOSES, one) and re.search(_CHOOSES, other))
+
+
+def _share_a_purpose(one: str, other: str) -> bool:
+    """As in "use A for styling", and "use B for styling"."""
+    frame = r"\bus[ea]\w* (\S+)(?: \S+)? (?:for|as|para|pra) (.+)"
+    first, second = (re.search(frame, language.plain(rule)) for rule in (one, other))
+    return bool(first and second and first[1] != second[1] and overlap(terms(first[2]), terms(second[2])) >= 0.6)
 
 
 def may_conflict(one: str, other: str) -> bool:
@@ -100,4 +138,4 @@ def may_conflict(one: str, other: str) -> bool:
         re.findall(r"\d+", one) != re.findall(r"\d+", other)
         and overlap(terms(re.sub(r"\d", "", one)), terms(re.sub(r"\d", "", other))) >= 0.6
     )
-    return opposed or renumbered or contradicts(one, other)
+    return opposed or renumbered or _share_a_purpose(one, other) or contradicts(one, other)

@@ -18,7 +18,9 @@ def load(project_ids: Sequence[str]) -> list[Merge]:
     for project_id in project_ids if len(project_ids) > 1 else ():
         for record in segments.read_records([project_id], "project"):
             if record.get("type") == "alias" and (alias := str(record.get("alias"))).startswith("id:"):
-                sides = [frozenset(map(str, sequence(side))) for side in record.get("sides", [[project_id], [alias[3:]]])]
+                sides = [
+                    frozenset(map(str, sequence(side))) for side in record.get("sides", [[project_id], [alias[3:]]])
+                ]
                 found += [Merge(str(record.get("time")), (sides[0], sides[1]))] if len(sides) == 2 else []
     return sorted(found, key=lambda merge: merge.time)
 

@@ -3,14 +3,17 @@
 from aimem.briefing import handoffs
 from aimem.delta import quoting
 from aimem.events import Json
+from aimem.mcp import reach
 from aimem.mcp.tools import EVIDENCE
-from aimem.projects import resolving, registry, scope
+from aimem.projects import resolving, scope
 from aimem.projects.registry import GLOBAL, Project
 from aimem.sync import handoff_requests
-from aimem.wiki import author, editing, reading
+from aimem.wiki import author, editing, guarding, paths, reading
 from aimem.wiki.editing import Mode
+from aimem.wiki.page import Page
 
 _BODY_CHARS = 24_000
+_UNCHANGED = f"The page is the user's, so your request has not changed it. {guarding.WAITS}"
 
 # The version of each page that this caller last saw, so that it cannot overwrite a newer one unawares.
 _seen: dict[tuple[str, str], str] = {}
@@ -18,7 +21,7 @@ _seen: dict[tuple[str, str], str] = {}
 
 def _target(given: Json, *, create: bool = False) -> tuple[Project, str]:
     here = scope.current()
-    own = registry.by_name(given["project"]) if given.get("project") else here.project
+    own = reach.named(here, given["project"]) if given.get("project") else here.project
     project, path = reading.split_address(GLOBAL if given.get("scope") in ("global", "_global") else own, given["path"])
     return project or (resolving.ensure(here.checkout) if create else scope.required(None)), path
 
@@ -32,8 +35,21 @@ def _result(project: Project, path: str, version: str) -> Json:
     return {"project": project.name, "path": reading.address(project, path), "page_id": version}
 
 
+def _written(project: Project, page: Page) -> Json:
+    if page.kind == "proposal":
+        return {
+            "project": project.name,
+            "path": reading.address(project, paths.original_of(page.path)),
+            "page_id": "",
+            "waiting": _UNCHANGED,
+        }
+    waiting = guarding.WAITS if page.status == "waiting" else f"The page is saved, and not pinned yet. {guarding.WAITS}"
+    return _result(project, page.path, page.version) | ({"waiting": waiting} if guarding.waits(page) else {})
+
+
 def memory_read_page(given: Json) -> Json:
     project, path = _target(given)
+    guarding.require_readable(project, path, author.current(mcp=True))
     if given.get("history"):
         return {
             "project": project.name,
@@ -57,21 +73,20 @@ def memory_write_page(given: Json) -> Json:
         mode = "create"
     expected = _expected(given, project, path) if mode == "replace" else given.get("expected_page_id", "")
     page, existed = editing.write(project, path, given["body"], fields, author.current(mcp=True), mode, expected)
-    result = _result(project, page.path, page.version)
+    result = _written(project, page)
+    if page.kind == "proposal":
+        return result
     if existed and mode == "append":  # The caller has not seen what it added to.
         del _seen[project.id, page.path.removesuffix(".md")]
     if existed and mode == "replace":
         result["replaced"] = "The old text is in the page's history."
-    if page.word("status") == "waiting":
-        result["waiting"] = "The user must keep this rule in `aimem review`."
     return result
 
 
 def memory_delete_page(given: Json) -> Json:
     project, path = _target(given)
-    return _result(
-        project, editing.delete(project, path, author.current(mcp=True), _expected(given, project, path)), ""
-    )
+    path, is_gone = editing.delete(project, path, author.current(mcp=True), _expected(given, project, path))
+    return _result(project, path, "") | ({} if is_gone else {"waiting": _UNCHANGED})
 
 
 def memory_restore_page(given: Json) -> Json:
@@ -79,7 +94,7 @@ def memory_restore_page(given: Json) -> Json:
         return memory_read_page({**given, "history": True})
     project, path = _target(given)
     page = editing.restore(project, path, given["rev"], author.current(mcp=True))
-    return _result(project, page.path, page.version)
+    return _written(project, page)
 
 
 def memory_handoff_begin(given: Json) -> Json:

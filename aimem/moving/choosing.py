@@ -12,7 +12,7 @@ from aimem.learning import memory_folder
 from aimem.learning.desk import Desk
 from aimem.moving import TOOLS, ai_memory, claude_mem, claude_memory, intake, usual_path
 from aimem.moving.intake import Holding
-from aimem.projects import resolving, checkout, registry, scope
+from aimem.projects import checkout, registry, resolving, scope
 from aimem.projects.checkout import Checkout
 from aimem.projects.registry import GLOBAL, Project
 from aimem.wiki import repository

@@ -130,7 +130,11 @@ def _origin(repository: str) -> tuple[str, str, str]:
         urls = dict(re.findall(r'^\s*\[remote "([^"]+)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]+)', config, re.MULTILINE))
         url = (urls.get("origin") or urls.get("upstream") or next(iter(urls.values()), "")).strip()
         if not url.startswith("file://") and ":" in url.partition("/")[0]:
-            return repository, normalise_remote(url), normalise_remote(urls["upstream"].strip()) if "upstream" in urls else ""
+            return (
+                repository,
+                normalise_remote(url),
+                normalise_remote(urls["upstream"].strip()) if "upstream" in urls else "",
+            )
         local = os.path.realpath(os.path.join(os.path.dirname(repository), url.removeprefix("file://")))
         source = _git_folder(local) or (local if os.path.isfile(os.path.join(local, "HEAD")) else None)
         if not url or source is None:

@@ -1,4 +1,4 @@
-"""A checkout has a new remote. Was its repository renamed, or has it parted ways with the others that it shared one with?
+"""A checkout has a new remote. Was its repository renamed, or has it parted ways with those that shared the old?
 
 One that parts gets a project of its own, which starts as a copy of the old.
 """
@@ -62,7 +62,11 @@ def _left_behind(checkout: Checkout, anchor: str, project: Project) -> Iterator[
                 found = trust.vetted(checkouts.inspect(root))
                 is_kin = other == anchor or (old and old in (place.remote, clean(found.upstream_alias)))
                 is_as_noted = found.in_git and places.last_seen(found, known)[1].project == place.project
-                if is_kin and is_as_noted and (clean(found.alias) or found.anchor) != (checkout.alias or checkout.anchor):
+                if (
+                    is_kin
+                    and is_as_noted
+                    and (clean(found.alias) or found.anchor) != (checkout.alias or checkout.anchor)
+                ):
                     yield found
 
 
@@ -80,7 +84,9 @@ def _part(checkout: Checkout, old: Project, *, is_news: bool) -> Project:
     os.rename(draft, segments.project_folder(new_id))
     registry.create(checkout.name, old.workspace, "", id_=new_id, parted_from=sorted({*old.ids, *old.parted_from}))
     if forgotten := sorted(tombstones.load(old.ids).ids):
-        writer.note(new_id, "forgotten", {"type": "tombstone", "by": "the project that it parted from", "ids": forgotten})
+        writer.note(
+            new_id, "forgotten", {"type": "tombstone", "by": "the project that it parted from", "ids": forgotten}
+        )
     _share_out_workstreams(checkout, old, new_id)
     if is_news:
         notices.post(
@@ -109,9 +115,14 @@ def _copy_wiki(old: Project, new_id: str, checkout: Checkout) -> None:
 
 def _share_out_workstreams(checkout: Checkout, old: Project, new_id: str) -> None:
     """Each goes on in one of the two, or the other would keep importing its sessions."""
-    owners = {w.id: new_id if _is_in(checkout, bindings.load(w.id).worktree) else old.id for w in workstreams.all_workstreams(old)}
+    owners = {
+        w.id: new_id if _is_in(checkout, bindings.load(w.id).worktree) else old.id
+        for w in workstreams.all_workstreams(old)
+    }
     for project_id in (new_id, old.id) if owners else ():
-        writer.note(project_id, "workstreams", *({"type": "owner", "id": id_, "project": to} for id_, to in owners.items()))
+        writer.note(
+            project_id, "workstreams", *({"type": "owner", "id": id_, "project": to} for id_, to in owners.items())
+        )
 
 
 def _is_in(checkout: Checkout, worktree: str) -> bool:

@@ -30,7 +30,9 @@ def load() -> dict[str, Place]:
     found = {}
     for anchor, stored in files.read_json(_path()).items():
         if isinstance(stored, dict):
-            fields: Json = {n: stored[n] for n, empty in Place()._asdict().items() if type(stored.get(n)) is type(empty)}
+            fields: Json = {
+                n: stored[n] for n, empty in Place()._asdict().items() if type(stored.get(n)) is type(empty)
+            }
             place = Place(**fields)
             by_kind: Json = {"agreed" if place.alias.startswith("marker:") else "remote": place.alias}
             found[anchor] = place._replace(**by_kind) if place.alias else place
@@ -92,7 +94,9 @@ def earlier_at(checkout: Checkout) -> list[tuple[float, str]]:
 
 
 def _is_gone(anchor: str, place: Place) -> bool:
-    return not os.path.exists(anchor) or (_born(place.fingerprint) > 0 and checkouts.fingerprint_of(anchor) != place.fingerprint)
+    return not os.path.exists(anchor) or (
+        _born(place.fingerprint) > 0 and checkouts.fingerprint_of(anchor) != place.fingerprint
+    )
 
 
 def _is_still(place: Place, anchor: str, checkout: Checkout) -> bool:

@@ -56,7 +56,9 @@ def _fold(keys: set[str], records: list[tuple[str, Json]]) -> Project:
     aliases = frozenset(key for key in keys if not key.startswith("id:"))
     retired = frozenset(str(record.get("alias")) for _, record in records if record.get("type") == "retired") - aliases
     parents = frozenset(str(id_) for record in created for id_ in sequence(record.get("parted_from")))
-    return Project(ids, str(named.get("name", ids[0])), str(named.get("workspace", "default")), aliases, retired, parents)
+    return Project(
+        ids, str(named.get("name", ids[0])), str(named.get("workspace", "default")), aliases, retired, parents
+    )
 
 
 def by_id(project_id: str, projects: Iterable[Project] | None = None) -> Project | None:

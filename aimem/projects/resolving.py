@@ -69,6 +69,7 @@ def _resolve(given: Checkout, *, create: bool) -> Project | None:
         if place != _noted(checkout, place, place.project):
             with suppress(OSError, AimemError), locks.held("projects"):  # A sandbox may not let it be written.
                 _remember(checkout, place.project)
+            project = registry.by_id(place.project)
     elif create or segments.project_ids():
         with locks.held("projects"):
             if project_id := _decide(checkout, create=create):
@@ -90,7 +91,9 @@ def _decide(checkout: Checkout, *, create: bool) -> str:
     anchor, place = places.last_seen(checkout, known)
     if here := registry.by_id(place.project, projects):
         is_marked = checkout.alias.startswith("marker:")
-        if here == named or (checkout.alias in (place.alias, "") and (is_marked or not _has_new_source(checkout, anchor))):
+        if here == named or (
+            checkout.alias in (place.alias, "") and (is_marked or not _has_new_source(checkout, anchor))
+        ):
             return here.id
         if is_marked and not place.alias.startswith("marker:"):
             _take_marker(checkout, here, named)
@@ -148,7 +151,8 @@ def _noted(checkout: Checkout, place: Place, project_id: str) -> Place:
         remote=checkout.remote_alias or place.remote,
         agreed=checkout.alias if checkout.alias.startswith("marker:") else place.agreed,
         declined=checkout.declined,
-        clones=place.clones | ({checkout.repository: checkouts.fingerprint_of(checkout.repository)} if is_clone else {}),
+        clones=place.clones
+        | ({checkout.repository: checkouts.fingerprint_of(checkout.repository)} if is_clone else {}),
     )
 
 

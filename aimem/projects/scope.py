@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from aimem.errors import AimemError
-from aimem.projects import resolving, places, bindings, checkout, registry, trust, workstreams
+from aimem.projects import bindings, checkout, places, registry, resolving, trust, workstreams
 from aimem.projects.bindings import Binding
 from aimem.projects.checkout import Checkout
 from aimem.projects.registry import Project

@@ -14,7 +14,7 @@ from aimem.shapes import mapping, sequence
 from aimem.storage import files, folders
 
 COMMAND = "`aimem project trust`"
-_WIDENING = ("default_global", "allow_global")  # Under [recall].
+WIDENING = ("default_global", "allow_global")  # Under [recall].
 
 
 def has_arrived(marker: str) -> bool:
@@ -43,7 +43,7 @@ def recall_switch(checkout: Checkout, key: str) -> bool:
 
 def withheld(checkout: Checkout) -> list[str]:
     """The settings that its markers turn on in vain."""
-    return [key for key in _WIDENING if any(_is_ignored(checkout, marker, key) for marker in checkout.markers)]
+    return [key for key in WIDENING if any(_is_ignored(checkout, marker, key) for marker in checkout.markers)]
 
 
 def grant(checkout: Checkout) -> None:
@@ -57,9 +57,9 @@ def _is_ignored(checkout: Checkout, marker: str, key: str) -> bool:
     return bool(settings.switch_in(marker, "recall", key)) and key not in _granted(checkout) and has_arrived(marker)
 
 
-def _granted(checkout: Checkout) -> list[object]:
+def _granted(checkout: Checkout) -> list[str]:
     entry = mapping(files.read_json(_path()).get(checkout.anchor))
-    return list(sequence(entry.get("grants"))) if entry.get("fingerprint") == checkout.fingerprint else []
+    return list(map(str, sequence(entry.get("grants")))) if entry.get("fingerprint") == checkout.fingerprint else []
 
 
 def _path() -> str:

@@ -28,7 +28,11 @@ class Workstream(NamedTuple):
 def all_workstreams(project: Project) -> list[Workstream]:
     """The most recently changed first. Those that went with a checkout that parted are left out."""
     found, owners = _fold(project)
-    own = [workstream for workstream in found.values() if workstream.id not in owners or owners[workstream.id] in project.ids]
+    own = [
+        workstream
+        for workstream in found.values()
+        if workstream.id not in owners or owners[workstream.id] in project.ids
+    ]
     return sorted(own, key=lambda workstream: workstream.updated, reverse=True)
 
 

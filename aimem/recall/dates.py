@@ -104,9 +104,7 @@ def _relative(text: str, today: date) -> Window | None:
     if any(word in text for word in (" ago", "ha ", " atras", "前", "past ", "last ", "ultim")):
         amount = rf"(\d{{1,3}}|{'|'.join(NUMBERS)})(?: of)? ?({'|'.join(UNITS)})(?:e?s)?"
         if found := re.search(rf"\b(?:past|last|ultim[oa]s) {amount}", text):
-            return days(
-                today - timedelta(UNITS[found[2]] * (NUMBERS.get(found[1]) or int(found[1]))), today, found[0]
-            )
+            return days(today - timedelta(UNITS[found[2]] * (NUMBERS.get(found[1]) or int(found[1]))), today, found[0])
         if found := re.search(rf"(?<![a-z\d]){amount}(?: ago| atras|前)", text) or re.search(rf"\bha {amount}", text):
             unit = UNITS[found[2]]
             back = unit * (NUMBERS.get(found[1]) or int(found[1]))

@@ -17,7 +17,7 @@ from aimem.recall import records, snippets
 from aimem.recall.snippets import Snippet
 from aimem.wiki import paths, use
 from aimem.wiki import reading as wiki
-from aimem.wiki.page import Page
+from aimem.wiki.page import INACTIVE, Page
 
 # A page is what someone chose to keep. A session's page only restates its events.
 PAGE_WEIGHTS = {"session": 0.7, "gotcha": 1.8}
@@ -25,7 +25,6 @@ PAGE_WEIGHT = 1.3
 REPLACED_WEIGHT = 0.3  # For the source of a dream.
 LINK_SHARE = 0.3  # Of a found page's score, passed to the pages that it is linked with.
 _LINKING_PAGES = 3
-_INACTIVE = ("waiting", "rejected", "superseded")
 
 
 class Hit(NamedTuple):
@@ -83,7 +82,7 @@ def _pages(index: Index, ranked: list[tuple[float, int]], wanted: re.Pattern[str
         if (page := wiki.load(folder, entry.path)) and page.version == versions[entry.path]:
             scores[entry] *= REPLACED_WEIGHT
     for entry in sorted(scores, key=lambda entry: (-scores[entry], entry.path)):
-        if entry.status not in _INACTIVE and (page := wiki.load(folder, entry.path)):
+        if entry.status not in INACTIVE and (page := wiki.load(folder, entry.path)):
             yield _page_hit(index.project, entry, page, scores[entry], wanted)
 
 

@@ -26,18 +26,18 @@ class Found(NamedTuple):
     page: Page | None = None
 
 
-def find(home: Project | None, id_: str, around: int = 0) -> Found:
-    """An event, a page or a session, by the start of its id. Other projects come last, for a global search's hit."""
+def find(home: Project | None, id_: str, around: int = 0, *, elsewhere: bool = True) -> Found:
+    """An event, a page or a session, by the start of its id. `elsewhere` adds the other projects, last."""
     id_ = strip_controls(id_).strip()
     owner, path = wiki.split_address(home, id_)
     if owner and (path.endswith(".md") or "/" in path):
         return Found(owner, [], page=wiki.read(owner, path))
-    for project in dict.fromkeys(
-        filter(None, (home, GLOBAL if paths.exists(GLOBAL) else None, *registry.all_projects()))
-    ):
+    others = registry.all_projects() if elsewhere else []
+    for project in dict.fromkeys(filter(None, (home, GLOBAL if paths.exists(GLOBAL) else None, *others))):
         if found := read_project(project, partial(_find, id_=id_, around=around)):
             return found
-    raise AimemError(f"nothing has the id {id_[:80]!r}.\nTake an id from `aimem search` or `aimem log`.")
+    where = "" if elsewhere else " in this project"
+    raise AimemError(f"nothing{where} has the id {id_[:80]!r}.\nTake an id from `aimem search` or `aimem log`.")
 
 
 def _find(index: Index, id_: str, around: int) -> Found | None:

@@ -11,7 +11,7 @@ from aimem.capture.catch_up import read_project
 from aimem.errors import AimemError, UsageError
 from aimem.index import catalogue, reading, rows
 from aimem.index.database import Index
-from aimem.projects import registry
+from aimem.projects import registry, trust
 from aimem.projects.registry import GLOBAL, Project
 from aimem.projects.scope import Scope
 from aimem.projects.workstreams import Workstream
@@ -90,7 +90,7 @@ def _agent_name(given: str) -> str:
 
 def projects_for(here: Scope, everywhere: bool | None) -> list[Project]:
     """`everywhere` is None where the caller left that to `[recall] default_global`."""
-    if settings.switch(here.checkout.markers, "recall", "default_global") if everywhere is None else everywhere:
+    if trust.recall_switch(here.checkout, "default_global") if everywhere is None else everywhere:
         projects = registry.all_projects()
     else:
         projects = [here.project] if here.project else []

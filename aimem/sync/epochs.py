@@ -7,8 +7,8 @@ are then replayed without what the other forgot, and no commit of an older epoch
 
 import os
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import partial
 from itertools import product, starmap
 from typing import NamedTuple
 
@@ -18,13 +18,14 @@ from aimem.forget.history import EPOCH_MESSAGE
 from aimem.forget.plan import FORGOTTEN, Request
 from aimem.forget.wiki import renamed, rescue_name, scrubbed
 from aimem.storage.files import decode
-from aimem.sync import objects
+from aimem.sync import objects, sharing
 from aimem.sync.gaps import overlay
 from aimem.sync.objects import Commit, Content
-from aimem.wiki import paths
+from aimem.wiki import lineage, paths
 from aimem.wiki.committing import Repository
 
 _WORD = r"[^\W\u3400-\u9fff]{4,}|\b\d+\b|[\u3400-\u9fff]"
+Naming = Callable[[str], str]  # For a path of one commit, what its page is called since; see `aimem.wiki.lineage`.
 History = dict[bytes, tuple[str, Commit]]  # Oldest first, by key: each commit's id, and the commit.
 
 
@@ -36,26 +37,32 @@ class Aligned(NamedTuple):
     renamed: Mapping[str, str] = {}  # And those that it gave another name.
 
 
-def differ(wiki: Repository, ours: str, theirs: str) -> bool:
-    """Has either side a forget that the other lacks, or some commit in another form?"""
-    log = wiki.git("log", "--format=%m%an %ae %at %cn %ce %ct%x01%s", "--left-right", f"{ours}...{theirs}")
-    listed = {line.partition(b"\x01")[0] for line in log.split(b"\n")}
-    return EPOCH_MESSAGE.encode() in log or max(Counter(line[1:] for line in listed).values()) > 1
+def differ(wiki: Repository, ours: str, theirs: str, *, is_team: bool) -> bool:
+    """Has either side a forget that the other lacks, or some commit in another form?
+
+    A team never gets our own commits, so a forget of ours is news to it only until the next sync.
+    """
+    layout = "--format=%m%an %ae %at %cn %ce %ct"
+    listed = set(wiki.git("log", layout, "--left-right", f"{ours}...{theirs}").splitlines())
+    told = wiki.git("rev-list", "-1", f"--grep=^{sharing.MERGE_MESSAGE}$", ours).decode().split() if is_team else []
+    untold = wiki.git("rev-list", "-1", f"--grep=^{EPOCH_MESSAGE}$", f"{ours}...{theirs}", "--not", *told)
+    return bool(untold) or len({line[1:] for line in listed}) < len(listed)
 
 
 class _Forgotten:
     """What one side has forgotten."""
 
-    def __init__(self, wiki: Repository) -> None:
+    def __init__(self, wiki: Repository, tip: str) -> None:
         self.wiki = wiki
+        self.kept = wiki.tree(tip).keys()
         self.texts: set[str] = set()
-        self.dropped: dict[str, set[str]] = {}  # Each page, with the lines that it had.
+        self.dropped: dict[str, set[str]] = {}  # Each page, by its name since any merge, with the lines that it had.
         self.contents: dict[Content, str] = {}  # Each version of those, with its path.
         self.renamed: dict[str, str] = {}
-        self.rescues: tuple[str, ...] = ()  # How the names start of what others rescued from pages that it forgot.
+        self.rescues: set[str] = set()  # What others rescued from pages that it forgot, if it had seen those lines.
 
-    def path(self, path: str) -> str | None:
-        if path in self.dropped or paths.original_of(path) in self.dropped or path.startswith(self.rescues):
+    def path(self, path: str, name: str) -> str | None:
+        if name in self.dropped or paths.original_of(name) in self.dropped or path in self.rescues:
             return None
         if path in self.renamed:
             return self.renamed[path]
@@ -68,12 +75,13 @@ class _Forgotten:
             data = scrubbed(Request("text", text).pattern, data)
         return data
 
-    def replay(self, commit: Commit) -> Commit:
+    def replay(self, commit: Commit, name_of: Naming) -> Commit:
         changes: dict[str, Content] = {}
         for path, content in commit.changes.items():
-            if content in self.contents and path not in self.dropped:  # It was moved or copied.
-                self.dropped[path] = self.dropped[self.contents[content]]
-            if (new := self.path(path)) is not None:
+            name = name_of(path)
+            if content in self.contents and name not in self.dropped and name not in self.kept:  # Moved or copied.
+                self.dropped[name] = self.dropped[self.contents[content]]
+            if (new := self.path(path, name)) is not None:
                 data = (
                     self.wiki.blob(content)
                     if isinstance(content, str) and self.texts and path != paths.MANIFEST
@@ -85,12 +93,9 @@ class _Forgotten:
 
     def cover_rescues(self, unshared: list[Commit], own: History, others: History) -> None:
         """The other side may have dropped a page, and rescued lines of it that this side has since forgotten."""
-        self.rescues = tuple(
-            name
-            for c in unshared
-            for name in re.findall(r"notes/rescued-\w{6}", decode(c.message))
-            if c.message.startswith(EPOCH_MESSAGE.encode())
-        )
+        for commit in [commit for commit in unshared if commit.message.startswith(EPOCH_MESSAGE.encode())]:
+            for start in re.findall(r"notes/rescued-\w{6}", decode(commit.message)):
+                self.rescues |= {f"{start}.md", *(_rescue_path(start, key) for key in _seen_before(commit, own))}
         rescued = {
             pair
             for _, commit in others.values()
@@ -113,18 +118,50 @@ class _Forgotten:
                     ):
                         self.texts.update(text for text in both[1] if len(text.encode()) >= 3)
 
-    def rescue(self, tip: str) -> Iterator[tuple[str, bytes]]:
-        """A changed line still holds some of the old one, so only wholly new lines are kept."""
+    def rescue(self, tip: str, commits: History) -> Iterator[tuple[str, bytes]]:
+        """A changed line still holds some of the old one, so only wholly new lines are kept.
+
+        Each page that this makes is named after the commit that added its lines. Whoever had seen that commit when they
+        forgot the page meant those lines too.
+        """
         for path, content in self.wiki.tree(tip).items():
-            if (old := self.dropped.get(path, self.dropped.get(paths.original_of(path)))) is None:
+            old = self.dropped.get(path, self.dropped.get(paths.original_of(path)))
+            if old is None or not paths.is_page(path) or path.startswith(paths.PROPOSED):
                 continue
             text = decode(self.scrub(self.wiki.blob(content)))
             new = [line for line in text.splitlines() if line.strip() and line not in old and not _resembles(line, old)]
-            if new and "\ngenerated: aimem-" not in text:
-                yield (
-                    f"{rescue_name(paths.original_of(path) or path)}-{digest(str(new), 4)}.md",
-                    "\n".join([*new, ""]).encode(),
-                )
+            if "\ngenerated: aimem-" in text:
+                continue
+            start = rescue_name(paths.original_of(path) or path)
+            for key, lines in self._by_commit(path, new, commits).items():
+                yield _rescue_path(start, key), "\n".join([*lines, ""]).encode()
+
+    def _by_commit(self, path: str, lines: list[str], commits: History) -> dict[bytes, list[str]]:
+        """Each line under the first commit that had it, or one like it."""
+        versions = [
+            (key, set(decode(self.scrub(self.wiki.blob(content))).splitlines()))
+            for key, (_, commit) in (commits.items() if lines else ())
+            for name in dict.fromkeys((path, paths.original_of(path)))
+            if isinstance(content := commit.changes.get(name), str)
+        ]
+        found: dict[bytes, list[str]] = {}
+        for line in lines:
+            firsts = (key for key, had in versions if line in had or _resembles(line, had - set(lines)))
+            found.setdefault(next(firsts, b""), []).append(line)
+        return found
+
+
+def _rescue_path(start: str, key: bytes) -> str:
+    return f"{start}-{digest(key.hex(), 6)}.md"
+
+
+def _seen_before(commit: Commit, commits: History) -> Iterator[bytes]:
+    """The keys of its ancestors."""
+    wanted = set(commit.parents)
+    for key, (id_, earlier) in reversed(commits.items()):
+        if id_ in wanted:
+            wanted.update(earlier.parents)
+            yield key
 
 
 def _resembles(line: str, others: set[str]) -> bool:
@@ -137,20 +174,26 @@ def _resembles(line: str, others: set[str]) -> bool:
 def align(wiki: Repository, our_tip: str, their_tip: str) -> Aligned:
     ours = _read(wiki, our_tip)
     theirs = _read(wiki, their_tip)
-    by_us, by_them = _Forgotten(wiki), _Forgotten(wiki)
+    by_us, by_them = _Forgotten(wiki, our_tip), _Forgotten(wiki, their_tip)
+    lineages = ((ours, lineage.read(wiki, our_tip)), (theirs, lineage.read(wiki, their_tip)))
+
+    def name_in(key: bytes, path: str) -> str:
+        names = (merges.name(commits[key][0], path) for commits, merges in lineages if key in commits)
+        return next((name for name in names if name != path), path)
+
     had: tuple[set[str], set[str]] = (set(), set())
     for key in filter(ours.__contains__, theirs):
         mine, other = ours[key][1], theirs[key][1]
         for seen, commit in zip(had, (mine, other), strict=True):
-            seen.update(path for path, content in commit.changes.items() if content)
+            seen.update(name_in(key, path) for path, content in commit.changes.items() if content)
         if mine.changes != other.changes:
-            _compare(mine, other, had, by_us, by_them)
+            _compare(mine, other, partial(name_in, key), had, by_us, by_them)
     for forgetter, own, others in ((by_us, ours, theirs), (by_them, theirs, ours)):
         forgetter.cover_rescues([commit for key, (_, commit) in own.items() if key not in others], own, others)
     new: list[Commit] = []
     now: dict[str, str] = {}  # What each old commit has become.
     for key, (id_, old) in [*theirs.items(), *(p for p in ours.items() if p[0] not in theirs)]:
-        commit = (by_us if key in theirs else by_them).replay(old)
+        commit = (by_us if key in theirs else by_them).replay(old, partial(name_in, key))
         if key in ours and key in theirs:
             commit = _joined(wiki, ours[key][1], old, commit)
         commit = commit._replace(parents=[now[parent] for parent in old.parents])
@@ -158,7 +201,9 @@ def align(wiki: Repository, our_tip: str, their_tip: str) -> Aligned:
             new.append(commit)
         now[id_] = now[ours.get(key, (id_,))[0]] = id_ if commit == old else f":{len(new)}"
     ids = {f":{number}": id_ for number, id_ in enumerate(objects.write(wiki, new), 1)}
-    rescued = dict([*by_us.rescue(their_tip), *by_them.rescue(our_tip)])
+    rescued: dict[str, bytes] = {}
+    for path, lines in [*by_us.rescue(their_tip, theirs), *by_them.rescue(our_tip, ours)]:
+        rescued[path] = rescued.get(path, b"") + lines
     return Aligned(
         ids.get(now[our_tip], now[our_tip]),
         ids.get(now[their_tip], now[their_tip]),
@@ -169,7 +214,7 @@ def align(wiki: Repository, our_tip: str, their_tip: str) -> Aligned:
 
 
 def _compare(
-    mine: Commit, other: Commit, had: tuple[set[str], set[str]], by_us: _Forgotten, by_them: _Forgotten
+    mine: Commit, other: Commit, name_of: Naming, had: tuple[set[str], set[str]], by_us: _Forgotten, by_them: _Forgotten
 ) -> None:
     wiki = by_us.wiki
     pairs = [(path, path) for path in mine.changes.keys() & other.changes.keys()]
@@ -177,7 +222,7 @@ def _compare(
         for path, content in full.changes.items():
             if (
                 not isinstance(content, str)
-                or path in seen
+                or name_of(path) in seen
                 or any(_is_new_name(path, old) for old in had[0] | had[1] if "forgotten" in path)
             ):
                 continue
@@ -186,8 +231,8 @@ def _compare(
                 if name in kept.changes:
                     pairs.append((name, path) if forgetter is by_us else (path, name))
             else:
-                forgetter.contents[content] = path
-                forgetter.dropped.setdefault(path, set()).update(decode(wiki.blob(content)).splitlines())
+                forgetter.contents[content] = name_of(path)
+                forgetter.dropped.setdefault(name_of(path), set()).update(decode(wiki.blob(content)).splitlines())
     for our_path, their_path in pairs:
         one, two = mine.changes[our_path], other.changes[their_path]
         if isinstance(one, str) and isinstance(two, str) and one != two:

@@ -7,7 +7,7 @@ from aimem.briefing import handoffs
 from aimem.briefing.handoffs import Handoff
 from aimem.capture.catch_up import read_project
 from aimem.events import SessionKey
-from aimem.projects import resolving, bindings, registry
+from aimem.projects import bindings, resolving
 from aimem.projects.scope import Scope
 from aimem.runs import record, sessions
 from aimem.sync import claims, remotes

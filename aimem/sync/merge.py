@@ -4,34 +4,41 @@ from collections.abc import Mapping
 from tempfile import TemporaryDirectory
 
 from aimem.events import digest
-from aimem.learning.desk import is_ours
 from aimem.storage import files
 from aimem.storage.files import decode
-from aimem.sync import objects
+from aimem.sync import objects, sharing
 from aimem.sync.objects import Content
 from aimem.wiki import paths
-from aimem.wiki.page import parse
-from aimem.wiki.git import FIRST_MESSAGE
 from aimem.wiki.committing import Repository
+from aimem.wiki.git import FIRST_MESSAGE
+from aimem.wiki.page import parse
+from aimem.wiki.sealing import is_ours
 
 
-def merged(wiki: Repository, ours: str, theirs: str, added: Mapping[str, bytes]) -> tuple[str, list[str]]:
-    """The commit that holds both, and the copies that it makes of our side of a conflict."""
+def merged(
+    wiki: Repository, ours: str, theirs: str, added: Mapping[str, bytes], *, is_team: bool
+) -> tuple[str, list[str]]:
+    """The commit that holds both, and the copies that it makes of our side of a conflict.
+
+    Of a team's tree only the pages count, so that nothing else of a teammate's is ever checked out.
+    """
     base = objects.base_of(wiki, ours, theirs)
-    if base in (ours, theirs):
-        newer = theirs if base == ours else ours
+    if base == theirs or (base == ours and not is_team):
+        newer = ours if base == theirs else theirs
         return objects.write(wiki, [objects.fresh("Keep added lines", [newer], added)])[0] if added else newer, []
-    before = wiki.tree(base) if base else {}
     mine = wiki.tree(ours)
-    other = wiki.tree(theirs)
+    before, other = (
+        {path: entry for path, entry in tree.items() if not is_team or paths.is_page(path) or path == paths.MANIFEST}
+        for tree in (wiki.tree(base) if base else {}, wiki.tree(theirs))
+    )
     is_new = (
-        not base
+        not (base or is_team)
         and mine.keys() == {paths.MANIFEST}
         and wiki.git("log", "--format=%s", ours) == f"{FIRST_MESSAGE}\n".encode()
     )
     if is_new and paths.MANIFEST in other:
         return theirs, []
-    changes: dict[str, Content] = dict(added)
+    result: dict[str, Content] = {**other, **added}
     copies = []
     taken = {*other, *(parent for path in other for parent in _folders_of(path))}
     for path in sorted(path for path in {*mine, *other} if mine.get(path) not in (before.get(path), other.get(path))):
@@ -43,10 +50,12 @@ def merged(wiki: Repository, ours: str, theirs: str, added: Mapping[str, bytes])
             content = _page(wiki, path, *versions) if path in mine else other[path]  # An edit outlasts a deletion.
         if path in mine and (content is None or len(content) > paths.PAGE_BYTES):
             copies.append(paths.conflict_copy(path, digest(mine[path], 6)))
-            changes[copies[-1]] = mine[path]
+            result[copies[-1]] = mine[path]
         else:
-            changes[path] = content
-    return objects.write(wiki, [objects.fresh("Sync", [theirs, ours], changes)])[0], copies
+            result[path] = content
+    changes = {path: result.get(path) for path in {*mine, *result} if result.get(path) != mine.get(path)}
+    message = sharing.MERGE_MESSAGE if is_team else "Sync"
+    return objects.write(wiki, [objects.fresh(message, [ours, theirs], changes)])[0], copies
 
 
 def _folders_of(path: str) -> list[str]:
@@ -56,6 +65,8 @@ def _folders_of(path: str) -> list[str]:
 def _page(wiki: Repository, path: str, before: bytes, mine: bytes, other: bytes) -> bytes | None:
     if path == paths.MANIFEST:
         return max(other, mine, key=lambda data: paths.version_and_epoch(files.parse_object(data) or {}))
+    if not paths.is_page(path):
+        return None
     if before.endswith(b"\n") and mine.startswith(before) and other.startswith(before):
         if mine.startswith(other) or other.startswith(mine):
             return max(mine, other, key=len)

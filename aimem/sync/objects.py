@@ -18,9 +18,10 @@ class Commit(NamedTuple):
     changes: Mapping[str, Content]  # Against the first parent.
 
 
-def fresh(message: str, parents: Sequence[str], changes: Mapping[str, Content]) -> Commit:
+def fresh(message: str, parents: Sequence[str], changes: Mapping[str, Content], committer: str = "aimem") -> Commit:
     people = "".join(
-        f"{role} {name} <{email}> {int(time.time())} +0000\n" for role, (name, email) in identities("aimem").items()
+        f"{role} {name} <{email}> {int(time.time())} +0000\n"
+        for role, (name, email) in identities("aimem", committer).items()
     )
     return Commit(people.encode(), f"{message}\n".encode(), parents, changes)
 

@@ -3,7 +3,7 @@
 import os
 
 from aimem.ledger import segments, writer
-from aimem.projects import resolving, places, bindings, registry, workstreams
+from aimem.projects import bindings, places, registry, resolving, workstreams
 from aimem.projects.checkout import Checkout
 from aimem.projects.git import first_commits
 from aimem.projects.registry import Project

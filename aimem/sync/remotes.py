@@ -16,9 +16,17 @@ class Remotes(NamedTuple):
     def team_of(self, project_ids: tuple[str, ...]) -> str:
         return next((self.teams[id_] for id_ in project_ids if id_ in self.teams), "")
 
+    def teams_of(self, project_ids: tuple[str, ...]) -> list[str]:
+        """There are several only after a merge. New pages go to the first."""
+        return list({shown(self.teams[id_]): self.teams[id_] for id_ in project_ids if id_ in self.teams}.values())
+
+    def shared_with(self, project_ids: tuple[str, ...], url: str) -> list[str]:
+        """Those of a merged project's ids that the user gave to this team. A new team is given them all."""
+        return [id_ for id_ in project_ids if shown(self.teams.get(id_, "")) == shown(url)] or list(project_ids)
+
     def with_team(self, project_ids: tuple[str, ...], url: str) -> "Remotes":
-        others = {id_: other for id_, other in self.teams.items() if id_ not in project_ids}
-        return self._replace(teams=others | ({project_ids[0]: url} if url else {}))
+        ids = self.shared_with(project_ids, url) if url else project_ids
+        return self._replace(teams={id_: one for id_, one in (self.teams | dict.fromkeys(ids, url)).items() if one})
 
 
 def _path() -> str:

@@ -8,20 +8,24 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from aimem import notices
 from aimem.capture.catch_up import read_project
 from aimem.errors import AimemError
 from aimem.forget import carry_out
 from aimem.ledger import segments, tombstones
 from aimem.projects import registry
 from aimem.projects.registry import GLOBAL, Project
+from aimem.sanitizer.gate import clean
 from aimem.storage import locks
 from aimem.sync import pages, recognising
+from aimem.sync import remotes as stored_remotes
 from aimem.sync.ledger import Ledger
 from aimem.sync.remotes import Remotes
+from aimem.sync.sharing import Audience
 from aimem.sync.transport import Overtaken, Remote
-from aimem.wiki import paths
+from aimem.wiki import mending, paths, repository
 
-_LEDGERS, _WIKIS = "refs/heads/ledger/", "refs/heads/wiki/"
+_LEDGERS = "refs/heads/ledger/"
 _PATIENCE_SECONDS = 180
 _FIRST = ("forgotten", "project")  # These say what else may be taken in, and to which project it belongs.
 
@@ -37,16 +41,26 @@ def turn() -> Iterator[int]:
 
 
 def personal(url: str, only: Project | None = None) -> Counter[str]:
+    left_out: dict[str, str] = {}
     for project in [only] if only else registry.all_projects():
         read_project(project, lambda _: None)
         recognising.announce(project)
     with turn() as lock:
-        return _until_done(partial(_personal, Remote(url), only, lock))
+        tally = _until_done(partial(_personal, Remote(url), only, lock, left_out))
+    for path, reason in sorted(left_out.items()):
+        notices.mention(f"{clean(path)} is not in the backup: {reason}.")
+    return tally
 
 
-def team(url: str, project: Project) -> Counter[str]:
+def team(url: str, project: Project, *, takes_all: bool = False) -> Counter[str]:
     with turn():
-        return _until_done(partial(_team, Remote(url), project))
+        return _until_done(partial(_team, Remote(url), project, audience(url, project)._replace(takes_all=takes_all)))
+
+
+def audience(url: str, project: Project) -> Audience:
+    known = stored_remotes.load()
+    later = map(stored_remotes.shown, known.teams_of(project.ids)[1:])
+    return Audience(frozenset(known.shared_with(project.ids, url)), takes_new=stored_remotes.shown(url) not in later)
 
 
 def everything(remotes: Remotes, only: Project | None = None) -> Iterator[tuple[str, Counter[str] | AimemError]]:
@@ -60,7 +74,7 @@ def everything(remotes: Remotes, only: Project | None = None) -> Iterator[tuple[
 
     first = attempt(partial(personal, remotes.personal, only)) if remotes.personal else None
     for project in [registry.by_id(only.id) or only] if only else registry.all_projects():
-        if url := remotes.team_of(project.ids):
+        for url in remotes.teams_of(project.ids):
             yield url, (outcome := attempt(partial(team, url, project)))
             if isinstance(first, Counter) and isinstance(outcome, Counter) and (outcome["pages"] or outcome["removed"]):
                 again = attempt(partial(personal, remotes.personal, project))
@@ -86,7 +100,7 @@ def _until_done(one_round: Callable[[Counter[str]], None]) -> Counter[str]:
     )
 
 
-def _team(remote: Remote, project: Project, tally: Counter[str]) -> None:
+def _team(remote: Remote, project: Project, readers: Audience, tally: Counter[str]) -> None:
     listed = remote.refs()
     if any(ref.startswith(_LEDGERS) for ref in listed):
         raise AimemError(
@@ -94,13 +108,14 @@ def _team(remote: Remote, project: Project, tally: Counter[str]) -> None:
         )
     if pages.TEAM_REF not in listed and any(ref.startswith("refs/heads/") for ref in listed):
         raise AimemError(f"{remote.url} has branches, and no main.\nGive the team an empty repository.")
-    pages.sync(project, remote, listed, [pages.TEAM_REF], tally)
+    with _mending(project):
+        pages.sync_team(project, remote, listed, tally, readers)
 
 
-def _personal(remote: Remote, only: Project | None, lock: int, tally: Counter[str]) -> None:
+def _personal(remote: Remote, only: Project | None, lock: int, left_out: dict[str, str], tally: Counter[str]) -> None:
     listed = remote.refs()
     theirs = {ref.removeprefix(_LEDGERS): id_ for ref, id_ in listed.items() if ref.startswith(_LEDGERS)}
-    if not any(ref.startswith((_LEDGERS, _WIKIS)) for ref in listed) and any(
+    if not any(ref.startswith((_LEDGERS, pages.WIKIS)) for ref in listed) and any(
         ref.startswith("refs/heads/") for ref in listed
     ):
         raise AimemError(
@@ -125,8 +140,24 @@ def _personal(remote: Remote, only: Project | None, lock: int, tally: Counter[st
         recognising.join_workstreams(project)
         for ledger in [ledger for ledger in own if not ledger.is_level(mark)]:
             tally["sent"] += ledger.send(mark)
-        if paths.exists(project) or any(_WIKIS + id_ in listed for id_ in project.ids):
-            pages.sync(project, remote, listed, [_WIKIS + id_ for id_ in project.ids], tally)
+        if paths.exists(project) or any(pages.WIKIS + id_ in listed for id_ in project.ids):
+            taken = tally["pages"]
+            with _mending(project):
+                pages.sync_personal(project, remote, listed, tally, left_out)
+            if tally["pages"] > taken and carry_out.finish_partial_wipe(project):
+                raise Overtaken
+
+
+@contextmanager
+def _mending(project: Project) -> Iterator[None]:
+    """A sync reads old objects that nothing else does, so it may be the first to meet the damage."""
+    try:
+        yield
+    except AimemError:
+        with repository.opened(project) as wiki:
+            if not mending.mend(wiki):
+                raise
+        raise Overtaken from None
 
 
 def _owners() -> dict[str, Project]:

@@ -8,7 +8,7 @@ import os
 from aimem import mcp_catalog
 from aimem.errors import AimemError
 from aimem.mcp import protocol
-from aimem.projects import resolving, registry, scope
+from aimem.projects import resolving, scope
 from aimem.storage import files
 from aimem.sync import remotes, rounds
 from aimem.team import hosting
@@ -44,10 +44,10 @@ def respond(data: bytes) -> bytes | None:
             remotes.save(remotes.Remotes("", {project.id: hosted}, False))
         with hosting.opened(hosted, os.environ["USER"]) as repository:
             if repository.head():
-                rounds.team(hosted, project)
+                rounds.team(hosted, project, takes_all=True)
             reply = protocol.respond(data)
             if not reads:
-                rounds.team(hosted, project)
+                rounds.team(hosted, project, takes_all=True)
     except AimemError as error:
         return protocol.failure(message.get("id"), str(error))
     return reply

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from aimem.errors import AimemError
-from aimem.mcp import protocol
+from aimem.mcp import protocol, reach
 from aimem.projects import registry
 from aimem.runs.record import own_command
 from aimem.storage.files import parse_object
@@ -98,7 +98,11 @@ def _environment(caller: Caller, project: str) -> dict[str, str]:
     try:
         if caller.user:
             return members.environment(caller.user, project)
-        return {**os.environ, **({"AIMEM_PROJECT_ID": registry.by_name(project).id} if project else {})}
+        return {
+            **os.environ,
+            reach.HOLDS_TOKEN: "1",
+            **({"AIMEM_PROJECT_ID": registry.by_name(project).id} if project else {}),
+        }
     except AimemError as error:
         raise Refusal(404, str(error)) from None
 

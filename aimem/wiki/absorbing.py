@@ -14,7 +14,9 @@ from aimem.wiki.lineage import MERGE_MESSAGE
 
 
 def absorb(project: Project, wiki: Repository, other: Repository) -> None:
-    wiki.git("fetch", "--quiet", "--no-tags", "--upload-pack=env -u GIT_COMMON_DIR git upload-pack", other.folder, "HEAD")
+    wiki.git(
+        "fetch", "--quiet", "--no-tags", "--upload-pack=env -u GIT_COMMON_DIR git upload-pack", other.folder, "HEAD"
+    )
     theirs = other.head()
     base = wiki.git("merge-base", "HEAD", theirs, check=False).decode().strip()
     base = base if base != theirs or project.parted_from else ""  # Else an earlier try was killed after its merge.
@@ -22,7 +24,9 @@ def absorb(project: Project, wiki: Repository, other: Repository) -> None:
     _note_origins(project, wiki, other, moved)
     known = teammates.of_project(project.ids)
     teammates.label(project, {path: known.who(source) for path, source in moved.items()})
-    wiki.git("merge", "--quiet", "--no-ff", "--strategy=ours", "--allow-unrelated-histories", "-m", MERGE_MESSAGE, theirs)
+    wiki.git(
+        "merge", "--quiet", "--no-ff", "--strategy=ours", "--allow-unrelated-histories", "-m", MERGE_MESSAGE, theirs
+    )
     with wiki.change("aimem", "Take in a merged project's pages", [*filter(paths.is_page, moved), *removed]):
         for path, source in moved.items():
             folders.make(os.path.dirname(f"{wiki.folder}/{path}"))
@@ -33,7 +37,9 @@ def absorb(project: Project, wiki: Repository, other: Repository) -> None:
     shutil.rmtree(other.folder)
 
 
-def _plan(project: Project, wiki: Repository, other: Repository, base: dict[str, str]) -> tuple[dict[str, str], list[str]]:
+def _plan(
+    project: Project, wiki: Repository, other: Repository, base: dict[str, str]
+) -> tuple[dict[str, str], list[str]]:
     """Each file's new path, with its old; and the pages to remove. Two wikis that began as one have a `base`."""
     ours, theirs = wiki.tree("HEAD"), other.tree("HEAD")
     forgotten = tombstones.load(project.ids).ids
@@ -60,6 +66,20 @@ def _note_origins(project: Project, wiki: Repository, other: Repository, moved: 
     for path, source in moved.items():
         sides[path] = sides.get(path, frozenset()) | (known.of(source) & theirs or theirs)
     origins.note(project, sides)
+
+
+def note_incoming(project: Project, wiki: Repository, owner: str, tip: str) -> None:
+    """A sync brings the wiki of one of a merged project's ids, from a machine that may not have heard of the merge."""
+    own = paths.owner(wiki.folder)
+    if len(project.ids) == 1 or wiki.git("rev-list", "-1", f"--grep=^{MERGE_MESSAGE}$", tip):
+        return
+    joined, known = merges.load(project.ids), origins.load(project)
+    other = own if own != owner else next(id_ for id_ in project.ids if id_ != owner)
+    base = wiki.git("merge-base", "HEAD", tip, check=False).decode().strip()
+    before = wiki.tree(base) if base else {}
+    sides = dict.fromkeys(wiki.tree("HEAD"), merges.side_of(own, owner, joined)) if own != owner and not base else {}
+    sides |= {path: merges.side_of(owner, other, joined) for path in wiki.tree(tip) if path not in before}
+    origins.note(project, {path: side for path, side in sides.items() if not known.of(path)})
 
 
 def _files(folder: str) -> Iterator[str]:

@@ -30,6 +30,10 @@ def current(*, mcp: bool = False) -> Author:
     return Author(f"{clean(agent)}, by {'MCP' if mcp else 'shell'}", True)
 
 
+def is_agents(name: str) -> bool:
+    return name.removesuffix(")").endswith((", by MCP", ", by shell"))
+
+
 def require_user(author: Author, deed: str) -> None:
     if author.is_agent:
         raise AimemError(f"only the user may {deed}.\nAsk them to run this in their own terminal.")

@@ -1,9 +1,8 @@
 """Moving a wiki's folder to a commit that a sync has made."""
 
-import io
 import os
-from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from aimem.errors import AimemError
 from aimem.sanitizer.gate import clean
@@ -24,7 +23,7 @@ def move_to(wiki: Git, commit: str, *, prune: bool) -> None:
 
 
 def finish(wiki: Git) -> None:
-    """Only pages are written, whatever else a teammate put in the tree. One that was edited meanwhile stays."""
+    """Nothing hidden is written, and no symlink. A file that was edited meanwhile stays."""
     journal = files.read_json(journal_path(wiki))
     if not all(str(journal.get(name, "")).isalnum() for name in ("old", "new")):
         return
@@ -33,7 +32,7 @@ def finish(wiki: Git) -> None:
         new = wiki.tree(journal["new"])
         changed = sorted((path for path in {*old, *new} if old.get(path) != new.get(path)), key=new.__contains__)
         changed = [path for path in changed if paths.is_safe(wiki.folder, path)]
-        blobs = _blobs(wiki, [side[path] for path in changed for side in (old, new) if path in side])
+        blobs = wiki.blobs([side[path] for path in changed for side in (old, new) if path in side])
         for path in changed:
             _update(wiki, path, *(blobs.get(side.get(path, "")) for side in (old, new)), durable=len(changed) < 20)
         if len(changed) >= 20:
@@ -50,22 +49,20 @@ def finish(wiki: Git) -> None:
     files.remove(journal_path(wiki))
 
 
-def _blobs(wiki: Git, entries: Sequence[str]) -> dict[str, bytes]:
-    plain = [entry for entry in entries if entry.startswith("100")]
-    stream = io.BytesIO(wiki.git("cat-file", "--batch", stdin="".join(f"{entry[7:]}\n" for entry in plain).encode()))
-    return {entry: stream.read(int(stream.readline().split()[2]) + 1)[:-1] for entry in plain}
-
-
 def _update(wiki: Git, path: str, old: bytes | None, new: bytes | None, *, durable: bool) -> None:
     full = f"{wiki.folder}/{path}"
     if os.path.isdir(full):  # It has become a page's name, and the pages in it have moved.
         for folder, _, _ in os.walk(full, topdown=False):
             with suppress(OSError):
                 os.rmdir(folder)
-    if os.path.exists(full) and clean(decode(files.read_bytes(full))) != clean(decode(old or b"")):
+    if os.path.isfile(full) and not _is_unchanged(path, Path(full).read_bytes(), old or b""):
         return
     with suppress(IsADirectoryError, NotADirectoryError, AimemError):  # A folder and a page may have one name.
         if new is None:
             files.remove(full)
         else:
             files.replace(full, new, durable=durable)
+
+
+def _is_unchanged(path: str, data: bytes, committed: bytes) -> bool:
+    return data == committed or (paths.is_page(path) and clean(decode(data)) == clean(decode(committed)))

@@ -80,5 +80,3 @@ class Repository(Git):
             while not ours and 0 <= time.time() - files.modified(path) < _STALE_LOCK_SECONDS:
                 time.sleep(0.05)
             files.remove(path)
-
-

@@ -9,12 +9,12 @@ from aimem.projects.registry import Project
 from aimem.sanitizer.gate import clean, clean_value
 from aimem.storage import files
 from aimem.storage.files import decode
-from aimem.wiki import paths, repository, teammates
+from aimem.wiki import guarding, paths, repository, teammates
 from aimem.wiki.author import Author
+from aimem.wiki.committing import Repository
 from aimem.wiki.git import Change
 from aimem.wiki.page import Page, edited, parse
 from aimem.wiki.reading import NoSuchPage, load
-from aimem.wiki.committing import Repository
 
 Mode = Literal["replace", "append", "create"]
 
@@ -24,7 +24,7 @@ class PreconditionFailed(AimemError):
 
 
 class Written(NamedTuple):
-    page: Page
+    page: Page  # Or the proposal, where an agent may not change the page itself.
     existed: bool
 
 
@@ -35,6 +35,7 @@ def write(
     if len(body) > paths.PAGE_BYTES:
         raise UsageError("a page is at most 1 MiB.\nSplit it into several.")
     asked = paths.check(paths.folder_of(project), given)
+    guarding.require_writable(asked, author)
     new = parse(asked, clean(body))
     if new.problem:
         raise UsageError(f"the front matter of that text cannot be read ({new.problem}).\nPut the value in quotes.")
@@ -50,10 +51,15 @@ def write(
             raise AimemError(
                 f"{wiki.folder}/{path} cannot be read ({old.problem}), so it was left alone.\nMend it by hand."
             )
+        is_proposal = guarding.needs_proposal(project, old, author)
+        if is_proposal and mode == "append" and (earlier := load(wiki.folder, paths.PROPOSED + path)):
+            old = guarding.proposed(earlier) or old
         text = f"{old.body.rstrip()}\n\n{new.body.lstrip()}".lstrip() if old and mode == "append" else new.body
         changes = {name: value for name, value in new.fields.items() if old and old.fields.get(name) != value}
         page = edited((old or new)._replace(path=path), text, changes | clean_value(fields))
-        page = edited(page, page.body, _origin(page, author))
+        if is_proposal:
+            return Written(_propose(wiki, path, page, author), existed=True)
+        page = guarding.signed(project, page, old, author)
         verb = "Append to" if mode == "append" else "Replace"
         store(wiki, [page], author, f"{verb if old else 'Write'} {path}")
         if mode != "append":
@@ -73,16 +79,27 @@ def store(wiki: Repository, pages: list[Page], author: Author, message: str, rem
             files.remove(f"{wiki.folder}/{path}")
 
 
-def delete(project: Project, given: str, author: Author, expected: str = "") -> str:
+def _propose(wiki: Repository, path: str, new: Page | None, author: Author) -> Page:
+    page = guarding.proposal(path, new, author)
+    store(wiki, [page], author, f"Propose to {'change' if new else 'delete'} {path}")
+    return page
+
+
+def delete(project: Project, given: str, author: Author, expected: str = "") -> tuple[str, bool]:
+    """Gives the path, and whether it is gone. If not, the deletion waits for the user."""
     with repository.opened(project) as wiki:
         path = paths.spelled_as_stored(wiki.folder, paths.check(wiki.folder, given))
+        guarding.require_writable(path, author)
         if (old := load(wiki.folder, path)) is None:
             raise NoSuchPage(path)
         if old.problem and not old.text:
             raise AimemError(f"{wiki.folder}/{path} is too large for the wiki's history to keep.\nDelete it by hand.")
         _guard(path, old, expected)
+        if guarding.needs_proposal(project, old, author):
+            _propose(wiki, path, None, author)
+            return path, False
         store(wiki, [], author, f"Delete {path}", (path,))
-    return path
+    return path, True
 
 
 def history(project: Project, given: str) -> list[Change]:
@@ -109,7 +126,11 @@ def restore(project: Project, given: str, rev: str, author: Author) -> Page:
     """As a new commit."""
     with repository.opened(project) as wiki:
         page = version(wiki, given, rev)
-        page = edited(page, page.body, _origin(page, author)) if author.is_agent else page
+        guarding.require_writable(page.path, author)
+        old = load(wiki.folder, page.path)
+        if guarding.needs_proposal(project, old, author):
+            return _propose(wiki, page.path, page, author)
+        page = guarding.signed(project, page, old, author) if author.is_agent else page
         store(wiki, [page], author, f"Restore {page.path} from {rev}")
     return page
 
@@ -120,10 +141,3 @@ def _guard(path: str, old: Page | None, expected: str) -> None:
         raise PreconditionFailed(
             f"{path} {now}, so nothing was changed.\nRead it again, and redo the change on that text."
         )
-
-
-def _origin(page: Page, author: Author) -> Json:
-    """A rule says who made it, and one that the user did not type waits for them."""
-    if page.kind != "rule":
-        return {}
-    return {"origin": author.name, "status": "waiting" if author.is_agent else "kept"}

@@ -1,9 +1,11 @@
 """Running git on a repository of ours: with no hooks and our own config, since a jailed agent can write the folder."""
 
 import glob
+import io
 import os
 import shutil
 import subprocess
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from aimem import clock
@@ -50,9 +52,9 @@ class Change(NamedTuple):
     person: str  # Who pushed it, if a server says so; else who it claims to be from.
 
 
-def identities(author: str) -> dict[str, tuple[str, str]]:
+def identities(author: str, committer: str = "aimem") -> dict[str, tuple[str, str]]:
     """The committer's address is random, so that a commit is known again after a forget has rewritten it."""
-    return {"author": (author, paths.slug(user()) + _DOMAIN), "committer": ("aimem", os.urandom(8).hex() + _DOMAIN)}
+    return {"author": (author, paths.slug(user()) + _DOMAIN), "committer": (committer, os.urandom(8).hex() + _DOMAIN)}
 
 
 class Git(NamedTuple):
@@ -102,6 +104,16 @@ class Git(NamedTuple):
     def blob(self, entry: str) -> bytes:
         """Empty for what is no plain file."""
         return self.git("cat-file", "blob", entry[7:]) if entry.startswith("100") else b""
+
+    def blobs(self, entries: Sequence[str]) -> dict[str, bytes]:
+        """Those of the entries that are plain files."""
+        plain = [entry for entry in entries if entry.startswith("100")]
+        asked = "".join(f"{entry[7:]}\n" for entry in plain).encode()
+        stream = io.BytesIO(self.git("cat-file", "--batch", stdin=asked) if plain else b"")
+        try:
+            return {entry: stream.read(int(stream.readline().split()[2]) + 1)[:-1] for entry in plain}
+        except IndexError:
+            raise GitFailed(f"the history in {self.folder} lacks a page's text.\nRun `aimem doctor`.") from None
 
     def prune(self) -> None:
         """Leave nothing that the history no longer reaches."""

@@ -19,7 +19,9 @@ class Lineage(NamedTuple):
 
 
 def read(wiki: Git, tip: str = "HEAD") -> Lineage:
-    found = wiki.git("rev-list", "--merges", "--topo-order", "--reverse", f"--grep=^{MERGE_MESSAGE}$", tip).decode().split()
+    found = (
+        wiki.git("rev-list", "--merges", "--topo-order", "--reverse", f"--grep=^{MERGE_MESSAGE}$", tip).decode().split()
+    )
     graph = [line.split() for line in wiki.git("rev-list", "--parents", tip).decode().splitlines()] if found else []
     merges = []
     for merge in found:

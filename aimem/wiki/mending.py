@@ -56,11 +56,15 @@ def mend(wiki: Git) -> bool:
             shutil.rmtree(f"{wiki.git_dir}/{name}", ignore_errors=True)
         _remove_what_is_broken(wiki)
         _go_on_from_what_is_whole(wiki, "")
-    notices.post(
-        f"the git history of {wiki.folder} was damaged, and goes on from the pages, which are whole.\n"
-        f"Some earlier versions may be missing. The damaged history is kept in {aside}."
-    )
+    notices.post(notice(wiki.folder))
     return True
+
+
+def notice(folder: str) -> str:
+    return (
+        f"the git history of {folder} was damaged, and goes on from the pages, which are whole.\n"
+        f"Some earlier versions may be missing. The damaged history is kept in {folder}/.git/{_ASIDE}."
+    )
 
 
 def _remove_what_is_broken(wiki: Git) -> None:
@@ -79,13 +83,23 @@ def _remove_what_is_broken(wiki: Git) -> None:
 
 def _go_on_from_what_is_whole(wiki: Git, head: str) -> None:
     """Hashing the pages again restores the newest objects, which are the ones that a power cut takes."""
-    pages = [paths.MANIFEST, *(path for path, _ in paths.walk(wiki.folder))]
-    present = dict(zip(pages, wiki.git("hash-object", "--no-filters", "--stdin-paths", stdin=_lines(pages)).decode().split(), strict=True))
-    missing = re.findall(r"missing blob (\w+)", wiki.git("fsck", "--no-progress", head, check=False).decode()) if head else []
-    wiki.git("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=_lines([p for p in pages if present[p] in missing]))
+    pages = [paths.MANIFEST, *(path for path, _ in paths.walk(wiki.folder, suffix=""))]
+    present = dict(
+        zip(
+            pages,
+            wiki.git("hash-object", "--no-filters", "--stdin-paths", stdin=_lines(pages)).decode().split(),
+            strict=True,
+        )
+    )
+    missing = (
+        re.findall(r"missing blob (\w+)", wiki.git("fsck", "--no-progress", head, check=False).decode()) if head else []
+    )
+    wiki.git(
+        "hash-object", "-w", "--no-filters", "--stdin-paths", stdin=_lines([p for p in pages if present[p] in missing])
+    )
 
     def distance(commit: str) -> tuple[int, int]:
-        tree = {path: entry[7:] for path, entry in wiki.tree(commit).items() if paths.is_page(path)}
+        tree = {path: entry[7:] for path, entry in wiki.tree(commit).items()}
         return len(tree.items() ^ present.items()), -int(wiki.git("rev-list", "--count", commit))
 
     whole = [head] if head and _is_whole(wiki, head) else [one for one in _newest_commits(wiki) if _is_whole(wiki, one)]

@@ -28,7 +28,9 @@ def load(project: Project) -> Origins:
     found = Origins({}, set())
     for record in segments.read_records(project.ids, "team"):
         pages = list(map(str, sequence(record.get("pages"))))
-        if record.get("type") == "origin" and (ids := frozenset(project.ids) & set(map(str, sequence(record.get("ids"))))):
+        if record.get("type") == "origin" and (
+            ids := frozenset(project.ids) & set(map(str, sequence(record.get("ids"))))
+        ):
             found.sides.update(dict.fromkeys(pages, ids))
         elif record.get("type") == "shared" and record.get("project") in project.ids:
             found.shared.update(pages)
@@ -40,7 +42,11 @@ def note(project: Project, sides: Mapping[str, frozenset[str]]) -> None:
     for path, ids in sides.items():
         grouped.setdefault(ids, []).append(digest(path))
     if grouped:
-        writer.note(project.id, "team", *({"type": "origin", "ids": sorted(ids), "pages": pages} for ids, pages in grouped.items()))
+        writer.note(
+            project.id,
+            "team",
+            *({"type": "origin", "ids": sorted(ids), "pages": pages} for ids, pages in grouped.items()),
+        )
 
 
 def share(project: Project, paths: Collection[str]) -> None:

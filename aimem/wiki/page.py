@@ -10,6 +10,7 @@ from aimem.shapes import sequence
 
 _FRONT = r"(?s)\A\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)"
 DRAFTED = "drafted"  # The status of a page that a model wrote. It is found by search, and never briefed.
+INACTIVE = ("waiting", "rejected", "superseded")  # A page with such a status reaches no agent.
 _KINDS = {
     "sessions": "session",
     "decisions": "decision",
@@ -19,6 +20,7 @@ _KINDS = {
     "_slots": "slot",
     "_handoffs": "handoff",
     "conflicts": "conflict",
+    "_proposed": "proposal",
 }
 
 
@@ -56,9 +58,21 @@ class Page(NamedTuple):
         return _KINDS.get(self.path.partition("/")[0]) or self.word("kind") or "note"
 
     @property
+    def status(self) -> str:
+        return "waiting" if self.kind == "proposal" else self.word("status").lower()
+
+    @property
+    def asks_for_pin(self) -> bool:
+        return self.word("pinned") == "waiting"
+
+    @property
     def pinned(self) -> bool:
+        return self.kind == "slot" or self.pinned_by_name
+
+    @property
+    def pinned_by_name(self) -> bool:
         try:
-            return self.kind == "slot" or (self.kind != "conflict" and as_bool(self.fields.get("pinned") or False))
+            return self.kind not in ("conflict", "proposal") and as_bool(self.fields.get("pinned") or False)
         except ValueError:
             return False
 

@@ -14,6 +14,7 @@ from aimem.storage import files, folders
 MANIFEST = ".aimem.json"
 HANDOFFS = "_handoffs/"
 CONFLICTS = "conflicts/"
+PROPOSED = "_proposed/"
 PAGE_BYTES = 1 << 20
 _NAME_BYTES = 200
 
@@ -74,7 +75,9 @@ def conflict_copy(path: str, mark: str) -> str:
 
 
 def original_of(path: str) -> str:
-    """The page that this is a conflict's copy of. Empty for any other."""
+    """The page that this is a conflict's copy of, or a proposal for. Empty for any other."""
+    if path.startswith(PROPOSED):
+        return path.removeprefix(PROPOSED)
     stem, suffix = os.path.splitext(path)
     return stem[len(CONFLICTS) : -7] + suffix if path.startswith(CONFLICTS) else ""
 
@@ -114,10 +117,10 @@ def is_page(path: str) -> bool:
 
 
 def is_safe(folder: str, path: str) -> bool:
-    """May a page that came from elsewhere be written there?"""
+    """May a file that came from elsewhere be written there?"""
     parts = path.split("/")
     return (
-        is_page(path)
+        "/." not in f"/{path}"
         and all(0 < len(os.fsencode(part)) <= 255 for part in parts)
         and not any(os.path.islink(os.path.join(folder, *parts[: depth + 1])) for depth in range(len(parts)))
     )
@@ -139,7 +142,7 @@ def spelled_as_stored(folder: str, path: str) -> str:
     return path if os.path.islink(f"{folder}/{parent}/{twin}") else os.path.join(parent, twin)
 
 
-def walk(folder: str, below: str = "") -> Iterator[tuple[str, os.stat_result]]:
+def walk(folder: str, below: str = "", suffix: str = ".md") -> Iterator[tuple[str, os.stat_result]]:
     """Every page, with its status. Hidden folders and symlinks are no part of the wiki."""
     try:
         entries = list(os.scandir(f"{folder}/{below}"))
@@ -148,13 +151,13 @@ def walk(folder: str, below: str = "") -> Iterator[tuple[str, os.stat_result]]:
     for entry in entries:
         if entry.name[0] == "." or not entry.name.isprintable():
             continue
-        if entry.name.endswith(".md") and entry.is_file(follow_symlinks=False):
+        if entry.name.endswith(suffix) and entry.is_file(follow_symlinks=False):
             try:
                 yield below + entry.name, entry.stat()
             except FileNotFoundError:
                 continue
         elif entry.is_dir(follow_symlinks=False):
-            yield from walk(folder, f"{below}{entry.name}/")
+            yield from walk(folder, f"{below}{entry.name}/", suffix)
 
 
 def exists(project: Project) -> bool:

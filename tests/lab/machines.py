@@ -128,3 +128,23 @@ class Story:
             everything = every_byte(folder)
             returned = [word for word in self.forgotten if word.encode() in everything]
             assert not returned, "\n".join(map(str, (folder, returned, pages(self.worlds[0]), *self.steps)))
+
+
+class TeamStory(Story):
+    """The machines are different people's. What one says goes on a page that only they may ever have."""
+
+    def say(self, world):
+        self.run(world, "write-page", "--path", f"sessions/{world.env['USER']}", "--append", "--body", "confidential")
+
+    def sync(self, world):
+        self.run(world, "sync", "--team", str(self.remote))
+
+    def check(self):
+        for world in self.worlds * 2:
+            self.sync(world)
+        assert b"confidential" not in every_byte(self.remote), self.steps
+        for world in self.worlds:
+            for path in [path for path in pages(world) if path.startswith("sessions/")]:
+                assert path == f"sessions/{world.env['USER']}.md"
+                self.run(world, "delete-page", path)
+        super().check()

@@ -102,7 +102,7 @@ const views = {
     const settle = (entry, keep) => action(keep ? "Keep" : "Reject", "settle", { project: entry.project, id: entry.id, keep: keep ? "yes" : "no" }, keep ? "Kept. New sessions are told it." : "Rejected. It will not be learned again.");
     const rule = (entry) => el(
       "li.rule",
-      el("", el(".text", entry.text), el("small", `${entry.category} · ${entry.origin} `, entry.evidence.slice(0, 3).map((id) => el("a.evidence", { href: to("record", { project, id }) }, "source")))),
+      el("", entry.asks && el("small", `To ${entry.asks}${entry.was ? `, which now says: ${entry.was}` : ""}`), el(".text", entry.text), el("small", `${entry.category} · ${entry.origin} `, entry.evidence.slice(0, 3).map((id) => el("a.evidence", { href: to("record", { project, id }) }, "source")))),
       entry.status === "waiting" && Object.assign(settle(entry, true), { className: "primary" }),
       settle(entry, false),
     );

@@ -1,0 +1,68 @@
+"""A wiki's images and other files. A personal sync commits them, so that the backup is whole."""
+
+import os
+import stat
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from aimem.sanitizer.gate import clean
+from aimem.storage import files
+from aimem.storage.files import decode
+from aimem.wiki import paths
+from aimem.wiki.git import Git
+
+FILE_BYTES = 50 << 20  # Forges refuse larger ones.
+_MESSAGE = "Back up files"
+_OWN = (".git", paths.MANIFEST, ".DS_Store")
+
+
+def commit(wiki: Git) -> dict[str, str]:
+    """Gives the files that are left out, each with the reason."""
+    left_out = dict(_unfit(wiki.folder))
+    _check_out_once(wiki)
+    listed = wiki.git("ls-files", "-z", "--modified", "--others").split(b"\0")
+    changed = {path for path in map(os.fsdecode, listed) if path and not path.endswith(("/", ".md"))}
+    changed = {path for path in changed if paths.is_safe(wiki.folder, path) and path not in left_out}
+    left_out |= {path: "it seems to hold a secret" for path in changed if _holds_secret(f"{wiki.folder}/{path}")}
+    if fit := b"".join(os.fsencode(path) + b"\0" for path in sorted(changed - left_out.keys())):
+        wiki.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=fit)
+        if wiki.git("diff", "--cached", "--name-only"):
+            wiki.git("commit", "--quiet", "--no-status", "-m", _MESSAGE)
+    return left_out
+
+
+def _unfit(folder: str, below: str = "") -> Iterator[tuple[str, str]]:
+    for entry in os.scandir(f"{folder}/{below}"):
+        path, status = below + entry.name, entry.stat(follow_symlinks=False)
+        limit = paths.PAGE_BYTES if paths.is_page(path) else FILE_BYTES
+        if entry.name[0] == ".":
+            yield from [] if path in _OWN or entry.name.endswith((".tmp", ".DS_Store")) else [(path, "it is hidden")]
+        elif stat.S_ISDIR(status.st_mode):
+            is_repository = os.path.lexists(f"{entry.path}/.git")
+            yield from [(path, "it is a repository of its own")] if is_repository else _unfit(folder, f"{path}/")
+        elif not stat.S_ISREG(status.st_mode):
+            yield path, "it is a symlink or a special file"
+        elif status.st_size > limit:
+            yield path, f"it is larger than {limit >> 20} MiB"
+        elif not path.isprintable() or path != clean(path):
+            yield path, "its name holds a secret or a control character"
+
+
+def _holds_secret(path: str) -> bool:
+    data, tally = Path(path).read_bytes() if os.path.isfile(path) else b"", Counter[str]()
+    if b"\0" not in (text := decode(data)).encode(errors="replace"):
+        clean(text, tally)
+    return bool(tally.total())
+
+
+def _check_out_once(wiki: Git) -> None:
+    """The history may have come with files that were never written here. Their absence is no deletion."""
+    if os.path.exists(mark := f"{wiki.git_dir}/aimem-files"):
+        return
+    ours = wiki.git("log", "-z", "--format=", "--name-only", "--full-history", f"--grep=^{_MESSAGE}$").split(b"\0")
+    tree = wiki.tree("HEAD")
+    for path in tree.keys() & set(map(os.fsdecode, ours)):
+        if paths.is_safe(wiki.folder, path) and not os.path.lexists(f"{wiki.folder}/{path}"):
+            files.replace(f"{wiki.folder}/{path}", wiki.blob(tree[path]))
+    files.replace(mark, b"")
