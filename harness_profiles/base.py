@@ -60,6 +60,14 @@ class Intent(NamedTuple):
     headless: bool = False
 
 
+class Caller(NamedTuple):
+    """What a hook can see of the harness's process. The hook's own environment comes from it too."""
+
+    args: Sequence[str] | None  # None where they cannot be seen.
+    on_terminal: bool
+    payload: Json
+
+
 class Launch(NamedTuple):
     executable: str
     args: Sequence[str]
@@ -125,6 +133,14 @@ class Profile(ABC):
 
     @abstractmethod
     def intent(self, args: Sequence[str]) -> Intent: ...
+
+    def is_script(self, caller: Caller) -> bool:
+        """Does a script drive this process? A person in an editor is none."""
+        return caller.args is not None and self.intent(caller.args).headless
+
+    def script_subject(self, args: Sequence[str]) -> str:
+        """For a harness with no hooks: what stands for a script's session in `scripted.note`."""
+        return ""
 
     @abstractmethod
     def with_prompt(self, args: Sequence[str], prompt: str) -> list[str]:

@@ -6,10 +6,21 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from aimem.events import Json
-from aimem.harness_profiles import arguments, claude_usage, jsonl
+from aimem.harness_profiles import arguments, claude_usage, jsonl, scripted
 from aimem.harness_profiles.agent import Agent, Hooks, Mcp
-from aimem.harness_profiles.base import Intent, Launch, Plan, Process, Profile, Reading, Source, Unreadable, Usage
-from aimem.harness_profiles.claude_transcript import BOOKKEEPING, decode
+from aimem.harness_profiles.base import (
+    Caller,
+    Intent,
+    Launch,
+    Plan,
+    Process,
+    Profile,
+    Reading,
+    Source,
+    Unreadable,
+    Usage,
+)
+from aimem.harness_profiles.claude_transcript import BOOKKEEPING, SCRIPT_ENTRY_POINTS, decode
 from aimem.shapes import string
 from aimem.storage import files, folders
 
@@ -47,6 +58,18 @@ class Claude(Profile):
         headless = given.has("-p --print")
         utility = given.word(0) in _UTILITIES.split() and not headless and not given.has("-r --resume")
         return Intent(not utility and not given.has(_UNMANAGED), given.has(_SELECTORS), headless)
+
+    def is_script(self, caller: Caller) -> bool:
+        """The entry point is inherited, so it counts only where the process shows nothing else.
+
+        A TUI is a person's. What an editor's agent starts has the editor's entry point, but streams no input.
+        """
+        if super().is_script(caller):
+            if arguments.scan(caller.args or (), _VALUED).value("--input-format") != "stream-json":
+                return True
+        elif caller.on_terminal:
+            return False
+        return os.environ.get("CLAUDE_CODE_ENTRYPOINT") in SCRIPT_ENTRY_POINTS
 
     def with_prompt(self, args: Sequence[str], prompt: str) -> list[str]:
         return [*args, "-p", "--", prompt]
@@ -128,7 +151,7 @@ class Claude(Profile):
         return any(record.get("type") in ("user", "assistant") for record in jsonl.head(source.paths[0], 500))
 
     def read(self, source: Source, position: Json, *, final: bool) -> Reading:
-        return jsonl.read(source, position, decode, final=final)
+        return scripted.mark(source, position, jsonl.read(source, position, decode, final=final))
 
     def usage(self, source: Source, folder: str) -> Usage:
         return claude_usage.read(source, folder)

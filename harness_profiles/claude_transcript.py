@@ -12,6 +12,8 @@ BOOKKEEPING = frozenset(
     "permission-mode tools-used atis-latch cost-state custom-title ai-title agent-name agent-color agent-setting tag "
     "file-history-snapshot worktree-state relocated system progress summary pr-link".split()
 )
+# An editor has an entry point of its own, or that of the TypeScript SDK.
+SCRIPT_ENTRY_POINTS = ("sdk-cli", "sdk-py", "claude-code-github-action")
 _NOT_TYPED = ("<local-command-", "<task-notification>", "<system-reminder>", "Caveat: The messages below")
 
 
@@ -82,15 +84,28 @@ def _user(key: str, record: Json, content: object, state: Json) -> list[Draft]:
         return found
     if text.startswith("<command-message>"):
         text = f"{_element('command-name', text)} {_element('command-args', text)}".strip()
+    script = _is_scripted(record)
     if "queued" in state:
         mark = digest(text, 8)
-        if state["queued"].count(mark) > state.get("absorbed", []).count(mark):
-            state["absorbed"] = [*state.get("absorbed", []), mark]
-            return found
+        if state["queued"].count(mark) > (count := state.get("absorbed", []).count(mark)):
+            if script == state.get("script", False):
+                state["absorbed"] = [*state.get("absorbed", []), mark]
+                return found
+            # It resumed a turn that was killed, so the queue gave it to that turn's author.
+            queued = f"{state.get('turn')}:{mark}:{count}"
+            found.append(drafts.retraction(f"{queued}:withdrawn", queued))
     for name in ("queued", "absorbed"):
         state.pop(name, None)
-    state.update(turn=key[:36], busy=True)
-    return [*found, drafts.request(key, text, string(record.get("parentUuid")))]
+    state.update(turn=key[:36], busy=True, script=script)
+    return [*found, drafts.request(key, text, string(record.get("parentUuid")), script=script)]
+
+
+def _is_scripted(record: Json) -> bool:
+    """An editor's prompts come from the SDK too, so the entry point decides. Older releases lack these fields."""
+    source, entry = record.get("promptSource"), record.get("entrypoint") or "cli"
+    if source == "typed" or mapping(record.get("origin")).get("kind") == "human":
+        return False
+    return entry in SCRIPT_ENTRY_POINTS or (source == "sdk" and entry == "cli")
 
 
 def _mid_turn(text: str, sighting: str, state: Json) -> Draft:
@@ -99,7 +114,7 @@ def _mid_turn(text: str, sighting: str, state: Json) -> Draft:
     earlier = state.get(sighting, [])
     state[sighting] = [*earlier[-50:], mark]
     key = f"{state.get('turn')}:{mark}:{earlier.count(mark)}"
-    return drafts.request(key, text)._replace(call=key)
+    return drafts.request(key, text, script=state.get("script", False))._replace(call=key)
 
 
 def _queue(record: Json, state: Json) -> list[Draft]:

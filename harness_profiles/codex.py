@@ -8,10 +8,21 @@ from collections.abc import Iterator, Sequence
 
 from aimem import clock
 from aimem.events import Json, digest
-from aimem.harness_profiles import arguments, codex_trust, jsonl
+from aimem.harness_profiles import arguments, codex_trust, jsonl, scripted
 from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Hooks, Mcp
 from aimem.harness_profiles.arguments import Arguments
-from aimem.harness_profiles.base import Intent, Launch, Plan, Process, Profile, Reading, Source, Unreadable, Usage
+from aimem.harness_profiles.base import (
+    Caller,
+    Intent,
+    Launch,
+    Plan,
+    Process,
+    Profile,
+    Reading,
+    Source,
+    Unreadable,
+    Usage,
+)
 from aimem.projects.checkout import same_path
 from aimem.settings.files import read_toml
 from aimem.shapes import mapping, string
@@ -45,6 +56,17 @@ class Codex(Profile):
         command = given.word(1 if headless else 0)
         utility = command in (("review", "help") if headless else _UTILITIES.split())
         return Intent(not utility and not given.has(_UNMANAGED), command in ("resume", "fork"), headless)
+
+    def is_script(self, caller: Caller) -> bool:
+        """Where its arguments cannot be seen, the header tells who began a thread, but not who resumes it."""
+        if caller.args is not None:
+            return arguments.scan(caller.args, _VALUED).word(0) in ("exec", "e", "review", "mcp-server")
+        path = string(caller.payload.get("transcript_path"))
+        if caller.payload.get("source") != "startup" or not os.path.isfile(path):
+            return False
+        from aimem.harness_profiles.codex_rollout import is_scripted
+
+        return any(is_scripted(mapping(record.get("payload"))) for record in jsonl.head(path, 1))
 
     def with_prompt(self, args: Sequence[str], prompt: str) -> list[str]:
         return [*([] if self.intent(args).headless else ["exec"]), *args, "--", prompt]
@@ -145,7 +167,8 @@ class Codex(Profile):
             """Ordinals repeat after a rewind, so a place is named with the last UUID of its file."""
             return {"file": digest(name.removesuffix(".jsonl")[-36:], 8), "bare": bare}
 
-        return jsonl.read(source._replace(paths=paths), position, Decoder(ends, orphan), final=final, initial=initial)
+        found = jsonl.read(source._replace(paths=paths), position, Decoder(ends, orphan), final=final, initial=initial)
+        return scripted.mark(source, position, found)
 
     def usage(self, source: Source, folder: str) -> Usage:
         from aimem.harness_profiles.codex_rollout import usage

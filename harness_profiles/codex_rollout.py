@@ -32,6 +32,7 @@ class Decoder:
             return []
         if self._orphan and record.get("type") == "session_meta":  # Its copy of the parent's history is the only one.
             state.pop("thread", None)
+        _follow_author(record, state)
         return _decode(record, state)
 
 
@@ -43,6 +44,30 @@ def is_bare(path: str) -> bool:
         if payload.get("role") == "assistant":
             return True
     return False
+
+
+def is_scripted(header: Json) -> bool:
+    """Did `codex exec` begin the thread, or another program by MCP? An editor's source is `vscode`."""
+    source = header.get("source")
+    return source in ("exec", "mcp") if source else header.get("originator") == "codex_exec"
+
+
+def _follow_author(record: Json, state: Json) -> None:
+    """The header holds until a turn names its trigger. Before turns did, `exec` never asked for approval."""
+    payload = mapping(record.get("payload"))
+    if record.get("type") == "session_meta" and "thread" not in state:
+        state["script"] = is_scripted(payload)
+    elif payload.get("type") == "task_started":
+        if trigger := mapping(payload.get("turn_attribution")).get("turn_trigger"):
+            state.update(script=trigger == "exec", triggers=True)
+    elif record.get("type") == "turn_context" and not state.get("triggers"):
+        never_asks = payload.get("approval_policy") == "never"
+        if state.setdefault("unattended", never_asks and state.get("script", False)):
+            state["script"] = never_asks
+
+
+def _request(key: str, text: str, parent: str, state: Json) -> Draft:
+    return drafts.request(key, text, parent, script=state.get("script", False))
 
 
 def _decode(record: Json, state: Json) -> Sequence[Draft | Proof]:
@@ -126,7 +151,7 @@ def _event(record: Json, payload: Json, state: Json, instant: str) -> list[Draft
         case {"type": "user_message", "message": str(text)}:
             state["turns"] = state.get("turns", 0) + 1
             text += "\n[image]" * len([*sequence(payload.get("images")), *sequence(payload.get("local_images"))])
-            return [drafts.request(_key(state, instant, text), text, f"{state.get('file')}:turn:{state['turns']}")]
+            return [_request(_key(state, instant, text), text, f"{state.get('file')}:turn:{state['turns']}", state)]
         case {"type": "agent_message", "message": str(text)}:
             return [drafts.reply(_key(state, instant, text), text)]
         case {"type": "thread_rolled_back", "num_turns": int(count)} if count > 0:
@@ -151,7 +176,7 @@ def _item(item: Json, state: Json, instant: str) -> list[Draft]:
         text = drafts.visible_text(item.get("content") or item.get("text"))
         key = _key(state, instant, text)
         return [
-            drafts.request(key, text, state.pop("anchor", "")) if kind == "UserMessage" else drafts.reply(key, text)
+            _request(key, text, state.pop("anchor", ""), state) if kind == "UserMessage" else drafts.reply(key, text)
         ]
     call = call or _key(state, instant, repr(item))
     if kind == "CommandExecution":
@@ -198,7 +223,8 @@ def _response(payload: Json, state: Json, instant: str) -> Sequence[Draft | Proo
         role = payload.get("role")
         text = drafts.visible_text(payload.get("content"))
         if state.get("bare") and role in ("user", "assistant") and not text.startswith(("<", "# AGENTS.md")):
-            return [(drafts.request if role == "user" else drafts.reply)(_key(state, instant, text), text)]
+            key = _key(state, instant, text)
+            return [_request(key, text, "", state) if role == "user" else drafts.reply(key, text)]
         return drafts.proofs(text, state.get("anchor", "")) if role == "developer" else []
     if kind in ("function_call", "custom_tool_call", "local_shell_call"):
         name = "__".join(filter(None, (string(payload.get("namespace")), string(payload.get("name"))))) or "shell"

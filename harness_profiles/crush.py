@@ -1,12 +1,13 @@
 """Crush: one SQLite database a project. It has no hooks, so the delta goes in as a context file, read at exec."""
 
 import os
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from aimem.errors import AimemError
 from aimem.events import Json, digest
-from aimem.harness_profiles import arguments, crush_store, database
+from aimem.harness_profiles import arguments, crush_store, database, scripted
 from aimem.harness_profiles.agent import Agent, Mcp
 from aimem.harness_profiles.base import Intent, Launch, Plan, Process, Profile, Reading, Source, Unreadable, Usage
 from aimem.shapes import mapping, number, sequence, string, total
@@ -34,6 +35,10 @@ class Crush(Profile):
         unmanaged = given.word(0) in _UTILITIES.split() or given.has("-h --help -v --version")
         return Intent(not unmanaged, given.has("-s --session -C --continue"), given.word(0) == "run")
 
+    def script_subject(self, args: Sequence[str]) -> str:
+        words = [word for _, word in arguments.scan(args, _VALUED).words[1:]]
+        return _last_paragraph(" ".join([*words, *(args[args.index("--") + 1 :] if "--" in args else [])]))
+
     def with_prompt(self, args: Sequence[str], prompt: str) -> list[str]:
         return [*([] if self.intent(args).headless else ["run", "--quiet"]), *args, "--", prompt]
 
@@ -49,6 +54,7 @@ class Crush(Profile):
         memo = {"database": path, "rows": crush_store.last_row(path)}
         if headless:
             memo["prompt"] = " ".join(launch.args[-1:] if "--" in launch.args else [w for _, w in given.words[1:]])
+            scripted.note(self.name, self.script_subject(launch.args), time.time(), script=True)  # No hook will.
         remarks = [_NO_RESUME] if launch.resume and not session else []
         args = [*launch.args[:split], *own, *launch.args[split:]]
         return Plan(args, {"CRUSH_GLOBAL_CONFIG": _write_config(launch)}, session, "", remarks, memo, reads_file=True)
@@ -124,9 +130,10 @@ class Crush(Profile):
 
     def read(self, source: Source, position: Json, *, final: bool) -> Reading:
         written = max(map(files.modified, source.paths))
-        return database.query(
+        found = database.query(
             source.paths[0], lambda db: crush_store.read(db, source.session, position, final, written)
         )
+        return scripted.mark(source, position, found, _last_paragraph)
 
     def usage(self, source: Source, folder: str) -> Usage:
         """The token columns are overwritten at each step, so their sum is the context in use.
@@ -139,6 +146,11 @@ class Crush(Profile):
 
     def state_paths(self) -> list[str]:
         return [f"{_config_folder()}/", f"{_data_folder()}/"]
+
+
+def _last_paragraph(prompt: str) -> str:
+    """The same on the command line as in the store, where piped input comes before it."""
+    return prompt.strip().rpartition("\n\n")[2].strip()
 
 
 def _data_folder() -> str:

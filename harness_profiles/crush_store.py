@@ -82,7 +82,8 @@ def decode(row: Json, parts: list[tuple[str, Json]] | None, *, done: bool) -> li
         return [drafts.loss(f"Not imported: message {id_}, which is damaged or of an unknown kind", key=f"{id_}:loss")]
     found = []
     if row["role"] == "user" and not text.startswith(_CONTINUATION):
-        found.append(drafts.request(id_, text))
+        # `crush run` joins piped input, even none, to its prompt with a blank line. The TUI trims what is typed.
+        found.append(drafts.request(id_, text, script="\n\n" in (text[:2], text[-2:])))
     elif row["role"] == "assistant" and (done or any(kind == "tool_call" for kind, _ in parts)):
         found.append(drafts.summary(id_, text) if row.get("is_summary_message") else drafts.reply(id_, text))
     for at, (kind, data) in enumerate(parts):

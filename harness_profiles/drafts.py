@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from aimem.events import FENCE, Action, Draft, Json, Proof
+from aimem.events import FENCE, Action, Draft, Json, Proof, Via
 from aimem.shapes import mapping, sequence, string
 from aimem.storage.files import parse_object
 
@@ -49,8 +49,9 @@ def visible_text(content: object) -> str:
     return "\n".join(pieces)
 
 
-def request(key: str, text: str, parent: str = "") -> Draft:
-    return Draft(key, "message", "user", text, parent=parent)
+def request(key: str, text: str, parent: str = "", *, script: bool = False) -> Draft:
+    via: Via = "script" if script else ""
+    return Draft(key, "message", "user", text, parent=parent, via=via)
 
 
 def reply(key: str, text: str) -> Draft:

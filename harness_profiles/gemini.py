@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from aimem import clock
 from aimem.events import Json
-from aimem.harness_profiles import arguments, jsonl
+from aimem.harness_profiles import arguments, jsonl, scripted
 from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Hooks, Mcp
-from aimem.harness_profiles.base import Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
+from aimem.harness_profiles.base import Caller, Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
 from aimem.harness_profiles.gemini_chat import decode, typed_text
 from aimem.shapes import mapping, sequence, string, total
 from aimem.storage import files, folders
@@ -60,6 +60,12 @@ class Gemini(Profile):
         given = arguments.scan(args, _VALUED)
         unmanaged = given.word(0) in _UTILITIES.split() or given.has(_UNMANAGED)
         return Intent(not unmanaged, given.has(_SELECTORS), given.has("-p --prompt"))
+
+    def is_script(self, caller: Caller) -> bool:
+        """Without a terminal it is headless with no flag too, unless an editor speaks ACP to it."""
+        if caller.args is None or not (intent := self.intent(caller.args)).managed:
+            return False
+        return intent.headless or not caller.on_terminal
 
     def with_prompt(self, args: Sequence[str], prompt: str) -> list[str]:
         return [f"--prompt={prompt}", *args]
@@ -117,7 +123,7 @@ class Gemini(Profile):
         return any(kept.values()) and os.path.isdir(source.cwd)
 
     def read(self, source: Source, position: Json, *, final: bool) -> Reading:
-        return jsonl.read(source, position, decode, final=final)
+        return scripted.mark(source, position, jsonl.read(source, position, decode, final=final))
 
     def usage(self, source: Source, folder: str) -> Usage:
         for record in jsonl.newest_first(source.paths[-1], b'"tokens"'):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from aimem.errors import AimemError
 from aimem.events import Draft, Json
-from aimem.harness_profiles import arguments, javascript
+from aimem.harness_profiles import arguments, javascript, scripted
 from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Mcp, Plugin
 from aimem.harness_profiles.base import Intent, Launch, Plan, Process, Profile, Reading, Source, Unreadable, Usage
 from aimem.projects.checkout import same_path
@@ -41,8 +41,11 @@ export default async ({ client, directory }) => {
       if (session?.parentID) return;
       const source = sessionID === current ? "compact" : session?.time?.created >= began ? "startup" : "resume";
       [current, compacted] = [sessionID, false];
+      // `opencode run --attach` is not this process, but it denies its new session the tools that ask the user.
+      const denies = (name) => session?.permission?.some?.((it) => it.permission === name && it.action === "deny");
+      const headless = source === "startup" && denies("question") && denies("plan_exit");
       // Shell tools inherit this plugin. The pid lets the hook turn a nested OpenCode away.
-      const text = await ask({ session_id: sessionID, source, cwd: directory, pid: process.pid });
+      const text = await ask({ session_id: sessionID, source, cwd: directory, pid: process.pid, headless });
       if (!text || !output.parts.length) return;
       // Parts are ordered by id, and this one sorts first.
       const id = output.parts[0].id.slice(0, 16) + "0".repeat(14);
@@ -129,7 +132,7 @@ class OpenCode(Profile):
     def read(self, source: Source, position: Json, *, final: bool) -> Reading:
         from aimem.harness_profiles import opencode_store
 
-        return opencode_store.read(source, position, final=final)
+        return scripted.mark(source, position, opencode_store.read(source, position, final=final))
 
     def usage(self, source: Source, folder: str) -> Usage:
         from aimem.harness_profiles import opencode_store

@@ -202,6 +202,7 @@ def _reading(info: Json, layout: str, after: list[int | str], found: Iterable[Me
         if "(fork #" in string(info.get("title")) or info.get("fork_session_id")
         else 0
     )
+    scripted = messages[0].id if messages and not after and not forked and _was_begun_by_run(info) else ""
     items: list[Draft | Proof] = []
     settled = True
     for at, message in enumerate(messages[:_MESSAGES_A_READ]):
@@ -211,11 +212,20 @@ def _reading(info: Json, layout: str, after: list[int | str], found: Iterable[Me
         done = overtaken or bool(data.get("error") or mapping(data.get("time")).get("completed"))
         time = clock.normalise(mapping(data.get("time")).get("created") or message.created)
         if not forked or _seconds(time) >= forked:  # A fork starts with copies, under new ids.
-            decoded = _decode(message, done=done or final)
+            decoded = _decode(message, done=done or final, script=message.id == scripted)
             items += [item._replace(time=time) if isinstance(item, Draft) else item for item in decoded]
         settled &= done or (data.get("role") != "user" and final)
         after = message.order if settled else after
     return Reading(items, {"layout": layout, "after": after}, more=more, settled=settled)
+
+
+def _was_begun_by_run(info: Json) -> bool:
+    """`opencode run` denies a new session the tools that ask the user. That stays, whoever resumes it."""
+    rules = info.get("permission")
+    if isinstance(rules, str):
+        rules = mapping(files.parse_object(f'{{"rules":{rules}}}')).get("rules")
+    denied = [rule.get("permission") for rule in map(mapping, sequence(rules)) if rule.get("action") == "deny"]
+    return "question" in denied and "plan_exit" in denied
 
 
 def _with_revert(reading: Reading, info: Json, position: Json, exists: Callable[[str], object]) -> Reading:
@@ -236,7 +246,7 @@ def _with_revert(reading: Reading, info: Json, position: Json, exists: Callable[
     return reading._replace(items=[*before, *reading.items, *after], position=position)
 
 
-def _decode(message: Message, *, done: bool) -> list[Draft | Proof]:
+def _decode(message: Message, *, done: bool, script: bool) -> list[Draft | Proof]:
     data, id_ = message.data, message.id
     role = mapping(data).get("role")
     if role in _UNSHOWN:
@@ -260,7 +270,7 @@ def _decode(message: Message, *, done: bool) -> list[Draft | Proof]:
         elif kind == "text":
             key, texts = f"{id_}:text:{texts}", texts + 1
             if role == "user":
-                found.append(drafts.request(key, _unquoted(text), id_ if texts == 1 else ""))
+                found.append(drafts.request(key, _unquoted(text), id_ if texts == 1 else "", script=script))
             elif done or mapping(part.get("time")).get("end"):
                 found.append(drafts.summary(key, text) if data.get("summary") is True else drafts.reply(key, text))
     if error := mapping(data.get("error")):

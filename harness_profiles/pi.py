@@ -8,7 +8,7 @@ from aimem import clock
 from aimem.events import Json, digest
 from aimem.harness_profiles import arguments, javascript, jsonl
 from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Mcp, Plugin
-from aimem.harness_profiles.base import Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
+from aimem.harness_profiles.base import Caller, Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
 from aimem.harness_profiles.pi_session import decode
 from aimem.shapes import mapping, number, string, total
 from aimem.storage import files, folders
@@ -23,19 +23,24 @@ export default function (pi) {
   const server = SERVER;
   if (server) pi.registerMcpServer?.("aimem", { ...server, exposure: "direct" });
   let session;
-  const start = async (source, { sessionManager, cwd }) => {
+  // An editor speaks RPC or ACP to the program, or loads it as a library.
+  const isProgram = /\\b(pi|omp|pi-coding-agent.*cli\\.[jt]s)$/.test(process.argv[1]);
+  const isServer = process.argv.some((word) => /^(--mode=)?(rpc|rpc-ui|acp)$/.test(word));
+  const start = async (source, { sessionManager, cwd, hasUI }) => {
     const path = sessionManager.getSessionFile();
     const root = globalThis.aimemSession;
     // OMP loads extensions in its subagents too, whose files are in a folder named after the session.
     if (!path || (root && path.startsWith(root.replace(/\\.jsonl$/, "/")))) return;
     globalThis.aimemSession = path;
     session = { session_id: sessionManager.getSessionId(), transcript_path: path, cwd };
+    session.headless = isProgram && !isServer && !hasUI;
     const content = await ask({ ...session, source });
     if (content) pi.sendMessage({ customType: "aimem-context", content, display: false });
   };
   pi.on("session_start", (event, context) => start(event.reason ?? "startup", context));
   pi.on("session_compact", (_, context) => start("compact", context));
   pi.on("session_switch", (event, context) => start(event.reason ?? "resume", context));
+  pi.on("before_agent_start", () => { if (session?.headless) pi.appendEntry("aimem-script"); });
   pi.on("agent_end", async () => session && report(session, "Stop"));
   pi.on("session_shutdown", async () => session && report(session, "SessionEnd"));
 }
@@ -53,6 +58,10 @@ class Pi(Profile):
         unmanaged = utility or given.has("-h --help -v --version --export --list-models --no-session")
         selects = given.has("-c --continue -r --resume --session --session-id --fork")
         return Intent(not unmanaged, selects, given.has("-p --print --mode"))
+
+    def is_script(self, caller: Caller) -> bool:
+        """Pi overwrites its command line, so the extension tells, and has each such prompt marked in the session."""
+        return False
 
     def with_prompt(self, args: Sequence[str], prompt: str) -> list[str]:
         return [*args, "-p", "--", prompt]

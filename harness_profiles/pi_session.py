@@ -29,8 +29,10 @@ def decode(record: Json, state: Json) -> Sequence[Draft | Proof]:
     found = [drafts.rewind(f"{key}:{node}:rewind", parent)] if jumped else []
     if kind == "custom_message":
         return [*found, *drafts.proofs(drafts.visible_text(record.get("content")))]
-    if kind == "message":
-        found += _message(key, mapping(record.get("message")))
+    if kind == "custom" and record.get("customType") == "aimem-script":  # Our extension's, before a script's prompt.
+        state["script"] = True
+    elif kind == "message":
+        found += _message(key, mapping(record.get("message")), state)
     elif kind in ("compaction", "branch_summary"):
         label = "A branch that was left: " if kind == "branch_summary" else ""
         found.append(drafts.summary(key, label + string(record.get("summary"))))
@@ -41,12 +43,12 @@ def decode(record: Json, state: Json) -> Sequence[Draft | Proof]:
     ]
 
 
-def _message(key: str, message: Json) -> list[Draft]:
+def _message(key: str, message: Json, state: Json) -> list[Draft]:
     role = message.get("role")
     content = message.get("content")
     if role == "user":
         text = drafts.visible_text(content)
-        return [drafts.request(f"{key}:{digest(text, 8)}", text)]
+        return [drafts.request(f"{key}:{digest(text, 8)}", text, script=state.pop("script", False))]
     if role == "toolResult":
         call = string(message.get("toolCallId"))
         text = drafts.visible_text(content)

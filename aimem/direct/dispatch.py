@@ -47,7 +47,9 @@ def _respond(name: str, event: str, run_folder: str, called: float, begun: bytes
     if run_folder:
         from aimem.runs.start import start
 
-        return _agent(name).injection(event, start(run_folder, name, given))
+        told = start(run_folder, name, given)
+        hooks.note_managed(run_folder, name, given)
+        return _agent(name).injection(event, told)
     _set_deadline(name, event, _STORING_SECONDS)
     direct = None if payload.is_borrowed(name, given) else hooks.note(name, moment, given)
     if direct is None or moment not in ("start", direct.owed) or payload.field(given, "subagent"):

@@ -17,6 +17,7 @@ from aimem.runs import faults, sessions
 from aimem.runs.sessions import Direct
 from aimem.sync import background
 
+_SEARCHED = 400  # Events: as many as an automatic handoff is made from.
 _LINGER_SECONDS = 60  # A harness may write its last lines after its last hook.
 
 
@@ -35,11 +36,19 @@ def wrap_up(index: Index, forced: Container[SessionKey] = ()) -> None:
         for key in keys_of(direct):
             last = reading.events(index, reading.select(index, [key]), 1)
             if last and (is_over or last[0].note == "quota"):
-                owners = (w.id for w in workstreams.all_workstreams(index.project) if key in w.links)
-                handoffs.store_automatic(index, key, direct.root, next(owners, ""))
+                if not direct.script:
+                    leave_handoff(index, key, direct.root)
                 checkpoint.store(index, key, checkpoint.describe(direct.root))
         if is_over:
             sessions.mark_wrapped_up(direct, seen)
+
+
+def leave_handoff(index: Index, key: SessionKey, root: str) -> None:
+    """Unless only scripts have asked for anything, which the store may show where no hook could tell."""
+    prompts = [e for e in reading.events(index, reading.select(index, [key]), _SEARCHED) if e.is_request]
+    if any(prompt.via != "script" for prompt in prompts):
+        owners = (w.id for w in workstreams.all_workstreams(index.project) if key in w.links)
+        handoffs.store_automatic(index, key, root, next(owners, ""))
 
 
 def ask_model(project: Project, root: str, keys: Collection[SessionKey]) -> list[str]:

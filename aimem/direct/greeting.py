@@ -1,4 +1,7 @@
-"""What a directly started session is told: the briefing and a handoff, and its delta if it belongs to a workstream."""
+"""What a directly started session is told: the briefing and a handoff, and its delta if it belongs to a workstream.
+
+A script gets no handoff: that waits for the person.
+"""
 
 import time
 from functools import partial
@@ -30,16 +33,20 @@ def greet(direct: Direct, source: str, called: float) -> str:
 
 def _offer(direct: Direct, source: str, called: float, index: Index) -> str:
     finishing.wrap_up(index)
+    if direct.follows_person:  # Now, while the session does not hold the script's prompt yet.
+        finishing.leave_handoff(index, direct.key, direct.root)
     linked = next((w for w in workstreams.all_workstreams(index.project) if direct.key in w.links), None)
     with locks.held(f"{index.project.id}.handoffs"):
         if (sessions.load(direct.key) or direct).told > called:  # Wired twice, as by both `setup` and the plugin.
             return ""
         follow(index)
         prepared = opening.prepare(index, linked, scope.checkout_of(direct.cwd), direct.key, source, screen.remark)
+        if direct.script:
+            prepared = prepared._replace(handoff=None)
         token = opening.new_token()
         stored = direct.harness in HARNESSES
         if text := prepared.text(token, command=typed_command()):
             writer.note(index.project.id, "events", prepared.offer(token, "", stored=stored) | direct.key._asdict())
         unproven = prepared.handoff.id if prepared.handoff and not stored else direct.handoff
-        sessions.update(direct, told=time.time(), owed="", handoff=unproven)
+        sessions.update(direct, told=time.time(), owed="", handoff=unproven, follows_person=False)
     return text

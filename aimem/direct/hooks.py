@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 
 from aimem.direct import payload
 from aimem.direct.payload import Moment
@@ -32,7 +33,7 @@ def note(agent: str, moment: Moment, given: Json) -> Direct | None:
     was_silent = direct is not None and time.time() - direct.seen >= sessions.HEARTBEAT_SECONDS
     is_due = was_silent or moment in ("compact", "stop", "end")
     if direct is None or direct.ended or moment in ("start", "end") or (path and not direct.path):
-        direct = _open(key, payload.text(given, "cwd"), path, direct, ended=moment == "end")
+        direct = _open(key, given, direct, moment)
     elif is_due:
         os.utime(sessions.path_of(key))
     if direct and agent not in HARNESSES:
@@ -44,18 +45,29 @@ def note(agent: str, moment: Moment, given: Json) -> Direct | None:
     return direct
 
 
+def note_managed(run_folder: str, agent: str, given: Json) -> None:
+    """A script's prompt is no rule under `aimem run` either. For a session that the run has just bound."""
+    from aimem.direct import driver
+    from aimem.runs import folder
+
+    if (session := payload.text(given, "session")) and folder.hooked(run_folder).get("session") == session:
+        with suppress(OSError):  # The session is told all the same.
+            driver.observe(SessionKey(agent, session), processes.caller(), given)
+
+
 def watch(agent: str) -> Direct | None:
     """For a harness with no hooks, which shows that it is running by starting our MCP server."""
-    return _open(SessionKey(agent, f"{sessions.ANY}{os.getpid()}"), "", "", None, ended=False)
+    return _open(SessionKey(agent, f"{sessions.ANY}{os.getpid()}"), {}, None, "start")
 
 
-def _open(key: SessionKey, cwd: str, path: str, known: Direct | None, *, ended: bool) -> Direct | None:
+def _open(key: SessionKey, given: Json, known: Direct | None, moment: Moment) -> Direct | None:
     from aimem.projects import checkout, resolving, scope
     from aimem.sanitizer.gate import clean
     from aimem.settings.files import switch
 
     if len(key.session) > 200 or key.session != clean(key.session):
         raise UsageError("its input named a session that cannot be an id")
+    cwd, path = payload.text(given, "cwd"), payload.text(given, "transcript")
     if known:
         cwd = known.cwd
     else:
@@ -64,6 +76,20 @@ def _open(key: SessionKey, cwd: str, path: str, known: Direct | None, *, ended: 
     if not switch(here.markers, "capture", "enabled", default=True):
         return None
     direct = known or Direct(*key, resolving.ensure(here).id, cwd, here.root, time.time())
-    process = processes.identity(processes.caller())
+    process = processes.identity(pid := processes.caller())
     path = path if os.path.isabs(path) and "\0" not in path else direct.path
-    return sessions.update(direct, path=path, process=process, ended=ended, wrapped_up=False)
+    script, follows_person = direct.script, direct.follows_person
+    if known is None or process != known.process or (moment == "start" and payload.text(given, "source") != "compact"):
+        from aimem.direct import driver
+
+        script = driver.observe(key, pid, given)
+        follows_person = script and known is not None and known.is_over and not (known.script or known.wrapped_up)
+    return sessions.update(
+        direct,
+        path=path,
+        process=process,
+        ended=moment == "end",
+        wrapped_up=False,
+        script=script,
+        follows_person=follows_person,
+    )

@@ -22,7 +22,7 @@ _OUTPUT_KEYS = ("text_result_for_llm", "textResultForLlm", "llmContent", "output
 def store(direct: Direct, moment: Moment, given: Json) -> None:
     """Straight to the ledger, so that no hook waits on the index. `seq` is the time in microseconds."""
     instant = time.time_ns() // 1000
-    if found := _drafts(f"{direct.session}:{instant}", direct.session, moment, given):
+    if found := _drafts(f"{direct.session}:{instant}", direct, moment, given):
         dated = Reading([draft._replace(time=clock.from_seconds(instant / 1e6)) for draft in found], {})
         chunk = pipeline.Chunk(Source(*direct.key, ()), {"seq": instant}, "", dated)
         batch = pipeline.sanitize(chunk, catch_up.ignored_paths(direct.cwd, lambda _: None), direct.cwd)
@@ -34,9 +34,9 @@ def store(direct: Direct, moment: Moment, given: Json) -> None:
         sessions.update(direct, handoff="")
 
 
-def _drafts(key: str, session: str, moment: Moment, given: Json) -> list[Draft]:
+def _drafts(key: str, direct: Direct, moment: Moment, given: Json) -> list[Draft]:
     if moment == "prompt":
-        return [drafts.request(key, drafts.visible_text(payload.field(given, "prompt")))]
+        return [drafts.request(key, drafts.visible_text(payload.field(given, "prompt")), script=direct.script)]
     if given.get("reason") in ("channel_closed", "shutdown"):  # Grok repeats its last stop at exit.
         return []
     if moment in ("reply", "stop") and (said := payload.text(given, "reply")):
@@ -45,7 +45,7 @@ def _drafts(key: str, session: str, moment: Moment, given: Json) -> list[Draft]:
         return [drafts.summary(key, said)]
     if moment != "tool":
         return []
-    call = payload.text(given, "call") or key
+    session, call = direct.session, payload.text(given, "call") or key
     output = payload.field(given, "output")
     fields = mapping(parse_object(output) if isinstance(output, str) else output)
     failed = any(source.get(name) for source in (given, fields) for name in ("error", "error_message", "exitCode"))

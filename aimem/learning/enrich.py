@@ -1,7 +1,8 @@
 """What a language model adds to consolidation: a summary on each session's page, durable pages, and lessons.
 
 The model reads tool output, which anyone may have written. So a claim stands only on events that it was shown, its
-pages are never briefed, and a lesson becomes at most a rule that waits in `review`.
+pages are never briefed, and a lesson becomes at most a rule that waits in `review`. No lesson or decision stands on a
+script's turn.
 """
 
 import os
@@ -122,7 +123,7 @@ def _session(project: Project, root: str, settings: Llm, key: SessionKey) -> lis
         if tombstones.mark(project.ids) != forgotten:  # The reply may hold what was forgotten meanwhile.
             return []
         desk = Desk(project, wiki)
-        _write(desk, reply, lines, events[-1], settings.name)
+        _write(desk, reply, lines, lines.keys() - _scripted(events), events[-1], settings.name)
         return desk.commit("Learn from a session, with a model", Author(settings.name, is_agent=True))
 
 
@@ -139,7 +140,18 @@ def _lines(events: Sequence[Event], root: str) -> dict[str, str]:
 
 def _line(event: Event, root: str, width: int) -> str:
     limit = width // 4 + 60 if event.kind.startswith("tool_") else width
-    return f"{event.id[:SHORT_ID]} {transcript.label(event)}: {clip_middle(flat(relative(event.text, root)), limit)}"
+    label = "Script" if event.via == "script" else transcript.label(event)
+    return f"{event.id[:SHORT_ID]} {label}: {clip_middle(flat(relative(event.text, root)), limit)}"
+
+
+def _scripted(events: Sequence[Event]) -> set[str]:
+    """The short ids of each script's prompt and of the work on it, where the agent may repeat what it was told."""
+    found, in_script = set(), False
+    for event in events:
+        in_script = event.via == "script" if event.is_request else in_script
+        if in_script:
+            found.add(event.id[:SHORT_ID])
+    return found
 
 
 def _claims(given: object, shown: Container[str]) -> list[Claim]:
@@ -153,7 +165,7 @@ def _claims(given: object, shown: Container[str]) -> list[Claim]:
     return found
 
 
-def _write(desk: Desk, reply: Json, shown: Container[str], last: Event, model: str) -> None:
+def _write(desk: Desk, reply: Json, shown: Container[str], unscripted: Container[str], last: Event, model: str) -> None:
     labels = {"summary": "", "failed": "Dropped: ", "open": "Open: "}
     lines = [
         c._replace(text=label + c.text).line for name, label in labels.items() for c in _claims(reply.get(name), shown)
@@ -164,11 +176,11 @@ def _write(desk: Desk, reply: Json, shown: Container[str], last: Event, model: s
             page.path, {name: value for name, value in page.fields.items() if name != "generated"}, body, last.time
         )
     for item in map(mapping, sequence(reply.get("pages"))[:6]):
-        claims = _claims(item.get("claims"), shown)
+        claims = _claims(item.get("claims"), unscripted if item.get("kind") == "decision" else shown)
         title = clip(flat(string(item.get("title"))), 100)
         if claims and slug(title) and item.get("kind") in ("decision", "gotcha", "procedure"):
             _extend(desk, f"{item['kind']}s/{slug(title)}-drafted.md", {"title": title, "origin": model}, claims, last)
-    for claim in _claims(reply.get("lessons"), shown)[:3]:
+    for claim in _claims(reply.get("lessons"), unscripted)[:3]:
         if len(claim.text) <= signals.MAX_CHARS and slug(claim.text) and not signals.is_personal(claim.text):
             _lesson(desk, claim, last, model)
 

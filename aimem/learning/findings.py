@@ -60,9 +60,10 @@ def _finding(
 
 def extract(events: Sequence[Event], root: str) -> list[Finding]:
     """From a session's live events. Rules come from what the user typed, and from nothing else."""
+    talk = [event for event in events if event.via != "script"]
     said = [
         _finding(signal.strength, signal.subject, signal.text, event)
-        for event in events
+        for event in talk
         if event.is_request
         for signal in signals.find(event.text)
     ]
@@ -75,7 +76,7 @@ def extract(events: Sequence[Event], root: str) -> list[Finding]:
     runs = [
         run for run in runs if not run.call.text.startswith("[not kept") and not run.result.text.startswith("[not kept")
     ]
-    return [*said, *_gotchas(events, runs, root), *_procedures(runs, root), *_decisions(events)]
+    return [*said, *_gotchas(events, runs, root), *_procedures(runs, root), *_decisions(talk)]
 
 
 def _gotchas(events: Sequence[Event], runs: Sequence[Run], root: str) -> Iterator[Finding]:

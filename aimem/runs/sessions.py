@@ -30,6 +30,8 @@ class Direct(NamedTuple):
     told: float = 0.0
     owed: str = ""  # The moment at which it is to be told, if its agent takes no text at the start.
     handoff: str = ""  # Offered where no transcript can prove it. A completed turn accepts it.
+    script: bool = False  # A script drives it now, so it takes no handoff and leaves none.
+    follows_person: bool = False  # The script resumed it before the person's own handoff was made.
 
     @property
     def key(self) -> SessionKey:
@@ -62,10 +64,10 @@ def every() -> list[Direct]:
 
 
 def of_caller() -> Direct | None:
-    """The session whose agent started this process."""
-    above = set(map(processes.identity, processes.ancestors())) - {""}
+    """The session whose agent started this process. The nearest, where one agent runs another."""
+    above = list(filter(None, map(processes.identity, processes.ancestors())))
     live = (direct for direct in every() if direct.process in above and not direct.ended)
-    return max(live, key=lambda direct: direct.seen, default=None)
+    return max(live, key=lambda direct: (-above.index(direct.process), direct.seen), default=None)
 
 
 def update(direct: Direct, **changes: Any) -> Direct:

@@ -1,6 +1,7 @@
 """Finding and starting programs, and what /proc says about processes. With no /proc, as on macOS, that is nothing."""
 
 import os
+import time
 from contextlib import suppress
 
 from aimem.storage import folders
@@ -47,6 +48,25 @@ def caller() -> int:
     """The program that ran this one, looking past the shells in between."""
     shells = ("sh", "bash", "dash", "zsh", "fish", "env")
     return next((pid for pid in ancestors() if read_text(f"/proc/{pid}/comm").strip() not in shells), 0)
+
+
+def command_line(pid: int) -> list[str]:
+    return read_text(f"/proc/{pid}/cmdline").split("\0")[:-1]
+
+
+def is_on_terminal(pid: int) -> bool:
+    """Are both its input and its output?"""
+    try:
+        return all(os.readlink(f"/proc/{pid}/fd/{n}").startswith(("/dev/pts/", "/dev/tty")) for n in (0, 1))
+    except OSError:
+        return False
+
+
+def began(pid: int) -> float | None:
+    """In seconds since 1970, up to a clock tick early."""
+    if not (fields := _status(pid)):
+        return None
+    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + int(fields[19]) / os.sysconf("SC_CLK_TCK")
 
 
 def identity(pid: int) -> str:

@@ -42,8 +42,8 @@ def listed(here: Scope, *, ended: bool = False) -> list[Handoff]:
 
 
 def end(here: Scope, id_: str, state: Literal["accepted", "cancelled"], by: Author) -> Handoff | None:
-    """With no id, the user's own come before shared ones."""
-    if (project := here.project) is None:
+    """With no id, the user's own come before shared ones. A directly started script's agent ends none."""
+    if (project := here.project) is None or ((direct := sessions.of_caller()) and direct.script):
         return None
     session, known = _caller()[0].session, remotes.load()
     own = read_project(

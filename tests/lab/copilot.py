@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 
 from tests.lab.turn import Turn
@@ -10,11 +11,17 @@ NAME = "copilot"
 
 
 def prepare(home: Path, project: Path, model_url: str) -> dict[str, str]:
+    (home / ".copilot").mkdir(parents=True, exist_ok=True)
+    (home / ".copilot/config.json").write_text(json.dumps({"trustedFolders": [str(project)]}))
     return {"COPILOT_OFFLINE": "true", "COPILOT_PROVIDER_BASE_URL": f"{model_url}/v1", "COPILOT_MODEL": "scripted"}
 
 
 def headless(prompt: str) -> list[str]:
     return ["--allow-all", "-p", prompt]
+
+
+def interactive(prompt: str) -> list[str]:
+    return ["--allow-all", "-i", prompt]
 
 
 def shell(command: str) -> Turn:

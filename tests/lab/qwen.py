@@ -21,5 +21,9 @@ def headless(prompt: str) -> list[str]:
     return ["--yolo", "-p", prompt]
 
 
+def interactive(prompt: str) -> list[str]:
+    return ["--yolo", "-i", prompt]
+
+
 def shell(command: str) -> Turn:
     return Turn(tool="run_shell_command", arguments={"command": command})

@@ -1,6 +1,7 @@
 """After `aimem setup`, the real harnesses started directly."""
 
 import json
+import shlex
 
 import pytest
 
@@ -10,6 +11,8 @@ from tests.lab.turn import Turn
 from tests.lab.world import eventually
 
 pytestmark = pytest.mark.real
+
+SCRIPTED = "Review the diff. Never modify any files."
 
 
 def said(world):
@@ -22,6 +25,29 @@ def directly(world, model, harness, prompt, *turns, flags=()):
     return model.shown()
 
 
+def typed(world, model, harness, prompt, *turns, flags=""):
+    """One turn in the TUI, which the person then leaves."""
+    model.script(*turns)
+    with Terminal(world) as terminal:
+        terminal.keys(f"{harness.NAME} {flags}; echo status=$?\r")
+        terminal.wait(harness.READY)
+        terminal.enter(prompt)
+        if harness is gemini:  # On a busy machine it can miss the first Enter.
+            eventually(lambda: model.requests or terminal.keys("\r"))
+        terminal.wait(turns[-1].say)
+        terminal.quit(harness.QUIT)
+        terminal.wait("status=0")
+    return model.shown()
+
+
+def prompts(world):
+    return {e["text"]: e.get("via", "") for e in world.log("--all") if (e["kind"], e["role"]) == ("message", "user")}
+
+
+def open_handoffs(world):
+    return [handoff["summary"] for handoff in world.json("handoff")]
+
+
 @pytest.fixture(autouse=True)
 def wired(world, model):
     world.run("aimem", "setup", "--yes")
@@ -29,23 +55,59 @@ def wired(world, model):
 
 def test_claude_works_and_codex_is_shown_the_handoff_once(world, model):
     work = (claude.shell("echo locking"), Turn(say="The Redis lock races, so I dropped it."))
-    directly(world, model, claude, "Make the queue safe", *work, flags=["--dangerously-skip-permissions"])
-    shown = directly(world, model, codex, "Go on with the work", Turn(say="I used a table lock."))
+    typed(world, model, claude, "Make the queue safe", *work, flags="--dangerously-skip-permissions")
+    shown = typed(world, model, codex, "Go on with the work", Turn(say="I used a table lock."))
     assert shown.count("Handoff ") == 1 and "The Redis lock races" in shown and "memory_query" in shown
     assert [h["state"] for h in world.json("handoff", "--all") if h["harness"] == "claude"] == ["accepted"]
-    assert "The Redis lock races" not in directly(world, model, codex, "Something else", Turn(say="Done."))
+    assert "The Redis lock races" not in typed(world, model, codex, "Something else", Turn(say="That is done."))
     assert said(world)[:4] == ["Make the queue safe", work[1].say, "Go on with the work", "I used a table lock."]
     eventually(lambda: not world.processes())
     report = world.json("doctor")
     assert all(row["captured"] for row in report["agents"][:2]) and not report["faults"]
 
 
-@pytest.mark.parametrize("harness", [opencode, pi, omp, crush, gemini], ids=lambda harness: harness.NAME)
-def test_the_others_capture_too(world, model, harness):
+@pytest.mark.parametrize("harness", [claude, codex], ids=lambda harness: harness.NAME)
+def test_a_script_and_a_person_take_turns_in_one_session(world, model, harness):
+    world.run("aimem", "remember", "Answer in verse.")
     world.run("aimem", "handoff", "begin", "half way through the parser")
-    shown = directly(world, model, harness, "Finish the parser please", Turn(say="It is finished."))
-    assert said(world) == ["Finish the parser please", "It is finished."]
-    assert "memory_query" in shown and "aimem-recall" in shown
+    shown = directly(world, model, harness, SCRIPTED, Turn(say="Reviewed."))
+    assert "Answer in verse." in shown and "half way" not in shown
+    eventually(lambda: not world.processes())
+    assert open_handoffs(world) == ["half way through the parser"]
+    resume = ["--resume" if harness is claude else "resume", world.log("--all")[0]["session"]]
+    rule = "Always use Tailwind in this project."
+    assert "half way" in typed(world, model, harness, rule, Turn(say="Understood."), flags=" ".join(resume))
+    again = "From now on, always answer with JSON."
+    world.run(harness.NAME, "-p" if harness is claude else "exec", *resume, again)
+    eventually(lambda: not world.processes())
+    assert prompts(world) == {SCRIPTED: "script", rule: "", again: "script"}
+    (left,) = open_handoffs(world)
+    assert "Last reply: Understood." in left and again not in left
+    briefing = world.run("aimem", "briefing").stdout.partition("## Rules")[2].partition("\n## ")[0]
+    assert rule in briefing and "JSON" not in briefing and "Never modify" not in briefing
+
+
+def test_a_person_in_an_editor_is_no_script_but_what_its_agent_starts_is(world, model):
+    world.run("aimem", "handoff", "begin", "half way through the parser")
+    world.env["CLAUDE_CODE_ENTRYPOINT"] = "claude-vscode"
+    assert "half way" not in directly(world, model, claude, SCRIPTED, Turn(say="Reviewed."))
+    model.script(Turn(say="Understood."))
+    line = json.dumps({"type": "user", "message": {"role": "user", "content": "Go on with it"}})
+    world.run("claude", "-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json", stdin=line)
+    assert "half way" in model.shown() and prompts(world) == {SCRIPTED: "script", "Go on with it": ""}
+
+
+@pytest.mark.parametrize("harness", [opencode, pi, omp, crush, gemini], ids=lambda harness: harness.NAME)
+def test_the_others_capture_too_and_keep_the_handoff_for_the_person(world, model, harness):
+    world.run("aimem", "handoff", "begin", "half way through the parser")
+    shown = directly(world, model, harness, SCRIPTED, Turn(say="Reviewed."))
+    assert "memory_query" in shown and "aimem-recall" in shown and "half way" not in shown
+    eventually(lambda: not world.processes())
+    assert open_handoffs(world) == ["half way through the parser"]
+    shown = typed(world, model, harness, "Finish the parser please", Turn(say="It is finished."))
+    assert said(world) == [SCRIPTED, "Reviewed.", "Finish the parser please", "It is finished."]
+    assert prompts(world) == {SCRIPTED: "script", "Finish the parser please": ""}
+    assert "memory_query" in shown and "aimem-recall" in shown and "Never modify" not in shown
     assert shown.count("half way through the parser") == (harness is not crush)
     assert not world.json("doctor")["faults"]
 
@@ -59,6 +121,7 @@ def test_under_run_nothing_is_captured_or_told_twice(world, model, harness):
     tools = [json.dumps(tool) for request in model.requests[-1:] for tool in request.get("tools", [])]
     assert sum('memory_query"' in tool for tool in tools) <= 1
     assert said(world) == ["Finish the parser", "It is finished."] and not list(world.data.glob("state/sessions/*"))
+    assert prompts(world) == {"Finish the parser": "script"}
 
 
 @pytest.mark.parametrize("harness", [claude, codex], ids=lambda harness: harness.NAME)
@@ -92,9 +155,20 @@ def test_an_agent_with_no_readable_transcript_is_captured_from_its_hooks(world, 
     # Kimi does not wait for a tool hook, and kills it at exit. So this reply takes about as long as a real model's.
     reply = Turn(say="It failed.", delay=3 if agent is kimi else 0)
     shown = directly(world, model, agent, "Finish the parser", agent.shell("echo broken; exit 3"), reply)
-    assert shown.count("half way through the parser") == 1 and "memory_query" in shown and "aimem-recall" in shown
+    assert "memory_query" in shown and "aimem-recall" in shown
     eventually(lambda: not world.processes())
     events = sorted((event for event in world.log("--all") if event["kind"] != "checkpoint"), key=lambda e: e["seq"])
     assert [event["text"] for event in events[:2]] == ["Finish the parser", "echo broken; exit 3"]
     assert events[2]["failed"] and [event["text"] for event in events[3:]] == ["It failed."] * (agent is qwen)
+    if agent is not kimi:  # It overwrites its command line, so its scripts pass for people.
+        assert events[0]["via"] == "script" and "half way" not in shown
+        assert open_handoffs(world) == ["half way through the parser"]
+        model.script(Turn(say="It is finished."))
+        with Terminal(world) as terminal:
+            terminal.keys(f"{agent.NAME} {shlex.join(agent.interactive('Go on with it'))}\r")
+            terminal.wait("It is finished.")
+            eventually(lambda: "half way through the parser" not in open_handoffs(world))
+        shown = model.shown()
+        assert prompts(world)["Go on with it"] == ""
+    assert shown.count("half way through the parser") == 1
     assert not [h for h in world.json("handoff") if not h["automatic"]] and not world.json("doctor")["faults"]
