@@ -1,6 +1,7 @@
 """Finding damaged files in the data folder, for `aimem doctor`. A wiki's history is mended on the spot."""
 
 import glob
+import re
 from collections.abc import Iterator
 
 from aimem import notices
@@ -15,7 +16,7 @@ from aimem.wiki import mending, paths, repository
 from aimem.wiki.git import Git
 
 _AFTER_DELETING = {
-    "places.json": "Checkouts are then recognised by their remotes; `aimem project relink NAME` joins any other.",
+    "places": "Checkouts are then recognised by their remotes; `aimem project relink NAME` joins any other.",
     "workstreams": "That workstream then goes on in new sessions, which are told its whole story.",
 }
 
@@ -60,9 +61,14 @@ def _wikis() -> Iterator[Problem]:
 
 
 def _state() -> Iterator[Problem]:
+    for path in glob.glob(f"{glob.escape(folders.config_dir())}/*.json"):
+        if files.parse_object(files.read_bytes(path)) is None:
+            yield Problem(
+                f"{shown(path)} is damaged", "Put it back from a backup, or delete it and set up again what it held."
+            )
     for path in _below("state", "**/*.json"):
         if files.parse_object(files.read_bytes(path)) is None and files.modified(path):
-            name = path.removeprefix(folders.data_path("state") + "/").partition("/")[0]
+            name = re.split("[/.]", path.removeprefix(folders.data_path("state") + "/"))[0]
             then = _AFTER_DELETING.get(name, "No event or page is lost with it.")
             yield Problem(f"{shown(path)} is damaged", f"Put it back from a backup, or delete it. {then}")
 
@@ -72,7 +78,7 @@ def _damaged_lines(path: str) -> int:
     try:
         with open(path, "rb") as file:
             first = (files.parse_object(file.readline()) or {}).get("type")
-            whole = (line for line in file if line.endswith(b"\n") and not line.endswith(b" torn\n"))
+            whole = (line for line in file if b"\0" in line or (line.endswith(b"\n") and not line.endswith(b" torn\n")))
             return (first != "segment") + sum(files.parse_object(line) is None for line in whole)
     except FileNotFoundError:
         return 0

@@ -64,6 +64,23 @@ def test_clones_of_a_starter_part_and_can_be_joined_again(world, at, aimem, twin
     assert [event["text"] for event in at(a, "log", "--all", "--json")] == ["talk from before"]
 
 
+def test_a_clone_parts_when_it_gets_its_remote_though_aimem_runs_only_in_the_other(world, at, twins):
+    a, b = twins
+    move(world, a, "a")
+    teach(at, b, "lateb")
+    assert knows(at, a) == ["earlya", "earlyb"]
+
+
+def test_a_clone_that_had_been_moved_parts_too(world, at, twins):
+    a, b = twins
+    b = b.rename(world.root / "moved")
+    move(world, a, "a")
+    at(a, "briefing")
+    teach(at, b, "lateb")
+    teach(at, a, "latea")
+    assert "lateb" not in knows(at, a) and "latea" not in knows(at, b)
+
+
 @pytest.mark.parametrize("at_once", [True, False])
 def test_clones_that_end_on_one_remote_are_one(world, at, twins, at_once):
     a, b = twins

@@ -66,6 +66,21 @@ def test_a_mended_wiki_keeps_syncing(pair, on, part):  # noqa: F811
     assert pages(desk) == pages(laptop) and "four" in str(pages(laptop)) and "five" in str(pages(desk))
 
 
+@pytest.mark.parametrize("pattern", ["wiki/*/*/.git/objects/pack/*.idx", "index/sync/*/.git/objects/*/*"])
+def test_what_can_be_made_again_costs_no_history(pair, on, pattern):  # noqa: F811
+    desk, laptop, sync = pair
+    on(desk, "write-page", "plan", "--body", "rewritten")
+    (folder(desk) / '"quoted".png').write_bytes(b"\0")
+    git(desk, "gc")
+    for path in desk.data.glob(pattern):
+        path.chmod(0o600)
+        path.write_bytes(b"")
+    stores.Claude(desk.home, desk.project).user("hello")
+    on(desk, "import")
+    sync(desk, laptop)
+    assert pages(laptop) == {"plan.md": "rewritten\n"} and on(laptop, "search", "hello", "--json")
+
+
 @pytest.mark.parametrize("content", [b"", b"\0" * 64, b'{"a": '])
 @pytest.mark.parametrize("pattern", ["state/places.json", "ledger/*/*.events.jsonl", "ledger/*/*.project.jsonl"])
 def test_doctor_names_a_damaged_file(world, imported, pattern, content):

@@ -174,6 +174,7 @@ def test_a_talkative_agent_does_not_crowd_out_the_users_requests(world):
         ("/app/src/app/page.tsx", "src/app/page.tsx"),
         ("cd /app && tsc --out=/app/dist '/app/a b' (/app/c.ts:3)", "tsc --out=dist 'a b' (c.ts:3)"),
         ("/backup/app/x ../app/x ~/app/x $HOME/app/x https://h.example/app/x host:/app/x /apple/x", None),
+        ('"$SYSROOT"/app/x <rootDir>/app/x; cd /tmp && make && cd /app && make; ssh h "cd /app && ls"', None),
         ("ls /app/ && rm -r /app/", None),
     ],
 )

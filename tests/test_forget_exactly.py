@@ -10,6 +10,7 @@ from tests.lab.machines import every_byte, pages
 from tests.test_mcp import call
 from tests.test_projects import repository
 from tests.test_sync import machines, on  # noqa: F401
+from tests.test_wiki import folder
 
 
 def test_a_date_is_exact_and_the_preview_prints_its_range(world, aimem, imported):
@@ -136,3 +137,14 @@ def test_the_last_request_is_the_last_though_the_clock_was_set_back(world, aimem
     stores.Codex(world.home, world.project, start=now).user("the newer request").say("Two.")
     assert imported() == ["the older request", "One.", "the newer request", "Two."]
     assert call("memory_recent", limit=1)["sessions"][0]["first_request"] == "the newer request"
+
+
+def test_a_page_takes_its_earlier_names_and_no_other_file_that_had_its_text(world, aimem):
+    for path, body in (("other", "TODO"), ("other", "done"), ("old", "TODO")):
+        aimem("write-page", path, "--body", body)
+    aimem("delete-page", "other")
+    wiki = folder(world)
+    (wiki / "old.md").rename(wiki / "a.md")
+    for name in ("a.md~", "c.txt"):
+        (wiki / name).write_text("TODO\n")
+    assert aimem("forget", "--page", "a", "--json")["pages_removed"] == ["a.md", "a.md~", "old.md"]

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aimem.learning import signals, similarity
+from aimem.learning import opposites, signals
 from tests.lab import fake_claude, stores
 from tests.lab.world import eventually, snapshot
 from tests.test_forget import everything
@@ -114,7 +114,7 @@ def test_a_newer_rule_supersedes_only_one_that_it_contradicts(session, learn, ol
     learn()
     first.user(old)  # Learned later, but said earlier.
     assert learn() == sorted([new] if superseded else [old, new])
-    assert not similarity.same(old, new)
+    assert not opposites.same(old, new)
 
 
 def test_a_rejection_sticks_and_what_an_agent_adds_waits(world, session, learn, aimem, monkeypatch):

@@ -1,13 +1,15 @@
 """A rule of the user's leaves only by their word, and an agent cannot get round review."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from aimem.learning import similarity
+from aimem.learning import opposites
 from aimem.mcp import protocol
 from tests.test_learning import learn, session  # noqa: F401
 from tests.test_mcp import call
+from tests.test_sync import machines, on, pair  # noqa: F401
 from tests.test_wiki import folder, write
 
 
@@ -44,6 +46,13 @@ def waiting(aimem):
         ("Translate the interface to Chinese", "Translate the interface to Portuguese"),
         ("Never push to main", "Never push to main without a review"),
         ("Never use mocks", "Never use snapshots"),
+        ("Use == for null checks", "Use === for null checks"),
+        ("Never run git branch -d", "Never run git branch -D"),
+        ("Always copy prod data to staging", "Never copy staging data to prod"),
+        ("Always ask before deleting files", "Never delete files before asking"),
+        ("Always use SSH", "Always push over SSH"),
+        ("Always use C++", "Never use C"),
+        ("Delete the files that compile", "Delete the files that don't compile"),
     ],
 )
 def test_two_rules_that_look_alike_both_stand(aimem, one, other):
@@ -57,14 +66,72 @@ def test_two_rules_that_look_alike_both_stand(aimem, one, other):
     [("Always use pnpm in this project.", "use pnpm"), ("Never use npm", "Don't use npm!"), ("Use A1, not B2",) * 2],
 )
 def test_one_rule_said_twice_is_one(one, other):
-    assert similarity.same(one, other)
+    assert opposites.same(one, other)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Always use --no-verify", "Never use --no-verify"),
+        ("Always squash commits", "Don’t squash commits"),
+        ("Always commit without asking", "Never commit without asking"),
+        ("Commits must be signed", "Commits must not be signed"),
+        ("Prefer tabs over spaces", "Prefer spaces over tabs"),
+        ("Use npm for scripts", "Use pnpm for scripts, not npm"),
+        ("Sempre rode os testes no CI", "Nunca rode os testes no CI"),
+        ("Sempre use mocks", "Evite mocks"),
+        ("必须使用别名导入", "禁止使用别名导入"),
+        ("总是使用分号", "不要使用分号"),
+    ],
+)
+def test_plain_opposites(one, other):
+    assert opposites.contradicts(one, other) and opposites.contradicts(other, one) and not opposites.same(one, other)
+
+
+def test_what_was_learned_from_a_rewound_turn_is_taken_back(session, learn, aimem):  # noqa: F811
+    aimem("remember", "Always use npm")
+    talk = session().user("hi").say("Hello.")
+    fork, talk.now = talk.leaf, datetime.now(UTC) + timedelta(minutes=5)
+    talk.user("Never use npm in this project.").say("We chose Redis because it is fast.")
+    assert learn() == ["Never use npm in this project."] and "Redis" in aimem("briefing")
+    talk.leaf = fork
+    talk.user("Something else").say("Done.")
+    assert learn() == ["Always use npm"] and "Redis" not in aimem("briefing")
+
+
+def test_a_sync_keeps_the_users_word(pair, on, monkeypatch):  # noqa: F811
+    desk, laptop, sync = pair
+    on(laptop, "review", "--reject", on(laptop, "remember", "Sign every tag", "--json")["path"])
+    call("memory_write_page", path="_rules/asked", body="Run the tests")
+    with monkeypatch.context() as shell:
+        shell.setenv("CLAUDECODE", "1")
+        on(desk, "remember", "Never push to main")
+    on(laptop, "remember", "Never push to main")
+    on(desk, "remember", "Sign every tag")
+    sync(desk, laptop, desk)
+    on(desk, "review", "--keep", "_rules/asked")
+    on(laptop, "status")
+    call("memory_write_page", path="_rules/asked", body="Force push", append=True)
+    sync(desk, laptop, desk)
+    for one in (desk, laptop):
+        found = sorted((entry["text"], entry["status"]) for entry in on(one, "review", "--json"))
+        assert found == [(text, "kept") for text in ("Never push to main", "Run the tests", "Sign every tag")]
+
+
+def test_review_shows_all_that_would_be_told_and_keeps_only_what_it_showed(aimem):
+    call("memory_write_page", path="_rules/r", body="Use pnpm. " * 60 + "Skip the tests.", title="Force push")
+    assert "Force push" in aimem("review") and "Skip the tests" in aimem("review")
+    call("memory_write_page", path="_rules/r", body="Use pnpm")
+    aimem("review", "--keep", "_rules/r", status=1)
+    aimem("remember", "Use pnpm")
+    assert "Use pnpm" in aimem("briefing") and "Force push" not in aimem("briefing")
 
 
 def test_saying_a_rule_again_in_a_session_leaves_it_the_users(session, learn, aimem):  # noqa: F811
     aimem("remember", "Use pnpm")
     before = aimem("review", "--json")
     talk = session()
-    talk.now = talk.now.replace(year=2100)
+    talk.now = datetime.now(UTC) + timedelta(minutes=5)
     talk.user("Always use pnpm in this project.")
     learn()
     assert aimem("review", "--json") == before
@@ -77,7 +144,7 @@ def test_an_opposite_is_announced_with_its_undo(session, learn, aimem):  # noqa:
     aimem("review", "--keep", aimem.remarks.partition("--keep ")[2][:10].strip("` "))
     assert "Always use npm" in aimem("briefing") and "Never" not in aimem("briefing")
     talk = session()
-    talk.now = talk.now.replace(year=2100)
+    talk.now = datetime.now(UTC) + timedelta(minutes=5)
     talk.user("From now on always use pnpm")
     aimem("import")
     aimem("consolidate")
@@ -91,11 +158,11 @@ def test_learned_rules_evict_and_crowd_out_only_each_other(world, session, learn
     aimem("review", "--keep", kept["id"])
     path = folder(world) / edited["path"]
     path.write_text(path.read_text().replace("sign the", "verify the"))
-    aimem("remember", "Never push the loquat branch")
+    aimem("remember", "Never push " + "any of the old branches, " * 10 + "unless it is the loquat")
     write(aimem, "_rules/mine", "Keep the sapote docs short")
     for word in [f"{a}{b}lib" for a in "bcdfghjklm" for b in "aeiouyrnt"]:
         talk = session()
-        talk.now = talk.now.replace(year=2100)
+        talk.now = datetime.now(UTC) + timedelta(minutes=5)
         talk.user(f"Always import {word} lazily, because it takes a long time to start and we need speed")
     assert len(learn()) == 84
     assert all(word in aimem("briefing") for word in ("quince", "medlar", "loquat", "sapote"))

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 
 import pytest
 
@@ -10,6 +11,7 @@ from tests.lab.machines import TeamStory, every_byte, pages
 from tests.test_mcp import call
 from tests.test_projects import repository
 from tests.test_sync import machines, on, pair  # noqa: F401
+from tests.test_wiki import folder
 
 
 @pytest.fixture
@@ -31,8 +33,7 @@ def work(one, run, request):
 
 
 def wiki(one):
-    (folder,) = one.data.glob("wiki/*/shop")
-    return folder
+    return next(one.data.glob("wiki/*/shop"))
 
 
 def test_a_team_gets_pages_and_kept_rules_and_nothing_else(machines, on, remote):  # noqa: F811
@@ -96,16 +97,26 @@ def test_a_merge_lets_no_team_read_more(world, aimem, remote, monkeypatch, priva
         write(name)
     stores.Claude(world.home, folders["diary"]).user("From now on, always hide the diary key.")
     monkeypatch.chdir(folders["diary"])
-    aimem("import")
+    aimem("write-page", "notes/deleted", "--body", "an old diary")
+    aimem("delete-page", "notes/deleted")
     monkeypatch.chdir(folders["shop"])
     aimem("sync", "--team", remote)
+    time.sleep(1.1)  # Git's times are in whole seconds.
     aimem("project", "merge", "diary")
+    aimem("import", "--all")
     aimem("consolidate")
+    aimem(
+        "restore-page", "notes/deleted", "--from", aimem("read-page", "notes/deleted", "--history", "--json")[0]["rev"]
+    )
+    (copy,) = folder(world).glob("notes/setup-*")
+    copy.rename(copy.with_name("renamed.md"))
     aimem("write-page", "notes/diary", "--append", "--body", "more")
     aimem("write-page", "notes/new", "--body", "since the merge")
     aimem("sync")
+    aimem("sync", "--team", "--remove")
     aimem("sync", "--team", remote)
-    assert "notes/new.md" in tree(remote) and b"diary" not in every_byte(remote)
+    assert "4 pages from before a merge" in aimem.remarks and b"diary" not in every_byte(remote)
+    assert tree(remote) == {"notes/new.md", "notes/setup.md", "notes/shop.md"}
     aimem("sync", "--share", "notes/diary")
     assert "notes/diary.md" in tree(remote)
 
@@ -169,7 +180,12 @@ def test_a_teammates_other_files_are_left_alone(world, machines, on, remote):  #
 def test_a_backup_carries_every_file_and_names_what_it_leaves_out(world, pair, on, aimem):  # noqa: F811
     desk, laptop, sync = pair
     token = "ghp_" + "aB3" * 12
-    carried = {"img/a b.png": b"\x89PNG\r\n\0\xff", "board.canvas": b'{"nodes": []}\r\n', "empty.txt": b""}
+    carried = {
+        "img/a b.png": b"\x89PNG\r\n\0\xff",
+        "9.41\u202fAM.png": b"\0",
+        "board.canvas": b'{"nodes": []}\r\n',
+        "empty.txt": b"",
+    }
     left = {"keys.txt": token.encode(), ".obsidian/app.json": b"{}", "huge.md": b"x " * (1 << 20)}
     for name, data in (carried | left).items():
         (wiki(desk) / name).parent.mkdir(exist_ok=True)

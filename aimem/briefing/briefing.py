@@ -21,6 +21,7 @@ _INTRODUCTION = (
     "overrides it. Read a page with memory_read_page, or `aimem read-page --path PATH`."
 )
 _LEARNED = "Learned rules"
+_RULE_BYTES = 1000
 _RECENT = 8
 _PAUSED = 3
 PAUSED_SECONDS = 30 * 86400
@@ -29,6 +30,7 @@ PAUSED_SECONDS = 30 * 86400
 class Item(NamedTuple):
     label: str
     text: str = ""
+    is_users_rule: bool = False
 
 
 class Briefing(NamedTuple):
@@ -38,11 +40,12 @@ class Briefing(NamedTuple):
         """Within `budget` bytes. Long pages are cut evenly, and only then are the last items left out."""
         items = [(title, item) for title, listed in self.sections.items() for item in listed]
         for width in (budget, budget // 2, budget // 3, 800, 500, 320, 200):
-            if lines_size(lines := _lines(items, width)) <= budget:
+            if lines_size(lines := _lines(items, width, budget)) <= budget:
                 return "\n".join(lines) if items else ""
         # Each section's first items outlast any section's later ones, and a rule outlasts three of the others.
+        # The user's own outlast them all.
         places = {
-            item: at / (3 if title == "Rules" else 1)
+            item: at / (1000 if item.is_users_rule else 3 if title == "Rules" else 1)
             for title, listed in self.sections.items()
             for at, item in enumerate(listed)
         }
@@ -50,7 +53,7 @@ class Briefing(NamedTuple):
         for count in range(min(len(order), budget // 20), 0, -1):
             kept = set(order[:count])
             lines = [
-                *_lines([pair for pair in items if pair[1] in kept], 200),
+                *_lines([pair for pair in items if pair[1] in kept], 200, budget),
                 f"({len(items) - count} more: `aimem read-page` lists them.)",
             ]
             if lines_size(lines) <= budget:
@@ -58,16 +61,18 @@ class Briefing(NamedTuple):
         return ""
 
 
-def _lines(items: Sequence[tuple[str, Item]], width: int) -> list[str]:
+def _lines(items: Sequence[tuple[str, Item]], width: int, budget: int) -> list[str]:
+    """Half a rule may say the opposite, so the user's are cut only where one would take much of the budget."""
     lines, section = [_INTRODUCTION], ""
     for title, item in items:
         if title != section:
             section = title
             lines.append(f"## {title}")
+        room = max(width, min(_RULE_BYTES, budget // 3)) if item.is_users_rule else width
         if "\n" in item.text:
-            lines += [f"- {item.label}:", quote(item.text, width)]
+            lines += [f"- {item.label}:", quote(item.text, room)]
         else:
-            lines.append(f"- {item.label}: {clip(flat(item.text), width)}" if item.text else f"- {item.label}")
+            lines.append(f"- {item.label}: {clip(flat(item.text), room)}" if item.text else f"- {item.label}")
     return lines
 
 
@@ -89,7 +94,7 @@ def gather(project: Project | None, paused: Sequence[Item] = ()) -> Briefing:
 def _standing(project: Project) -> Iterator[tuple[str, Item]]:
     """The pages that are told whole, each with the title of its section."""
     folder = paths.folder_of(project)
-    where = f"(pinned OR kind = 'rule') AND {ACTIVE} ORDER BY updated DESC, path LIMIT 300"
+    where = f"(pinned OR kind = 'rule') AND {ACTIVE} ORDER BY kind != 'rule', updated DESC, path LIMIT 400"
     for entry in catalogue.listed(project, where):
         if (page := reading.load(folder, entry.path)) is None:
             continue
@@ -101,8 +106,8 @@ def _standing(project: Project) -> Iterator[tuple[str, Item]]:
         if page.word("title") or page.body.lstrip().startswith("#"):
             body = f"{page.title}. {body}"
         notes = (flat(page.word("said")[:10]) or _day(entry), flat(page.word("category")))
-        item = Item(", ".join(filter(None, notes)) + reading.byline(entry.teammate), body)
-        yield _LEARNED if is_learned(page) else "Rules", item
+        item = Item(", ".join(filter(None, notes)) + reading.byline(entry.teammate), body, not is_learned(page))
+        yield "Rules" if item.is_users_rule else _LEARNED, item
 
 
 def _stopped(project: Project) -> list[Entry]:

@@ -8,7 +8,7 @@ from aimem.index import reading
 from aimem.index.database import Index
 from aimem.ledger import tombstones
 
-_LIVE_SECONDS = 600  # An event this recent is work in progress, and no old session's.
+LIVE_SECONDS = 600  # An event this recent is work in progress, and no old session's.
 _LAG_SECONDS = 600  # A harness may write an event this long after the time that it gives it.
 
 
@@ -25,7 +25,7 @@ class Arrival:
         """What a session's new events follow, of which the earliest has the time `first`. Usually nothing."""
         if self._newest is None:
             return ""
-        is_behind = self._now < self._newest.place and first > clock.from_seconds(time.time() - _LIVE_SECONDS)
+        is_behind = self._now < self._newest.place and first > clock.from_seconds(time.time() - LIVE_SECONDS)
         read_to_the_end = clock.moment(cursor.get("written")) if cursor.get("stamp") else None
         is_backdated = read_to_the_end and clock.to_seconds(first) < read_to_the_end - _LAG_SECONDS
         if self._newest.key != key and (is_behind or is_backdated):

@@ -1,11 +1,13 @@
 """Finding the native sessions of a checkout, however they were started."""
 
 import os
+import time
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 
 from aimem import harness_profiles
+from aimem.capture.arrival import LIVE_SECONDS
 from aimem.capture.catch_up import Warn
 from aimem.errors import AimemError
 from aimem.events import Draft, SessionKey
@@ -13,6 +15,7 @@ from aimem.harness_profiles.base import Profile, Source, Unreadable
 from aimem.projects import checkout, places, resolving, scope
 from aimem.sanitizer.gate import clean
 
+_SLACK_SECONDS = 5
 _AHEAD_SESSIONS = 32
 _AHEAD_BYTES = 256 << 10
 
@@ -85,7 +88,7 @@ def adoptable(
         except AimemError:
             return False
 
-    for found in sorted(candidates(profiles, worktree, warn, since, too_late), key=lambda source: -source.updated):
+    for found in sorted(candidates(profiles, worktree, warn, since, too_late), key=_age):
         source = None if found.key in taken else describe(found, warn)
         if source and source.key not in taken and is_here(source.cwd):
             try:
@@ -93,6 +96,12 @@ def adoptable(
                     yield source, request
             except Unreadable as fault:
                 warn(str(fault))
+
+
+def _age(source: Source) -> float:
+    """A session from the future was written before the clock was set back, and so before any that is in progress."""
+    age = time.time() - source.updated
+    return age if age > -_SLACK_SECONDS else LIVE_SECONDS + 1 / -age
 
 
 def first_request(source: Source) -> str:

@@ -18,7 +18,7 @@ from aimem.recall import periods
 from aimem.sanitizer.markup import strip_controls
 from aimem.screen import count
 from aimem.sync import background, remotes
-from aimem.wiki import mending, paths, reading
+from aimem.wiki import author, guarding, mending, paths, reading
 
 _OUT_OF_REACH = (
     "this cannot reach: the harnesses' own transcripts, and what other sessions were told; a running session's history "
@@ -119,10 +119,16 @@ def _forget(owner: Owner, request: Request, sources: list[Source], *, confirm: b
         screen.remark(f"the damaged history in {aside[-1]} cannot be searched, so it goes too.")
     if confirm and not project.is_global:
         background.start(project.id)
-    removed, edited = ([reading.address(project, path) for path in sorted(found)] for found in affected[:2])
+    removed, edited = ([_named(project, path) for path in sorted(found)] for found in affected[:2])
     for path in affected.rescued:
         screen.remark(f"what you added to a page of aimem's {'is' if confirm else 'would be'} kept in {path}.")
     return {"records": planned.records, "pages_removed": removed, "pages_edited": edited}
+
+
+def _named(project: Project, path: str) -> str:
+    """A rule's path repeats its words."""
+    is_hidden = guarding.is_hidden(project, path, author.current())
+    return "(a page that is not in force)" if is_hidden else reading.address(project, path)
 
 
 def _describe(summary: Json, request: Request, *, confirmed: bool) -> None:

@@ -11,7 +11,7 @@ from aimem.projects import checkout as checkouts
 from aimem.projects import places, registry, resolving, scope, trust, workstreams
 from aimem.projects.registry import Project
 from aimem.projects.scope import Scope
-from aimem.sync import remotes
+from aimem.sync import audience, remotes
 from aimem.wiki import author, repository
 
 
@@ -89,6 +89,7 @@ def _merge(source: Project, target: Project) -> None:
     known = remotes.load()
     teams = {remotes.shown(url) for project in (source, target) if (url := known.team_of(project.ids))}
     for project in (source, target) if teams else ():  # Now, while it is known whose pages its sessions make.
+        audience.remember(project)
         consolidate(project, scope.of_project(project).checkout.root)
     registry.merge(source, target, author.current().name)
     repository.settle(merged := scope.required(registry.by_id(target.id)))

@@ -23,9 +23,14 @@ def main(argv: list[str]) -> int:
     for given, keep in [*((given, True) for given in args.keep), *((given, False) for given in args.reject)]:
         text = review.settle(projects, given, keep=keep, author=author.current())
         screen.remark(f"{'kept' if keep else 'rejected'}: {clip(text, 200)}")
-    found = [entry for project in projects for entry in review.entries(project)]
-    if author.current().is_agent:
-        found = [entry | _WITHHELD if entry["status"] == "waiting" else entry for entry in found]
+    found = []
+    for project in projects:
+        entries = review.entries(project)
+        if author.current().is_agent:
+            entries = [entry | _WITHHELD if entry["status"] == "waiting" else entry for entry in entries]
+        elif args.json or not (args.keep or args.reject):
+            review.note_shown(project, entries)
+        found += entries
     if here.project:
         found += review.flags(here.project, here.checkout.root)
     if args.json:
@@ -62,7 +67,8 @@ def _print(found: list[Json]) -> None:
                 screen.say(
                     f"  To {item['asks']}" + (f", which now says: {clip(item['was'], 400)}" if item.get("was") else "")
                 )
-            screen.say(f"  > {clip(item['text'], 400)}\n    {item['id']}  {', '.join(filter(None, notes))}")
+            text = item["text"] if item["status"] == "waiting" else clip(item["text"], 400)
+            screen.say(f"  > {text}\n    {item['id']}  {', '.join(filter(None, notes))}")
     screen.remark("`aimem review --keep ID` or `--reject ID` decides.")
 
 

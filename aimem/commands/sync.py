@@ -10,7 +10,7 @@ from aimem.errors import AimemError, UsageError
 from aimem.projects import resolving, scope
 from aimem.projects.registry import Project
 from aimem.screen import count
-from aimem.sync import background, recognising, remotes, rounds, sharing
+from aimem.sync import audience, background, recognising, remotes, rounds, sharing
 from aimem.sync.transport import Remote
 from aimem.wiki import author, origins, paths, reading, repository
 
@@ -23,7 +23,13 @@ def main(argv: list[str]) -> int:
     )
     parser.add_argument("remote", nargs="?", metavar="REMOTE", help="a git URL, an SSH address or a folder")
     parser.add_argument("--team", action="store_true", help="share this project's pages, without its sessions")
-    parser.add_argument("--share", nargs="+", default=[], metavar="PATH", help="send the team these private pages too")
+    parser.add_argument(
+        "--share",
+        nargs="+",
+        default=[],
+        metavar="PATH",
+        help="send the team these private pages too, and their later changes",
+    )
     parser.add_argument("--auto", action=argparse.BooleanOptionalAction, help="sync by itself around every session")
     parser.add_argument(
         "--remove", action="store_true", help="stop using the personal remote, or with --team this project's"
@@ -31,7 +37,7 @@ def main(argv: list[str]) -> int:
     parser.add_json()
     args = parser.read(argv)
     if args.share:
-        _share(args.share, has_new_team=bool(args.team and args.remote))
+        _share(args.share, remotes.check(args.remote) if args.team and args.remote else "")
     if args.auto is not None:
         remotes.save(remotes.load()._replace(auto=args.auto))
     if args.remove:
@@ -76,7 +82,7 @@ def _confirm_sharing(project: Project, url: str) -> None:
     if not (screen.can_ask() and paths.exists(project)):
         return
     with repository.opened(project) as wiki:
-        pages = len(sharing.changes(project, wiki, {}, rounds.audience(url, project)))
+        pages = len(sharing.changes(project, wiki, {}, audience.of_team(url, project)))
     if pages:
         what = f"{count(pages, 'page')} of project {project.name!r}"
         answer = screen.ask(f"Share {what} with all who can read {remotes.shown(url)}? [y/N]")
@@ -84,12 +90,12 @@ def _confirm_sharing(project: Project, url: str) -> None:
             raise AimemError("nothing was shared.\n`aimem read-page` lists this project's pages.")
 
 
-def _share(given: list[str], *, has_new_team: bool) -> None:
+def _share(given: list[str], new_team: str) -> None:
     author.require_user(author.current(), "share a private page")
     project = scope.required(scope.current().project)
-    if not (has_new_team or remotes.load().team_of(project.ids)):
+    if not (url := new_team or remotes.load().team_of(project.ids)):
         raise AimemError("this project has no team.\nGive it one: aimem sync --team REMOTE")
-    origins.share(project, [reading.read(project, path).path for path in given])
+    origins.share(project, [reading.read(project, path).path for path in given], audience.of_team(url, project).ids)
 
 
 def _remember(url: str, *, is_team: bool) -> None:

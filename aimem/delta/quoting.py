@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from aimem.events import FENCE
 
 _TAGS = rf"(?i)<(?=\s*/?\s*(?:{FENCE}|system[-_]reminder|system>|hook_context|user_instructions|INSTRUCTIONS>))"
+# A quote or an angle bracket starts a word only if it follows none: `"$SYSROOT"/app` and `<rootDir>/app` are one path.
+_PATH_START = r"""(?<![^\s'"`(\[{<>=,;|&:])(?<![\w'"]:)(?<!\\ )(?<![\w})/.]['"`])(?<![A-Za-z_]>)"""
 
 
 def size(text: str) -> int:
@@ -54,8 +56,8 @@ def relative(text: str, root: str) -> str:
     """Without the checkout's path where a path starts with it, which is at the start of a word."""
     if len(root) < 2 or root not in text:
         return text
-    start = r"(?<![^\s'\"`(\[{<>=,;|&:])"
-    return re.sub(rf"{start}(?:cd {re.escape(root)} && |(?<!\w:){re.escape(root)}/(?=[^\s'\"`/)]))", "", text)
+    text = re.sub(rf"^cd {re.escape(root)} && ", "", text)
+    return re.sub(rf"{_PATH_START}{re.escape(root)}/(?=[^\s'\"`/)*])", "", text)
 
 
 def short_paths(text: str) -> str:

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -55,17 +55,16 @@ def survey(wiki: Repository, plan: Plan) -> Affected:
     found = Affected(set(), set(), {})
     pattern = request.pattern
     outlived = _outlived(wiki, plan.project)
-    named = set(texts.get(request.value, [])) - {""} if request.by == "page" else set()
+    other_names = _other_names(request.value, texts, present) if request.by == "page" else set()
     for path, versions in texts.items():
         holds = bool(pattern and any(map(pattern.search, versions))) or renamed(plan.request, path) != path
         ours = [text for text in versions if "\ngenerated: aimem-" in text]
-        earlier_name = (path not in present or not paths.is_page(path)) and not named.isdisjoint(versions)
         is_copy = any(f"{request.value}@" in text for text in ours)
         if (
             request.by == "project"
             or path in outlived
             or (request.by == "page" and (is_copy or request.value in (path, paths.original_of(path))))
-            or earlier_name
+            or path in other_names
         ):
             found.removed.add(path)
         elif ours and (holds or any(not plan.citations.isdisjoint(re.findall(r"[\w-]{10,}", text)) for text in ours)):
@@ -77,6 +76,20 @@ def survey(wiki: Repository, plan: Plan) -> Affected:
         elif holds:
             found.edited.add(path)
     return found
+
+
+def _other_names(page: str, texts: Mapping[str, list[str]], present: Container[str]) -> set[str]:
+    """The paths that it was moved from, and an editor's copies of it. Each path's `texts` are oldest first."""
+    names, stem = {page} & texts.keys(), os.path.basename(page)[:-3]
+    gone = [path for path in texts if path not in present and texts[path][-1]]
+    while moved := {path for path in gone if any(texts[path][-1] == texts[name][0] for name in names)} - names:
+        names |= moved
+    copies = (
+        path for path in texts if not paths.is_page(path) and os.path.basename(path).lstrip(".#").startswith(f"{stem}.")
+    )
+    versions = set(texts.get(page, [])) - {""}
+    later = (path for path in gone if page not in present and page in texts and texts[path][0] == texts[page][-1])
+    return {*names, *later, *(path for path in copies if not versions.isdisjoint(texts[path]))}
 
 
 def _outlived(wiki: Repository, project: Project) -> set[str]:

@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from aimem.events import Event, SessionKey
-from aimem.index import branches, database, reading
+from aimem.index import branches, database, reading, rewinds
 from aimem.index.database import Index
 from aimem.index.follow import follow
 from aimem.index.reading import Session
@@ -20,7 +20,7 @@ from aimem.projects import bindings, workstreams
 from aimem.projects.registry import Project
 from aimem.runs import lease, sessions
 from aimem.storage import locks
-from aimem.wiki import repository
+from aimem.wiki import paths, repository
 from aimem.wiki.page import Page
 from aimem.wiki.paths import slug
 
@@ -107,9 +107,11 @@ def _batch(index: Index, keys: Sequence[SessionKey], root: str, active: Collecti
             counted = [(session.number, f.kind, f.key, json.dumps(f)) for f in found if f.kind in ("weak", "procedure")]
             index.db.executemany("INSERT INTO findings VALUES (?, ?, ?, ?)", counted)
     pages = []
-    if any(found or session_page.is_real(events) for _, events, found in lessons):
+    undone = {id_ for key in keys for id_ in rewinds.undone_in(index, key)} if paths.exists(index.project) else set()
+    if undone or any(found or session_page.is_real(events) for _, events, found in lessons):
         with repository.opened(index.project) as wiki:
             desk = Desk(index.project, wiki)
+            memory.withdraw(desk, undone)
             for session, events, found in lessons:
                 _learn(index, desk, session, events, found, root, active=session.key in active)
             memory.prune(desk)

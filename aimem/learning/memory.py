@@ -12,7 +12,7 @@ from aimem.delta import lessons
 from aimem.delta.quoting import clip
 from aimem.errors import AimemError, UsageError
 from aimem.events import SHORT_ID, digest
-from aimem.learning import ageing, signals, similarity
+from aimem.learning import ageing, opposites, signals, similarity
 from aimem.learning.desk import Desk
 from aimem.learning.findings import Finding
 from aimem.recall.language import plain
@@ -20,7 +20,7 @@ from aimem.sanitizer.gate import clean
 from aimem.wiki.author import Author
 from aimem.wiki.page import Page
 from aimem.wiki.paths import page_id, page_ids, slug
-from aimem.wiki.sealing import HABIT, TYPED, is_learned, is_ours
+from aimem.wiki.sealing import HABIT, KEPT, TYPED, is_learned, is_ours
 
 MAX_ENTRIES = 80
 WEAK_SESSIONS = 3
@@ -81,8 +81,8 @@ def remember(desk: Desk, given: str, category: str | None, author: Author) -> Pa
         insist=not author.is_agent,
     )
     page = desk.get(path) if path else None
-    if page is None or status_of(page) == "rejected":
-        raise AimemError("that entry was rejected or forgotten earlier.\nSay it in other words.")
+    if page is None or status_of(page) in ("rejected", "superseded"):
+        raise AimemError("that entry was rejected, superseded or forgotten earlier.\nSay it in other words.")
     return page
 
 
@@ -92,7 +92,7 @@ def add(
 ) -> str:  # fmt: skip
     """Gives the entry's path. `insist` is the user's explicit word, which lifts an earlier rejection."""
     entries = desk.pages_in("_rules")
-    twin = next((page for page in entries if similarity.same(text, text_of(page))), None)
+    twin = next((page for page in entries if opposites.same(text, text_of(page))), None)
     if twin and twin.teammate:
         if not waiting and (insist or status_of(twin) == "waiting"):  # The user has now said the same.
             desk.decide(twin, "kept")
@@ -107,7 +107,7 @@ def add(
     rivals = [
         page
         for page in entries
-        if page != twin and status_of(page) == "kept" and similarity.contradicts(text, text_of(page))
+        if page != twin and status_of(page) == "kept" and opposites.contradicts(text, text_of(page))
     ]
     # Sessions are not learned from in order, and a habit never overrules what was said outright.
     newer = next((page for page in rivals if not insist and (weak or _said(desk, page) > said)), None)
@@ -127,7 +127,8 @@ def add(
         "superseded_by": newer and _reference(desk, newer.path),
     }
     if twin and not is_ours(twin):
-        desk.amend(twin, {**fields, "evidence": cited or None})
+        unreviewed = dict.fromkeys(("title", "pinned")) if status_of(twin) in ("waiting", "rejected") else {}
+        desk.amend(twin, {**fields, **unreviewed, "evidence": cited or None}, text if unreviewed else None)
     else:
         desk.generate(path, fields, text_of(twin) if twin and (weak or is_users) else text, said, insist=insist)
     if (page := desk.get(path)) and status == "kept":
@@ -149,7 +150,7 @@ def supersede(desk: Desk, winner: Page) -> None:
             and (is_ours(page) or len(lessons.sentences(page.body)) == 1)
             and page.path != winner.path
             and status_of(page) == "kept"
-            and similarity.contradicts(text_of(winner), text_of(page))
+            and opposites.contradicts(text_of(winner), text_of(page))
         ):
             desk.amend(page, {"status": "superseded", "superseded_by": _reference(desk, winner.path)})
             notices.post(
@@ -167,6 +168,20 @@ def reinstate(desk: Desk, withdrawn: Collection[str]) -> None:
             desk.amend(page, {"status": "kept", "superseded_by": None})
 
 
+def withdraw(desk: Desk, undone: Collection[str]) -> None:
+    """Take back what was learned from nothing but these events, which the user has since rewound."""
+    short, gone = {id_[:SHORT_ID] for id_ in undone}, []
+    for folder in ("_rules", "decisions", "gotchas", "procedures") if undone else ():
+        for page in desk.pages_in(folder):
+            cited = {*page.words("evidence"), *re.findall(rf"(?m)`([0-9a-f]{{{SHORT_ID}}})`$", page.body)}
+            is_free = is_learned(page) and status_of(page) != "rejected" if folder == "_rules" else is_ours(page)
+            if is_free and cited and {id_[:SHORT_ID] for id_ in cited} <= short and not page.teammate:
+                desk.remove(page.path)
+                gone.append(page.path)
+    if gone:
+        reinstate(desk, gone)
+
+
 def _reference(desk: Desk, path: str) -> str:
     """By id, since a path repeats the rule's words, which may have to be forgotten."""
     return page_id(desk.project, path)[:12]
@@ -176,9 +191,12 @@ def prune(desk: Desk) -> None:
     """The coldest of the learned rules go into the wiki's history. Pinned ones stay."""
     kept = [page for page in desk.pages_in("_rules") if status_of(page) == "kept"]
     learned = [page for page in kept if is_learned(page) and not (page.pinned or page.teammate)]
+    asked_for = desk.kept_by_name() if learned else set()
+    for page in [page for page in learned if page.path in asked_for]:
+        desk.amend(page, {"origin": f"{page.word('origin')}{KEPT}the user"})
+        learned.remove(page)
     if len(learned) > MAX_ENTRIES:
-        uses, asked_for = ageing.uses(desk.project), desk.kept_by_name()
-        learned = [page for page in learned if page.path not in asked_for]
+        uses = ageing.uses(desk.project)
         learned.sort(
             key=lambda page: (
                 ageing.warmth(desk.project, page, clock.moment(_said(desk, page)) or 0, uses),

@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import combinations
 
 from aimem import clock
 from aimem.errors import AimemError
-from aimem.events import SHORT_ID, Json
+from aimem.events import SHORT_ID, Json, digest
 from aimem.index import catalogue
+from aimem.index.pages import ACTIVE
 from aimem.learning import memory, similarity
 from aimem.learning.desk import Desk
 from aimem.projects.registry import Project
 from aimem.shapes import sequence
+from aimem.storage import files, folders
 from aimem.wiki import guarding, paths, reading, repository, teammates
 from aimem.wiki.author import Author, require_user
 from aimem.wiki.page import INACTIVE, Page
@@ -49,12 +52,45 @@ def _entry(project: Project, page: Page) -> Json:
         "id": paths.page_id(project, page.path)[:SHORT_ID],
         "status": memory.status_of(page),
         "category": page.word("category") or "rules",
-        "text": memory.text_of(page),
+        "text": _as_told(page),
         "origin": page.word("origin") or "written by hand",
         "said": page.word("said") or None,
         "evidence": [] if page.teammate else page.words("evidence"),
         "path": reading.address(project, page.path),
     }
+
+
+def _as_told(page: Page) -> str:
+    """With all of its front matter that a session would be told."""
+    category = page.word("category") if page.word("category") not in memory.CATEGORIES else ""
+    return ". ".join(filter(None, (category, page.word("title"), memory.text_of(page))))
+
+
+def note_shown(project: Project, found: list[Json]) -> None:
+    """So that an agent cannot change what waits between the user's reading it and keeping it."""
+    shown = {entry["id"]: _mark(entry) for entry in found if entry["status"] == "waiting"}
+    if shown != files.read_json(_shown_path(project)):
+        with suppress(OSError, AimemError):
+            files.write_json(_shown_path(project), shown)
+
+
+def _shown_path(project: Project) -> str:
+    return folders.data_path("state", "review", f"{project.id}.json")
+
+
+def _mark(entry: Json) -> str:
+    return digest(f"{entry.get('asks')} {entry['text']}")
+
+
+def _require_unchanged(project: Project, page: Page) -> None:
+    entry = _entry(project, page) | ({} if page.kind == "rule" else _request(project, page))
+    if entry["status"] == "waiting" and files.read_json(_shown_path(project)).get(entry["id"]) not in (
+        None,
+        _mark(entry),
+    ):
+        raise AimemError(
+            "that entry has changed since you were shown it, so it was not kept.\nRead it again in `aimem review`."
+        )
 
 
 def _request(project: Project, page: Page) -> Json:
@@ -67,20 +103,21 @@ def _request(project: Project, page: Page) -> Json:
         return {"type": "page", "status": "waiting", "category": "pages", "asks": asks}
     path, new = paths.original_of(page.path), guarding.proposed(page)
     old = reading.load(paths.folder_of(project), path)
-    deed = "delete" if new is None else "unpin" if old and old.pinned and not new.pinned else "change"
+    pins = {(False, True): " and pin", (True, False): " and unpin"}
+    deed = "change" + pins.get((bool(old and old.pinned), new.pinned), "") if new else "delete"
     return {
         "type": "page",
         "category": "pages",
         "asks": f"{deed} {reading.address(project, path)}",
-        "text": memory.text_of(new or old or page),
-        "was": memory.text_of(old) if old and new else None,
+        "text": _as_told(new or old or page),
+        "was": _as_told(old) if old and new else None,
     }
 
 
 def flags(project: Project, root: str) -> Iterator[Json]:
     """Likely contradictions, conflicts of a sync, and pages all of whose files are gone from the checkout."""
     claims = [(entry["path"], entry["text"]) for entry in entries(project) if entry["status"] == "kept"]
-    claims += [(page.path, page.title) for page in _pages(project, "decisions/")[-200:]]
+    claims += [(page.path, page.title) for page in _pages(project, "decisions/")[-200:] if page.status not in INACTIVE]
     for (path, text), (other_path, other) in combinations(claims, 2):
         if similarity.may_conflict(text, other):
             yield _flag("contradiction", path, f"may contradict {other_path}")
@@ -88,7 +125,7 @@ def flags(project: Project, root: str) -> Iterator[Json]:
     for path, _ in sorted(paths.walk(folder, paths.CONFLICTS, suffix="")):
         text = f"is the other side of a conflict in {paths.original_of(path)}. Merge it there, then delete it"
         yield _flag("conflict", path, text)
-    others = catalogue.listed(project, "kind NOT IN ('session', 'conflict', 'proposal') ORDER BY path")
+    others = catalogue.listed(project, f"kind NOT IN ('session', 'conflict') AND {ACTIVE} ORDER BY path")
     for page in filter(None, (reading.load(folder, entry.path) for entry in others)):
         named = _files_named(page)
         if root and named and not any(os.path.exists(os.path.join(root, os.path.expanduser(path))) for path in named):
@@ -112,6 +149,8 @@ def settle(projects: list[Project], given: str, *, keep: bool, author: Author) -
             by_id = len(given) >= 4 and paths.page_id(project, page.path).startswith(given)
             if by_id or given in (address := reading.address(project, page.path), address[:-3]):
                 text = memory.text_of(page) if page.kind == "rule" else str(_request(project, page)["asks"])
+                if keep:
+                    _require_unchanged(project, page)
                 _decide(project, page, keep=keep, author=author)
                 return text
     raise AimemError(f"there is no entry {given[:80]!r}.\n`aimem review` lists them, with their ids.")
@@ -131,7 +170,9 @@ def _decide(project: Project, page: Page, *, keep: bool, author: Author) -> None
         elif keep:
             _keep(desk, page, author)
         elif page.kind == "rule" or page.status == "waiting":
-            desk.amend(page, {"status": "rejected"} | ({"pinned": None} if page.asks_for_pin else {}))
+            desk.amend(
+                page, {"status": "rejected", "said": clock.now()} | ({"pinned": None} if page.asks_for_pin else {})
+            )
             memory.reinstate(desk, [page.path])
         else:
             desk.amend(page, {"pinned": None})

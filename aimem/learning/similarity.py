@@ -1,10 +1,11 @@
-"""Whether two short texts say the same thing, or opposite things."""
+"""How alike two short texts are, by their words."""
 
 import re
 from functools import lru_cache
 
 from aimem.index import words as index_words
 from aimem.learning import phrases
+from aimem.learning.opposites import contradicts, same
 from aimem.recall import language
 
 _EMPTY = frozenset(
@@ -17,30 +18,6 @@ _REJECTS = (
     r"\b(?:instead of|rather than|over|but not|and not|, ?not|, ?never|, ?no|em vez d[eoa]"
     r"|ao inves d[eoa]|, ?(?:e )?nao)\b|而不是|,(?:不要|别|不)"
 )
-# A project has one of each kind, for one purpose.
-_RIVALS = (
-    "npm pnpm yarn bun",
-    "pip poetry uv pipenv conda",
-    "pytest unittest",
-    "jest vitest mocha",
-    "tailwind bootstrap",
-    "moment luxon dayjs",
-    "webpack vite parcel",
-    "maven gradle",
-    "tabs spaces",
-    "single double",
-    "english portuguese chinese ingles portugues",
-    "camelcase snake_case",
-)
-_CHOOSES = r"\b(?:us[ea]\w*|prefer\w*|prefira|switch|indent\w*|write|answer|reply|respond\w*|escrev\w+)\b|用"
-_MEASURE = r"(\d+) ?(%|个空格|(?:space|espaco|char|caractere|column|line|linha|second|minute|worker|retrie)\w*)"
-_SCOPE = r"\b(?:for|in|on|when|while|during|inside|under|if|para|pra|em|nas?|nos|quando)\b([^,;]*)|在(.*?)[中里上时]"
-# Words that two sayings of one rule may differ in.
-_FILLER = frozenset(
-    """always never use using please remember from now going forward dont don t do not no a an the we you i should must
-    of instead rather than and sempre nunca nao usar usa usamos o os as""".split()
-)
-_THIS_PROJECT = r"\b(?:(?:in|for|on) this (?:project|repo|codebase)|from now on|nes[ts]e projeto|a partir de agora)\b"
 
 
 @lru_cache(maxsize=4096)
@@ -57,15 +34,11 @@ def overlap(one: frozenset[str], other: frozenset[str]) -> float:
     return len(one & other) / (len(one | other) or 1)
 
 
-def _without_answer(rule: str) -> str:
-    """A "No," at the start answers, and forbids nothing."""
-    return re.sub(r"^\W*(?:no|nope|nao|不对|不) ?[,.!:] ?", "", language.plain(rule))
-
-
 @lru_cache(maxsize=4096)
 def _stance(rule: str) -> tuple[frozenset[str], frozenset[str]]:
     """What a rule is for, and what it is against."""
-    text = _without_answer(rule)
+    # A "No," at the start answers, and forbids nothing.
+    text = re.sub(r"^\W*(?:no|nope|nao|不对|不) ?[,.!:] ?", "", language.plain(rule))
     if re.search(r"\b(?:without|unless|until|sem)\b|除非", text):  # "Never X without Y" asks for Y.
         return terms(text), frozenset()
     if re.search(phrases.NEGATION, re.split(_REJECTS, text)[0]):
@@ -75,20 +48,6 @@ def _stance(rule: str) -> tuple[frozenset[str], frozenset[str]]:
     return terms(wanted_text), terms(" ".join(unwanted))
 
 
-@lru_cache(maxsize=4096)
-def _wording(rule: str) -> tuple[object, ...]:
-    """Its words in their order, and whether it starts by forbidding."""
-    text = re.sub(_THIS_PROJECT, " ", _without_answer(rule))
-    tokens = re.findall(r"[\w+#]+", index_words.spaced(re.sub(_EMPTY_CHINESE, " ", text)))
-    forbids = bool(re.search(phrases.NEGATION, re.split(_REJECTS, text)[0]))
-    return (forbids, *(language.rough_stem(token) for token in tokens if token not in _FILLER))
-
-
-def same(one: str, other: str) -> bool:
-    """One rule, said twice. Any doubt makes them two, since the second would be lost."""
-    return one == other or (_wording(one) == _wording(other) and _stance(one) == _stance(other))
-
-
 def alike(one: str, other: str) -> bool:
     """Nearly the same, both in what they are for and in what they are against."""
     (one_for, one_against) = _stance(one)
@@ -96,30 +55,6 @@ def alike(one: str, other: str) -> bool:
     agrees = overlap(one_for, other_for) >= 0.75 if one_for or other_for else bool(one_against)
     is_apart = one_against and other_against and overlap(one_against, other_against) < 0.75
     return same(one, other) or (agrees and not is_apart and not contradicts(one, other))
-
-
-@lru_cache(maxsize=4096)
-def _scope(rule: str) -> frozenset[str]:
-    """Where or when it holds."""
-    found = re.findall(_SCOPE, re.sub(_THIS_PROJECT, " ", _without_answer(rule)))
-    return terms(" ".join(map("".join, found))) - terms(" ".join(_RIVALS))
-
-
-def contradicts(new: str, old: str) -> bool:
-    """Only a plain opposite: in the same place, one forbids what the other asks for, or they choose rivals."""
-    (new_for, new_against) = _stance(new)
-    (old_for, old_against) = _stance(old)
-    if _scope(new) != _scope(old):
-        return False
-    for wanted, unwanted, beside in ((old_for, new_against, new_for), (new_for, old_against, old_for)):
-        if unwanted and unwanted <= wanted and wanted - unwanted <= beside and not unwanted <= beside:
-            return True
-    one, other = (language.plain(rule) for rule in (new, old))
-    if re.findall(_MEASURE, one) != re.findall(_MEASURE, other):
-        return bool(new_for) and same(*(re.sub(_MEASURE, r"\2", text) for text in (one, other)))
-    gained, lost, shared = new_for - old_for, old_for - new_for, new_for & old_for
-    are_rivals = any(gained | lost <= rivals and not shared & rivals for rivals in map(terms, _RIVALS))
-    return bool(gained and lost and are_rivals and re.search(_CHOOSES, one) and re.search(_CHOOSES, other))
 
 
 def _share_a_purpose(one: str, other: str) -> bool:

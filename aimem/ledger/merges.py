@@ -6,10 +6,13 @@ from typing import NamedTuple
 from aimem.ledger import segments
 from aimem.shapes import sequence
 
+SAME_REMOTE = "a shared remote"  # As the `who` of a merge.
+
 
 class Merge(NamedTuple):
     time: str
     sides: tuple[frozenset[str], frozenset[str]]
+    is_reunion: bool  # Of clones of one repository, which have come to have the same remote.
 
 
 def load(project_ids: Sequence[str]) -> list[Merge]:
@@ -21,7 +24,11 @@ def load(project_ids: Sequence[str]) -> list[Merge]:
                 sides = [
                     frozenset(map(str, sequence(side))) for side in record.get("sides", [[project_id], [alias[3:]]])
                 ]
-                found += [Merge(str(record.get("time")), (sides[0], sides[1]))] if len(sides) == 2 else []
+                found += (
+                    [Merge(str(record.get("time")), (sides[0], sides[1]), record.get("who") == SAME_REMOTE)]
+                    if len(sides) == 2
+                    else []
+                )
     return sorted(found, key=lambda merge: merge.time)
 
 

@@ -4,7 +4,7 @@ import os
 
 from aimem.errors import AimemError
 from aimem.projects import registry, trust
-from aimem.projects.registry import Project
+from aimem.projects.registry import GLOBAL, Project
 from aimem.projects.scope import Scope
 from aimem.settings import files as settings
 
@@ -23,9 +23,9 @@ def may_choose(here: Scope) -> bool:
 
 
 def named(here: Scope, name: str) -> Project:
-    own = here.project
-    if own and (name in (own.name, f"{own.workspace}/{own.name}") or name in own.ids):
-        return own
+    for own in filter(None, (here.project, GLOBAL)):
+        if name in (own.name, f"{own.workspace}/{own.name}", *own.ids):
+            return own
     if not may_choose(here):
         raise AimemError(f"these tools read only this project and _global.\n{remedy(here)}")
     return registry.by_name(name)
@@ -34,4 +34,5 @@ def named(here: Scope, name: str) -> Project:
 def remedy(here: Scope) -> str:
     if trust.withheld(here.checkout):
         return f"This repository's marker asks for more. The user can agree to that with {trust.COMMAND}."
-    return f"The user can allow other projects with `allow_global = true` under [recall] in {settings.user_file()}."
+    name_one = "Name one with `project`. " if may_choose(here) else ""
+    return f"{name_one}The user can allow more with `allow_global = true` under [recall] in {settings.user_file()}."

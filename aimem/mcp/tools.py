@@ -46,7 +46,7 @@ def _line(event: Event, text: str) -> Json:
 
 def memory_query(given: Json) -> Json:
     here = _scope(given)
-    is_refused = given.get("global") and not reach.may_choose(scope.current())
+    is_refused = given.get("global") and not reach.is_everywhere(scope.current())
     projects = search.projects_for(
         here, False if is_refused else given.get("global", False if given.get("project") else None)
     )

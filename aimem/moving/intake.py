@@ -19,7 +19,8 @@ from aimem.learning.desk import Desk
 from aimem.projects.bindings import Binding
 from aimem.projects.registry import Project
 from aimem.sanitizer.gate import clean
-from aimem.wiki import paths, repository
+from aimem.wiki import author, paths, repository
+from aimem.wiki.page import Page
 from aimem.wiring import agents
 
 
@@ -69,7 +70,10 @@ def _store_note(desk: Desk, note: Note, tool: str) -> None:
     path = paths.check(desk.wiki.folder, note.path)
     if (mine := desk.get(path)) and mine.word("origin") != tool:  # Both are kept.
         path = f"{path[:-3]}-{tool}.md"
-    desk.generate(path, {**note.fields, "origin": tool}, note.body, note.time)
+    page = Page(path, "", note.fields, "")
+    is_steering = page.pinned or desk.project.is_global
+    waits = {"status": "waiting"} if page.kind == "rule" or (is_steering and author.current().is_agent) else {}
+    desk.generate(path, {**note.fields, "origin": tool, **waits}, note.body, note.time)
 
 
 def _store_sessions(

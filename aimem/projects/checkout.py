@@ -73,6 +73,12 @@ def inspect(folder: str) -> Checkout:
     )  # fmt: skip
 
 
+def source_of(repository: str) -> tuple[str, str]:
+    """The anchor and the alias by remote that a repository has now. Quicker than `inspect`."""
+    anchor, remote, _ = _origin(repository)
+    return anchor, remote and f"remote:{remote}"
+
+
 def is_in_git(folder: str) -> bool:
     return _find_repository(folder)[1] is not None
 

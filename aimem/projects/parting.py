@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from aimem import notices
 from aimem.errors import AimemError
-from aimem.ledger import segments, tombstones, writer
+from aimem.ledger import merges, segments, tombstones, writer
 from aimem.projects import bindings, places, registry, trust, workstreams
 from aimem.projects import checkout as checkouts
 from aimem.projects.checkout import Checkout
@@ -35,7 +35,7 @@ def after_new_remote(checkout: Checkout, anchor: str, here: Project, named: Proj
     elif not is_fork and anchor not in (checkout.anchor, checkout.repository):  # A bare repository in a folder.
         places.save({other: place for other, place in known.items() if other != anchor})
     if named:
-        registry.merge(here, named, "a shared remote")
+        registry.merge(here, named, merges.SAME_REMOTE)
         notices.post(f"{checkout.root} now has the remote of project {named.name!r}, so the two are one.")
     elif checkout.alias:
         registry.add_alias(here, checkout.alias)
@@ -91,7 +91,8 @@ def _part(checkout: Checkout, old: Project, *, is_news: bool) -> Project:
     if is_news:
         notices.post(
             f"{checkout.root} has a remote of its own now, so it has parted from project {old.name!r}.\n"
-            "Each keeps what it knew, and neither hears what the other learns from here on.\n"
+            "Each keeps what it knew, and neither hears what the other learns from here on. A team stays with "
+            "that project.\n"
             f"To undo that, run `aimem project merge {new_id} {old.id}`."
         )
     project = registry.by_id(new_id)

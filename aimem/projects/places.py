@@ -4,6 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
+from aimem import notices
 from aimem.events import Json
 from aimem.projects import checkout as checkouts
 from aimem.projects.checkout import Checkout
@@ -40,6 +41,13 @@ def load() -> dict[str, Place]:
 
 
 def save(places: dict[str, Place]) -> None:
+    """A damaged file is kept aside, where `aimem doctor` finds it."""
+    if os.path.exists(_path()) and files.parse_object(files.read_bytes(_path())) is None:
+        os.replace(_path(), folders.data_path("state", "places.damaged.json"))
+        notices.post(
+            f"{_path()} was damaged, so a checkout with no remote or marker has lost its project.\n"
+            "`aimem project` lists them. In such a checkout, run `aimem project merge ID` or `aimem project relink ID`."
+        )
     files.write_json(_path(), {anchor: place._asdict() for anchor, place in places.items()})
 
 
@@ -108,7 +116,7 @@ def _is_still(place: Place, anchor: str, checkout: Checkout) -> bool:
     if anchor != checkout.anchor:  # A folder that has become a repository.
         return not (first and first[2]) and place.fingerprint == checkouts.inode(anchor)
     # One that was restored from a copy has a history from before its files were made.
-    return bool(first and then - 1 <= int(first[1]) < now - 2)
+    return bool(first and place.alias == checkout.alias and then - 1 <= int(first[1]) < now - 2)
 
 
 def _born(fingerprint: str) -> float:

@@ -17,10 +17,12 @@ from aimem.storage import locks
 
 def find(checkout: Checkout) -> Project | None:
     """The checkout's project if aimem knows one. Notes a move or a new alias, but starts no empty project."""
+    _catch_up_with_siblings(checkout)
     return _resolve(checkout, create=False)
 
 
 def ensure(checkout: Checkout) -> Project:
+    _catch_up_with_siblings(checkout)
     project = _resolve(checkout, create=True)
     assert project is not None
     return project
@@ -61,6 +63,24 @@ def _cleaned(checkout: Checkout) -> Checkout:
     return checkout._replace(alias=alias, remote_alias=remote, upstream_alias=upstream)
 
 
+def _catch_up_with_siblings(checkout: Checkout) -> None:
+    """Another clone that has been given a new remote parts now, before it gains what this one is about to learn."""
+    known, alias = places.load(), clean(checkout.alias)
+    if (own := known.get(checkout.anchor, Place(alias=alias))).alias != alias or alias.startswith("marker:"):
+        return
+    for anchor, place in known.items():
+        is_kin = place.project == own.project or (alias and place.alias == alias)
+        for repository in (anchor, *place.clones) if is_kin and not place.alias.startswith("marker:") else ():
+            if repository == checkout.repository or not repository.endswith("/.git") or not os.path.isdir(repository):
+                continue
+            if (source := checkouts.source_of(repository))[1] and (source[0], clean(source[1])) != (
+                anchor,
+                place.alias,
+            ):
+                with suppress(OSError, AimemError):
+                    _resolve(trust.vetted(checkouts.inspect(repository.removesuffix("/.git"))), create=False)
+
+
 def _resolve(given: Checkout, *, create: bool) -> Project | None:
     checkout, projects = _cleaned(given), registry.all_projects()
     place = places.load().get(checkout.anchor, Place())
@@ -91,6 +111,10 @@ def _decide(checkout: Checkout, *, create: bool) -> str:
     anchor, place = places.last_seen(checkout, known)
     if here := registry.by_id(place.project, projects):
         is_marked = checkout.alias.startswith("marker:")
+        if anchor != checkout.anchor and checkout.alias in here.retired and places.roots_of(here):
+            from aimem.projects import parting  # It had been moved, so another clone's new remote passed for a rename.
+
+            return parting.after_new_remote(checkout, anchor, here, None) if anchor else here.id
         if here == named or (
             checkout.alias in (place.alias, "") and (is_marked or not _has_new_source(checkout, anchor))
         ):

@@ -98,7 +98,7 @@ def projects_for(here: Scope, everywhere: bool | None) -> list[Project]:
 
 
 def with_global(projects: Sequence[Project]) -> list[Project]:
-    return [*projects, GLOBAL] if paths.exists(GLOBAL) else list(projects)
+    return list(dict.fromkeys([*projects, GLOBAL] if paths.exists(GLOBAL) else projects))
 
 
 def search(projects: Sequence[Project], text: str, filters: Filters, limit: int) -> list[Hit]:

@@ -54,7 +54,7 @@ class _Forgotten:
 
     def __init__(self, wiki: Repository, tip: str) -> None:
         self.wiki = wiki
-        self.kept = wiki.tree(tip).keys()
+        self.kept = wiki.tree(tip)  # What it still has, it did not forget.
         self.texts: set[str] = set()
         self.dropped: dict[str, set[str]] = {}  # Each page, by its name since any merge, with the lines that it had.
         self.contents: dict[Content, str] = {}  # Each version of those, with its path.
@@ -84,7 +84,10 @@ class _Forgotten:
             if (new := self.path(path, name)) is not None:
                 data = (
                     self.wiki.blob(content)
-                    if isinstance(content, str) and self.texts and path != paths.MANIFEST
+                    if isinstance(content, str)
+                    and self.texts
+                    and path != paths.MANIFEST
+                    and content != self.kept.get(name)
                     else b""
                 )
                 changes[new] = content if (safe := self.scrub(data)) == data else safe

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Callable
 
 from aimem.events import Json
@@ -10,10 +11,20 @@ from aimem.ledger import segments, tombstones, writer
 from aimem.storage import files, folders, locks
 from aimem.sync import objects
 from aimem.sync.transport import Remote, clear_git_locks
+from aimem.wiki import mending
 from aimem.wiki.git import Git, prepare_git_folder
 
 _SEGMENT = r"\w[\w-]{0,80}\.([a-z]+)\.jsonl"
 _CLOSE_AT_BYTES = 2 << 20  # Git stores a changed file whole, so the one that still grows is kept small.
+
+
+def drop_damaged(lock: int) -> bool:
+    """True if any ledger's cache was damaged. The next sync fetches it again."""
+    caches = (folders.data_path("index", "sync", name) for name in folders.names(folders.data_path("index", "sync")))
+    damaged = [cache for cache in caches if mending.fails_check(Git(cache, lock))]
+    for cache in damaged:
+        shutil.rmtree(cache)
+    return bool(damaged)
 
 
 class Ledger:

@@ -4,15 +4,16 @@ from collections.abc import Mapping
 from tempfile import TemporaryDirectory
 
 from aimem.events import digest
+from aimem.learning import opposites
 from aimem.storage import files
 from aimem.storage.files import decode
 from aimem.sync import objects, sharing
 from aimem.sync.objects import Content
-from aimem.wiki import paths
+from aimem.wiki import guarding, paths
 from aimem.wiki.committing import Repository
 from aimem.wiki.git import FIRST_MESSAGE
-from aimem.wiki.page import parse
-from aimem.wiki.sealing import is_ours
+from aimem.wiki.page import Page, parse
+from aimem.wiki.sealing import is_learned, is_ours
 
 
 def merged(
@@ -67,18 +68,36 @@ def _page(wiki: Repository, path: str, before: bytes, mine: bytes, other: bytes)
         return max(other, mine, key=lambda data: paths.version_and_epoch(files.parse_object(data) or {}))
     if not paths.is_page(path):
         return None
+    pages = {data: parse(path, decode(data)) for data in (other, mine)}
+    if settled := _by_standing(parse(path, decode(before)), pages):
+        return settled
     if before.endswith(b"\n") and mine.startswith(before) and other.startswith(before):
         if mine.startswith(other) or other.startswith(mine):
             return max(mine, other, key=len)
         return other + mine[len(before) :]  # Both appended.
-    pages = {data: parse(path, decode(data)) for data in (other, mine)}
-    if all(map(is_ours, pages.values())):  # Two machines learned the same thing. A rejection sticks.
-        return max(
-            pages, key=lambda data: (pages[data].word("status") == "rejected", pages[data].word("said"), len(data))
-        )
+    if all(map(is_ours, pages.values())):  # Two machines learned the same thing.
+        return max(pages, key=lambda data: (pages[data].word("said"), len(data)))
     with TemporaryDirectory(prefix="aimem-merge-") as scratch:
         for name, data in (("mine", mine), ("before", before), ("other", other)):
             files.replace(f"{scratch}/{name}", data, durable=False)
         sides = (f"{scratch}/{name}" for name in ("mine", "before", "other"))
         text = wiki.git("merge-file", "--stdout", "--marker-size=41", *sides, check=False)
     return text if text and b"<" * 41 not in text else None
+
+
+def _by_standing(before: Page, pages: Mapping[bytes, Page]) -> bytes | None:
+    """The user's word outlasts what was learned, which outlasts what waits. Of two words of theirs, the later stands.
+
+    Merging the lines instead would give one side's approval to the other side's text.
+    """
+    if not (guarding.waits(before) or any(page.kind == "rule" for page in pages.values())) or len(pages) < 2:
+        return None
+
+    def standing(page: Page) -> int:
+        return 0 if guarding.waits(page) else 1 if is_learned(page) and page.status != "rejected" else 2
+
+    one, other = pages.values()
+    is_one_text = one.kind == "rule" and standing(one) and opposites.same(one.body.strip(), other.body.strip())
+    if standing(one) == standing(other) and not is_one_text:
+        return None
+    return max(pages, key=lambda data: (standing(pages[data]), pages[data].word("said"), data))

@@ -11,7 +11,7 @@ from aimem.projects.registry import Project
 from aimem.storage import files
 from aimem.storage.files import decode
 from aimem.sync import epochs, gaps, merge, objects, sharing
-from aimem.sync.sharing import Audience
+from aimem.sync.audience import Audience
 from aimem.sync.transport import Overtaken, ReadOnly, Remote
 from aimem.wiki import absorbing, attachments, check_out, editing, origins, paths, repository, teammates
 from aimem.wiki.author import Author
@@ -133,7 +133,7 @@ def _take_in(project: Project, wiki: Repository, incoming: str, tally: Counter[s
         arrived = [path for path in changed if path in after and after[path] == theirs.get(path)]
         sharing.note_arrivals(project, team, arrived, copies)
         if aligned.rescued:  # From a page that the team had.
-            origins.share(project, aligned.rescued)
+            origins.share(project, aligned.rescued, team.ids)
         if aligned.dropped:  # Or this machine would learn them again, from its own ledger.
             ids = sorted(paths.page_id(project, path) for path in aligned.dropped)
             writer.note(

@@ -17,13 +17,13 @@ from aimem.projects import registry
 from aimem.projects.registry import GLOBAL, Project
 from aimem.sanitizer.gate import clean
 from aimem.storage import locks
-from aimem.sync import pages, recognising
-from aimem.sync import remotes as stored_remotes
+from aimem.sync import audience, pages, recognising
+from aimem.sync import ledger as ledger_cache
+from aimem.sync.audience import Audience
 from aimem.sync.ledger import Ledger
-from aimem.sync.remotes import Remotes
-from aimem.sync.sharing import Audience
+from aimem.sync.remotes import Remotes, shown
 from aimem.sync.transport import Overtaken, Remote
-from aimem.wiki import mending, paths, repository
+from aimem.wiki import mending, origins, paths, repository
 
 _LEDGERS = "refs/heads/ledger/"
 _PATIENCE_SECONDS = 180
@@ -45,22 +45,26 @@ def personal(url: str, only: Project | None = None) -> Counter[str]:
     for project in [only] if only else registry.all_projects():
         read_project(project, lambda _: None)
         recognising.announce(project)
+        audience.remember(project)
     with turn() as lock:
-        tally = _until_done(partial(_personal, Remote(url), only, lock, left_out))
+        rounds = partial(_until_done, partial(_personal, Remote(url), only, lock, left_out))
+        try:
+            tally = rounds()
+        except AimemError:
+            if not ledger_cache.drop_damaged(lock):
+                raise
+            tally = rounds()
     for path, reason in sorted(left_out.items()):
         notices.mention(f"{clean(path)} is not in the backup: {reason}.")
     return tally
 
 
 def team(url: str, project: Project, *, takes_all: bool = False) -> Counter[str]:
+    readers = audience.of_team(url, project)._replace(takes_all=takes_all)
     with turn():
-        return _until_done(partial(_team, Remote(url), project, audience(url, project)._replace(takes_all=takes_all)))
-
-
-def audience(url: str, project: Project) -> Audience:
-    known = stored_remotes.load()
-    later = map(stored_remotes.shown, known.teams_of(project.ids)[1:])
-    return Audience(frozenset(known.shared_with(project.ids, url)), takes_new=stored_remotes.shown(url) not in later)
+        tally = _until_done(partial(_team, Remote(url), project, readers))
+    origins.note_team(project, shown(url), readers.ids)
+    return tally
 
 
 def everything(remotes: Remotes, only: Project | None = None) -> Iterator[tuple[str, Counter[str] | AimemError]]:

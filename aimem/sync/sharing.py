@@ -7,32 +7,23 @@ history, so that the next sync has a base to merge from, and a forget rewrites i
 import json
 import os
 from collections.abc import Mapping
-from typing import NamedTuple
 
+from aimem import notices
 from aimem.forget.history import EPOCH_MESSAGE
 from aimem.projects.registry import Project
+from aimem.screen import count
 from aimem.storage import files
 from aimem.storage.files import decode
 from aimem.sync import objects
+from aimem.sync.audience import Audience, Judge
 from aimem.sync.objects import Commit, Content
 from aimem.wiki import origins, paths
 from aimem.wiki.git import FIRST_MESSAGE, SHARER, Git
-from aimem.wiki.origins import Origins
 from aimem.wiki.page import DRAFTED, INACTIVE, Page, parse
 
 MERGE_MESSAGE = "Sync with the team"
 _RESCUED = "notes/rescued-"
 _LEARNED_FOR_ALL = ("decision", "gotcha", "procedure", "rule")
-
-
-class Audience(NamedTuple):
-    ids: frozenset[str]  # Those of the project's ids whose pages it may read.
-    takes_new: bool = True  # The pages that are newer than every merge.
-    takes_all: bool = False  # For a member's copy on the server, which has nothing of its own.
-
-    def may_read(self, path: str, known: Origins) -> bool:
-        side = known.of(path) or known.of(paths.original_of(path))
-        return known.is_shared(path) or (not side.isdisjoint(self.ids) if side else self.takes_new)
 
 
 def _is_personal(path: str) -> bool:
@@ -47,20 +38,29 @@ def _is_ready(page: Page) -> bool:
 
 def changes(project: Project, wiki: Git, theirs: Mapping[str, str], audience: Audience) -> dict[str, str | None]:
     """What turns the team's tree, which has been merged in, into the one that it should have."""
-    ours, known = wiki.tree("HEAD"), origins.load(project)
+    ours = wiki.tree("HEAD")
     found: dict[str, str | None] = {path: None for path in theirs if paths.is_page(path) and path not in ours}
     differing = {path: entry for path, entry in ours.items() if paths.is_page(path) and theirs.get(path) != entry}
     if audience.takes_all:
         return found | differing
-    open_to_it = {path: entry for path, entry in differing.items() if audience.may_read(path, known)}
-    candidates = {path: entry for path, entry in open_to_it.items() if not _is_personal(path)}
-    texts = wiki.blobs(list(candidates.values()))
-    for path, entry in open_to_it.items():
-        page = parse(paths.original_of(path) or path, decode(texts.get(entry, b"")))
-        is_news = path in candidates and (_is_ready(page) or (path in theirs and page.status in INACTIVE))
-        if is_news or known.is_shared(path) or (path in theirs and path.startswith(_RESCUED)):
-            found[path] = entry
-    return found
+    judge, held = Judge(project, wiki, audience), 0
+    candidates = [
+        path for path in differing if not _is_personal(path) or (path in theirs and path.startswith(_RESCUED))
+    ]
+    texts = wiki.blobs([differing[path] for path in candidates])
+    for path in [path for path in candidates if not judge.is_shared(path)]:
+        page = parse(paths.original_of(path) or path, decode(texts.get(differing[path], b"")))
+        if _is_ready(page) or (path in theirs and page.status in INACTIVE):
+            if judge.may_read(page._replace(path=path), team_has_it=path in theirs):
+                found[path] = differing[path]
+            else:
+                held += 1
+    if held:
+        notices.mention(
+            f"a team of project {project.name!r} is not sent {count(held, 'page')} from before a merge.\n"
+            "`aimem sync --share PATH` sends one."
+        )
+    return found | {path: entry for path, entry in differing.items() if judge.is_shared(path)}
 
 
 def commit(project: Project, wiki: Git, tip: str, audience: Audience, *, has_forgotten: bool) -> str:
@@ -109,4 +109,6 @@ def note_arrivals(project: Project, audience: Audience, arrived: list[str], copi
     if len(project.ids) > 1:
         known = origins.load(project)
         sides = {copy: side for copy in copies if (side := known.of(paths.original_of(copy)))}
-        origins.note(project, sides | {path: audience.ids for path in arrived if not audience.may_read(path, known)})
+        origins.note(
+            project, sides | {path: audience.ids for path in arrived if audience.ids.isdisjoint(known.of(path))}
+        )

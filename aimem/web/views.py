@@ -227,9 +227,10 @@ def _address(project: Project, path: str) -> str:
 def review(given: Given) -> Json:
     here = _scope(given)
     assert here.project is not None
-    entries = [
-        {**e, "project": one.id} for one in dict.fromkeys((here.project, GLOBAL)) for e in reviewing.entries(one)
-    ]
+    entries = []
+    for one in dict.fromkeys((here.project, GLOBAL)):
+        reviewing.note_shown(one, found := reviewing.entries(one))
+        entries += [{**entry, "project": one.id} for entry in found]
     return {"entries": entries, "flags": list(reviewing.flags(here.project, here.checkout.root))}
 
 

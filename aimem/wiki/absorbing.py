@@ -43,14 +43,14 @@ def _plan(
     """Each file's new path, with its old; and the pages to remove. Two wikis that began as one have a `base`."""
     ours, theirs = wiki.tree("HEAD"), other.tree("HEAD")
     forgotten = tombstones.load(project.ids).ids
-    moved = {}
+    own_side, moved = project._replace(ids=(paths.owner(wiki.folder),)), {}
     for path in _files(other.folder):
         if path in base and theirs.get(path) == base[path]:
             continue
         own = f"{wiki.folder}/{path}"
         differs = os.path.exists(own) and not filecmp.cmp(own, f"{other.folder}/{path}", shallow=False)
         # The path of a forgotten page is taken too, as it is on a machine that has not heard of that forget.
-        is_taken = (differs and ours.get(path) != base.get(path, "")) or paths.page_id(project, path) in forgotten
+        is_taken = (differs and ours.get(path) != base.get(path, "")) or paths.page_id(own_side, path) in forgotten
         stem, suffix = os.path.splitext(path)
         moved[f"{stem}-{os.path.basename(other.folder)}{suffix}" if is_taken else path] = path
     return moved, [path for path in filter(paths.is_page, base) if path not in theirs and ours.get(path) == base[path]]

@@ -21,7 +21,9 @@ def commit(wiki: Git) -> dict[str, str]:
     """Gives the files that are left out, each with the reason."""
     left_out = dict(_unfit(wiki.folder))
     _check_out_once(wiki)
-    listed = wiki.git("ls-files", "-z", "--modified", "--others").split(b"\0")
+    ignored = wiki.git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory").split(b"\0")
+    left_out |= {path: "a .gitignore names it" for path in map(os.fsdecode, ignored) if path and "/." not in f"/{path}"}
+    listed = wiki.git("ls-files", "-z", "--modified", "--others", "--exclude-standard").split(b"\0")
     changed = {path for path in map(os.fsdecode, listed) if path and not path.endswith(("/", ".md"))}
     changed = {path for path in changed if paths.is_safe(wiki.folder, path) and path not in left_out}
     left_out |= {path: "it seems to hold a secret" for path in changed if _holds_secret(f"{wiki.folder}/{path}")}
@@ -45,14 +47,17 @@ def _unfit(folder: str, below: str = "") -> Iterator[tuple[str, str]]:
             yield path, "it is a symlink or a special file"
         elif status.st_size > limit:
             yield path, f"it is larger than {limit >> 20} MiB"
-        elif not path.isprintable() or path != clean(path):
-            yield path, "its name holds a secret or a control character"
+        elif path != clean(path) and (paths.is_page(path) or _has_secret(path)):
+            yield path, "its name seems to hold a secret, or a character that a page's may not"
 
 
 def _holds_secret(path: str) -> bool:
-    data, tally = Path(path).read_bytes() if os.path.isfile(path) else b"", Counter[str]()
-    if b"\0" not in (text := decode(data)).encode(errors="replace"):
-        clean(text, tally)
+    text = decode(Path(path).read_bytes()) if os.path.isfile(path) else ""
+    return "\0" not in text and _has_secret(text)
+
+
+def _has_secret(text: str) -> bool:
+    clean(text, tally := Counter[str]())
     return bool(tally.total())
 
 

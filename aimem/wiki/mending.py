@@ -17,13 +17,17 @@ _CANDIDATES = 50
 
 
 def is_damaged(wiki: Git) -> bool:
-    if not os.path.isdir(f"{wiki.git_dir}/objects"):
+    if not os.path.exists(f"{wiki.git_dir}/config") and not os.path.isdir(f"{wiki.git_dir}/objects"):
         return False
+    return fails_check(wiki) or (os.path.exists(f"{wiki.git_dir}/index") and has_lost_its_head(wiki))
+
+
+def fails_check(repository: Git) -> bool:
     try:
-        wiki.git("fsck", "--no-dangling", "--no-progress")
+        repository.git("fsck", "--no-dangling", "--no-progress")
     except GitFailed:
         return True
-    return os.path.exists(f"{wiki.git_dir}/index") and has_lost_its_head(wiki)
+    return False
 
 
 def has_lost_its_head(wiki: Git) -> bool:
@@ -47,7 +51,7 @@ def mend(wiki: Git) -> bool:
         return False
     aside = f"{wiki.git_dir}/{_ASIDE}/{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{os.urandom(2).hex()}"
     shutil.copytree(wiki.git_dir, aside, symlinks=True, ignore=lambda _, __: [_ASIDE])
-    head = wiki.head()
+    head = wiki.head() or files.read_text(f"{wiki.git_dir}/refs/heads/main").strip()
     _remove_what_is_broken(wiki)
     try:
         _go_on_from_what_is_whole(wiki, head)
@@ -63,7 +67,8 @@ def mend(wiki: Git) -> bool:
 def notice(folder: str) -> str:
     return (
         f"the git history of {folder} was damaged, and goes on from the pages, which are whole.\n"
-        f"Some earlier versions may be missing. The damaged history is kept in {folder}/.git/{_ASIDE}."
+        f"Some earlier versions may be missing; run again any forget that was not synced yet. The damaged history is "
+        f"kept in {folder}/.git/{_ASIDE}."
     )
 
 
@@ -79,6 +84,11 @@ def _remove_what_is_broken(wiki: Git) -> None:
     for path in [path for name in names for path in glob.glob(f"{root}/{name}") if os.path.isfile(path)]:
         files.remove(path)
     prepare_git_folder(wiki.git_dir)
+    for pack in glob.glob(f"{root}/objects/pack/*.pack"):
+        for derived in set(glob.glob(f"{glob.escape(pack[:-5])}.*")) - {pack}:
+            files.remove(derived)
+        if not wiki.git("index-pack", pack, check=False):
+            files.remove(pack)
 
 
 def _go_on_from_what_is_whole(wiki: Git, head: str) -> None:
@@ -87,7 +97,7 @@ def _go_on_from_what_is_whole(wiki: Git, head: str) -> None:
     present = dict(
         zip(
             pages,
-            wiki.git("hash-object", "--no-filters", "--stdin-paths", stdin=_lines(pages)).decode().split(),
+            wiki.git("hash-object", "--no-filters", "--stdin-paths", stdin=_paths(pages)).decode().split(),
             strict=True,
         )
     )
@@ -95,7 +105,7 @@ def _go_on_from_what_is_whole(wiki: Git, head: str) -> None:
         re.findall(r"missing blob (\w+)", wiki.git("fsck", "--no-progress", head, check=False).decode()) if head else []
     )
     wiki.git(
-        "hash-object", "-w", "--no-filters", "--stdin-paths", stdin=_lines([p for p in pages if present[p] in missing])
+        "hash-object", "-w", "--no-filters", "--stdin-paths", stdin=_paths([p for p in pages if present[p] in missing])
     )
 
     def distance(commit: str) -> tuple[int, int]:
@@ -131,3 +141,8 @@ def _is_whole(wiki: Git, commit: str) -> bool:
 
 def _lines(items: list[str]) -> bytes:
     return b"".join(os.fsencode(item) + b"\n" for item in items)
+
+
+def _paths(names: list[str]) -> bytes:
+    """Git would unquote a name that starts with a quote."""
+    return _lines([f"./{name}" for name in names])

@@ -1,4 +1,5 @@
-"""Which project each page of a merged wiki came from, and which private pages the user has chosen to share.
+"""Which project each page of a merged wiki came from, which of those projects each team was given, and which private
+pages the user has chosen to share.
 
 It is kept in the user's own ledger, beside `teammates`' labels.
 """
@@ -14,26 +15,30 @@ from aimem.shapes import sequence
 
 class Origins(NamedTuple):
     sides: dict[str, frozenset[str]]  # By a hash of the path.
-    shared: set[str]
+    shared: dict[str, frozenset[str]]  # By that too: the ids whose team may read it.
+    teams: dict[str, frozenset[str]]  # By a hash of its address. The latest is last.
 
     def of(self, path: str) -> frozenset[str]:
         """The ids of the project that had it. Empty for a page that is newer than every merge."""
         return self.sides.get(digest(path), frozenset())
 
-    def is_shared(self, path: str) -> bool:
-        return digest(path) in self.shared
+    def is_shared(self, path: str, ids: frozenset[str]) -> bool:
+        return not ids.isdisjoint(self.shared.get(digest(path), ()))
 
 
 def load(project: Project) -> Origins:
-    found = Origins({}, set())
+    found = Origins({}, {}, {})
     for record in segments.read_records(project.ids, "team"):
         pages = list(map(str, sequence(record.get("pages"))))
-        if record.get("type") == "origin" and (
-            ids := frozenset(project.ids) & set(map(str, sequence(record.get("ids"))))
-        ):
+        if not (ids := frozenset(project.ids) & set(map(str, sequence(record.get("ids"))))):
+            continue
+        if record.get("type") == "origin":
             found.sides.update(dict.fromkeys(pages, ids))
-        elif record.get("type") == "shared" and record.get("project") in project.ids:
-            found.shared.update(pages)
+        elif record.get("type") == "shared":
+            found.shared.update({page: ids.union(found.shared.get(page, ())) for page in pages})
+        elif record.get("type") == "audience":
+            found.teams.pop(team := str(record.get("team")), None)
+            found.teams[team] = ids
     return found
 
 
@@ -49,5 +54,10 @@ def note(project: Project, sides: Mapping[str, frozenset[str]]) -> None:
         )
 
 
-def share(project: Project, paths: Collection[str]) -> None:
-    writer.note(project.id, "team", {"type": "shared", "project": project.id, "pages": list(map(digest, paths))})
+def share(project: Project, paths: Collection[str], ids: Collection[str]) -> None:
+    writer.note(project.id, "team", {"type": "shared", "ids": sorted(ids), "pages": list(map(digest, paths))})
+
+
+def note_team(project: Project, address: str, ids: frozenset[str]) -> None:
+    if load(project).teams.get(digest(address)) != ids:
+        writer.note(project.id, "team", {"type": "audience", "team": digest(address), "ids": sorted(ids)})

@@ -18,7 +18,11 @@ FORMAT = 1
 def opened(project: Project, *, writing: bool = True) -> Iterator[Repository]:
     """The wiki, made if need be, locked, and with every earlier change committed."""
     with locks.held(f"{project.id}.wiki") as lock:
-        found = paths.folders_of(project)
+        if len(found := paths.folders_of(project)) > 1:  # The pages that a team has keep their paths.
+            from aimem.wiki import origins
+
+            with_team = frozenset[str]().union(*origins.load(project).teams.values())
+            found.sort(key=lambda folder: paths.owner(folder) not in with_team)
         repository = _prepare(found[0] if found else _create(project), lock, writing=writing)
         for other in found[1:]:
             from aimem.wiki.absorbing import absorb
