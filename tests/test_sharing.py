@@ -3,6 +3,7 @@
 import os
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +12,6 @@ from tests.lab.machines import TeamStory, every_byte, pages
 from tests.test_mcp import call
 from tests.test_projects import repository
 from tests.test_sync import machines, on, pair  # noqa: F401
-from tests.test_wiki import folder
 
 
 @pytest.fixture
@@ -108,7 +108,7 @@ def test_a_merge_lets_no_team_read_more(world, aimem, remote, monkeypatch, priva
     aimem(
         "restore-page", "notes/deleted", "--from", aimem("read-page", "notes/deleted", "--history", "--json")[0]["rev"]
     )
-    (copy,) = folder(world).glob("notes/setup-*")
+    (copy,) = Path(aimem("status", "--json")["wiki_dir"]).glob("notes/setup-*")
     copy.rename(copy.with_name("renamed.md"))
     aimem("write-page", "notes/diary", "--append", "--body", "more")
     aimem("write-page", "notes/new", "--body", "since the merge")

@@ -18,6 +18,7 @@ from aimem.index import reading
 from aimem.index.database import Index
 from aimem.index.follow import follow
 from aimem.ledger import writer
+from aimem.sanitizer import credential_files
 from aimem.sanitizer.gate import Sealed, clean, seal, seal_event
 from aimem.sanitizer.paths import IgnoredPaths
 from aimem.storage import locks
@@ -98,14 +99,16 @@ def sanitize(chunk: Chunk, ignored: IgnoredPaths, cwd: str) -> Batch:
         last = draft.time if draft.time and last < draft.time < tomorrow else last
         seq += 1
         call = draft.call and digest(draft.call, 10)
-        if draft.kind in ("tool_call", "tool_result"):
-            draft = _mute(draft, call, muted, ignored, cwd)
+        before = tally.total()
+        if draft.kind == "tool_call":
+            draft = _mute_call(draft, call, muted, ignored, cwd, tally)
+        elif draft.kind == "tool_result":
+            draft = _mute_result(draft, muted.pop(call, "ignored" if ignored.everything else "").split(), tally)
         event = Event(
             digest(f"{key.harness}:{draft.key}"), draft.kind, draft.role, *key, last, seq, draft.text,
             draft.tool, call, draft.action, draft.files, draft.failed, draft.note,
             draft.node and digest(draft.node, 8), draft.parent and digest(draft.parent, 8), draft.via,
         )  # fmt: skip
-        before = tally.total()
         if record := seal_event(event, tally):
             events.append(Stored(event.id, seq, last, record, draft.note == "loss", tally.total() - before))
     cursor = {**key._asdict(), "seq": seq, "time": last if drafts else start.get("time", ""), "stamp": chunk.stamp}
@@ -117,21 +120,31 @@ def sanitize(chunk: Chunk, ignored: IgnoredPaths, cwd: str) -> Batch:
     )
 
 
-def _mute(draft: Draft, call: str, muted: dict[str, str], ignored: IgnoredPaths, cwd: str) -> Draft:
-    """A result may come in a later read than its call, so the cursor remembers which calls are muted."""
-    if draft.kind == "tool_result":
-        reason = muted.pop(call, "ignored" if ignored.everything else "")
-        if reason == "mixed":  # aimem prints what it recalls behind `>`, and the rest is another command's.
-            return draft._replace(text=re.sub(r"(?m)^ *>.*\n?", "", draft.text))
-        return draft._replace(text=IGNORED if reason == "ignored" else RECALLED) if reason else draft
+def _mute_call(
+    draft: Draft, call: str, muted: dict[str, str], ignored: IgnoredPaths, cwd: str, tally: Counter[str]
+) -> Draft:
+    """A result may come in a later read than its call, so the cursor remembers in a few words how to mute it."""
     if ignored.covers(draft, cwd):
         muted[call] = "ignored"
         return draft._replace(text=IGNORED, files=())
-    if reason := _recalls(draft):
-        muted[call] = reason
-    if draft.action == "shell" and "aimem forget" in draft.text:  # Its arguments are what the user wants gone.
-        return draft._replace(text=re.sub(r"(?<=aimem forget).*", " …", draft.text))
-    return draft
+    exposure = credential_files.exposure(draft)
+    if reasons := " ".join([_recalls(draft), *exposure]).strip():
+        muted[call] = reasons
+    text = credential_files.redact_call(draft, exposure, tally)
+    if draft.action == "shell" and "aimem forget" in text:  # Its arguments are what the user wants gone.
+        text = re.sub(r"(?<=aimem forget).*", " …", text)
+    return draft._replace(text=text)
+
+
+def _mute_result(draft: Draft, reasons: list[str], tally: Counter[str]) -> Draft:
+    if not reasons:
+        return draft
+    if "ignored" in reasons or "recalled" in reasons:
+        return draft._replace(text=IGNORED if "ignored" in reasons else RECALLED)
+    text = draft.text
+    if "mixed" in reasons:  # aimem prints what it recalls behind `>`, and the rest is another command's.
+        text = re.sub(r"(?m)^ *>.*\n?", "", text)
+    return draft._replace(text=credential_files.redact_result(text, reasons, tally))
 
 
 def _recalls(call: Draft) -> str:

@@ -34,9 +34,7 @@ class Sealed:
 def clean(text: str, tally: Counter[str] | None = None) -> str:
     """Text that is safe to store and to print. `tally` counts what was taken out, by kind."""
     tally = Counter() if tally is None else tally
-    # Controls go first, or an escape inside a secret would hide it.
-    text = markup.strip_injected(markup.strip_private(markup.strip_controls(text), tally))
-    return personal.redact(secrets.redact(text, tally), tally)
+    return personal.redact(secrets.redact(markup.strip(text, tally), tally), tally)
 
 
 def seal(record: Json) -> Sealed:

@@ -5,7 +5,7 @@ from collections import Counter
 
 from aimem.events import FENCE
 
-_ASCII_CONTROLS = bytes([*range(9), *range(11, 32), 127])
+_PRINTABLE = bytes([9, 10, *range(32, 127)])
 _ESCAPE = (
     r"(?:\x1b\[|\x9b)[0-?]{0,64}[ -/]{0,4}[@-~]"  # CSI
     r"|\x1b[\]PX^_][^\x07\x1b\n]{0,4096}(?:\x07|\x1b\\)"  # OSC, DCS and the other strings
@@ -23,16 +23,19 @@ _INJECTED = (
 )
 
 
+def strip(text: str, tally: Counter[str]) -> str:
+    """All three. This precedes any search for secrets, or an escape inside one would hide it."""
+    return strip_injected(strip_private(strip_controls(text), tally))
+
+
 def strip_controls(text: str) -> str:
     """Leave nothing that can repaint a terminal, hide text or fail to encode."""
-    if text.isascii():
-        if len(text.encode().translate(None, _ASCII_CONTROLS)) == len(text):
+    try:
+        unusual = text.encode().translate(None, _PRINTABLE).decode()  # Little is left, so it is searched quickly.
+        if not unusual or not re.search(_INVISIBLE, unusual):
             return text
-    else:
-        try:
-            text.encode()
-        except UnicodeEncodeError:
-            text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    except UnicodeEncodeError:
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if "\x1b" in text or "\x9b" in text:
         text = re.sub(_ESCAPE, "", text)
     return re.sub(_INVISIBLE, "", text.replace("\r\n", "\n").replace("\r", "\n"))

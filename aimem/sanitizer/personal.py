@@ -4,9 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
-from aimem.sanitizer.spans import Span, blank
+from aimem.sanitizer.spans import Span, blank, compiled
 
 _ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
+_ALONE = r"(?=\d)(?<![A-Za-z0-9])(?<!\d[.-])(?:%s)(?![A-Za-z0-9]|[.-]\d)"
+_TABLE = r"(?: [0-9A-F]{4}){6}"  # More groups of four in a row than a card has.
 _CARD = r"(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|6[025]\d\d|35\d\d)([ -]?)\d{4}\1\d{4}\1\d{4}|3[47]\d\d([ -]?)\d{6}\2\d{5}"
 
 
@@ -40,12 +42,15 @@ _SHAPES: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
 
 
 def redact(text: str, tally: Counter[str]) -> str:
-    if b"0" * 9 not in text.encode().translate(_ZEROED, b" .-"):
+    digits = text.encode("ascii", "replace").translate(_ZEROED)
+    if b"0" * 9 not in digits.translate(None, b" .-"):
         return text
     spans: list[Span] = [
         (*match.span(), kind)
+        for number in re.finditer(rb"000[0 .-]{8,}", digits)  # Every shape starts so, and searching for it is fast.
         for kind, shape, is_valid in _SHAPES
-        for match in re.finditer(rf"(?=\d)(?<![A-Za-z0-9])(?<!\d[.-])(?:{shape})(?![A-Za-z0-9]|[.-]\d)", text, re.A)
+        for match in compiled(_ALONE % shape).finditer(text, number.start(), number.end() + 3)
         if is_valid(re.sub("[ .-]", "", match[0]))
+        and not compiled(_TABLE).search(f" {text[max(0, match.start() - 10) : match.end() + 10]}".replace("\n", " "))
     ]
     return blank(text, spans, tally) if spans else text

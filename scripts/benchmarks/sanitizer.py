@@ -11,6 +11,7 @@ from difflib import SequenceMatcher
 from aimem import harness_profiles
 from aimem.events import Draft
 from aimem.harness_profiles.base import Source
+from aimem.sanitizer import credential_files
 from aimem.sanitizer.gate import clean
 from aimem.sanitizer.markup import strip_controls
 from tests.test_sanitizer import NAMED, TOKENS, noise
@@ -27,6 +28,8 @@ QUOTINGS = {
 HOSTILE = [
     "-----BEGIN RSA PRIVATE" + " KEY-----", "-----END PRIVATE" + " KEY", "password=", "password is ", 'token": "', "sk-", "eyJ", "://a:", "mysql -p",
     "curl -u a", " login -p", "<private>", "<private ", "\x1b[", "\x1b]", "4111 ", "1", "key", "a", " ", "\\", "machine a ", '<aimem-context id=',
+    "api_key_", "密码是", "<token>", 'keys=["a",', "sk_live_x_", "kind: Secret\ndata:\n a: b\n", "password for a ", "Cookie: a=b; ",
+    'A="', "A=b\n", ".env:1:", "{'a':",
 ]  # fmt: skip
 
 
@@ -71,6 +74,7 @@ def growth():
         for _ in range(3):
             began = time.process_time()
             clean(text)
+            credential_files.redact_result(text, ["alone", "env", "table", "labelled"], Counter())
             samples.append(time.process_time() - began)
         return min(samples)
 
