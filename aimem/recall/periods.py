@@ -8,11 +8,12 @@ from datetime import date, datetime, timedelta
 from aimem import clock
 from aimem.errors import UsageError
 from aimem.recall import dates
-from aimem.recall.dates import MONTHS, NUMBERS, UNITS, WEEKDAYS, Window
+from aimem.recall.dates import NUMBERS, UNITS, WEEKDAYS, Window
 from aimem.recall.language import plain
 
 Days = tuple[date, date]  # The first and the last.
 
+_MONTHS = {**dates.MONTHS, "mar": 3}  # In a question, "mar" is more often a word.
 # Each phrase, with the length of its calendar unit and how many of those it goes back.
 _NAMED = {
     phrase: (unit, back)
@@ -32,7 +33,7 @@ _NAMED = {
 _COUNT = "|".join([r"\d{1,4}", *(word for word in NUMBERS if word not in ("couple", "few"))])
 _AMOUNT = rf"({_COUNT}) ?({'|'.join(UNITS)})(?:e?s)?"
 _YEAR, _DAY = r"(?P<year>(?:19|20)\d\d)", r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
-_MONTH, _MONTH_NAME = r"(?P<month>\d\d?)", rf"(?P<month>{'|'.join(MONTHS)})\.?"
+_MONTH, _MONTH_NAME = r"(?P<month>\d\d?)", rf"(?P<month>{'|'.join(_MONTHS)})\.?"
 _CALENDAR = (
     rf"{_YEAR}(?:(?P<mark>[-/.]){_MONTH}(?:(?P=mark){_DAY})?)?",
     rf"(?:{_YEAR}年)?(?:{_MONTH}月(?:{_DAY}[日号]?)?)?",
@@ -62,7 +63,7 @@ def _on_the_calendar(text: str, today: date) -> Days | None:
         return None
     if not found["month"]:
         return _unit_around(date(int(found["year"]), 1, 1), 365)
-    month, day = MONTHS.get(found["month"]) or int(found["month"]), int(found["day"] or 1)
+    month, day = _MONTHS.get(found["month"]) or int(found["month"]), int(found["day"] or 1)
     first = date(int(found["year"] or today.year - ((month, day) > (today.month, today.day))), month, day)
     return _unit_around(first, 1 if found["day"] else 30)
 
