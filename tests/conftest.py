@@ -6,17 +6,19 @@ import shutil
 import signal
 import sys
 import time
+from contextlib import ExitStack
+from datetime import timedelta
 from importlib.util import find_spec
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from aimem import cli
-from tests.lab import claude, codex, crush, gemini, omp, opencode, pi
+from tests.lab import claude, codex, crush, gemini, omp, opencode, pi, stores
+from tests.lab.machines import machine
 from tests.lab.model import Model
-from tests.lab.world import World, is_offline
+from tests.lab.world import LAB_MODEL, World, is_offline
 
-LAB_MODEL = os.environ.get("LAB_MODEL", "")
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -91,3 +93,55 @@ def imported(aimem):
         return [event.get(field) for event in events] if field else events
 
     return call
+
+
+@pytest.fixture
+def machines():
+    with ExitStack() as stack:
+        yield lambda *names, **options: [stack.enter_context(machine(name, **options)) for name in names]
+
+
+@pytest.fixture
+def on(aimem, monkeypatch):
+    """Run a command in this process, as another machine."""
+
+    def run(world, *args, **options):
+        for name in ("HOME", "USER", "TMPDIR"):
+            monkeypatch.setenv(name, world.env[name])
+        monkeypatch.chdir(world.project)
+        return aimem(*args, **options)
+
+    return run
+
+
+@pytest.fixture
+def pair(world, machines, on):
+    """Two machines that share a page, and a way to sync some of them."""
+    desk, laptop = machines("desk", "laptop")
+    on(desk, "write-page", "--path", "plan", "--body", "one\n\ntwo for Hollis Vance\n\nthree")
+
+    def sync(*order):
+        for one in order:
+            on(one, "sync", world.root / "remote")
+
+    sync(desk, laptop)
+    return desk, laptop, sync
+
+
+@pytest.fixture
+def learn(aimem):
+    """Import, consolidate, and give the entries that are kept."""
+
+    def call():
+        aimem("import")
+        aimem("consolidate")
+        return sorted(entry["text"] for entry in aimem("review", "--json") if entry["status"] == "kept")
+
+    return call
+
+
+@pytest.fixture
+def session(world):
+    """Starts a new Claude Code transcript at each call, a day after the last."""
+    days = iter(range(1000))
+    return lambda: stores.Claude(world.home, world.project, start=stores.START + timedelta(next(days)))

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from tests.lab import stores
-from tests.test_mcp import call
-from tests.test_projects import COMMIT, repository
+from tests.lab.asking import call
+from tests.lab.world import COMMIT, repository
 
 STARTER = "https://forge.invalid/acme/starter.git"
 

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from tests.lab import fake_claude, stores
-from tests.test_mcp import call
-from tests.test_wiki import write
+from tests.lab.asking import call
+from tests.lab.wiki import write
 
 
 def told(world, *flags, script="s = start(); print(s.told); s.turn('ask', 'answer')"):

@@ -7,7 +7,7 @@ from aimem.harness_profiles import drafts
 from aimem.harness_profiles.base import Reading, Source
 from aimem.sanitizer.paths import IgnoredPaths
 from tests.lab import stores
-from tests.test_sanitizer import noise
+from tests.lab.secrets import noise
 
 VALUE = noise(20)
 GONE = "[redacted:credential]"

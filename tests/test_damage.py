@@ -4,8 +4,7 @@ import pytest
 
 from tests.lab import stores
 from tests.lab.machines import pages
-from tests.test_sync import machines, on, pair  # noqa: F401
-from tests.test_wiki import folder, git, write
+from tests.lab.wiki import folder, git, write
 
 PARTS = ["HEAD", "HEAD^{tree}", "HEAD:notes", "HEAD:notes/a.md", "HEAD~", "index", "refs/heads/main", "all"]
 
@@ -57,7 +56,7 @@ def test_doctor_finds_and_mends_it_and_keeps_the_history_aside(world, aimem, par
 
 
 @pytest.mark.parametrize("part", ["HEAD", "HEAD:plan.md", "HEAD~:plan.md", "all"])
-def test_a_mended_wiki_keeps_syncing(pair, on, part):  # noqa: F811
+def test_a_mended_wiki_keeps_syncing(pair, on, part):
     desk, laptop, sync = pair
     on(desk, "write-page", "plan", "--append", "--body", "four")
     on(laptop, "write-page", "other", "--body", "five")
@@ -67,7 +66,7 @@ def test_a_mended_wiki_keeps_syncing(pair, on, part):  # noqa: F811
 
 
 @pytest.mark.parametrize("pattern", ["wiki/*/*/.git/objects/pack/*.idx", "index/sync/*/.git/objects/*/*"])
-def test_what_can_be_made_again_costs_no_history(pair, on, pattern):  # noqa: F811
+def test_what_can_be_made_again_costs_no_history(pair, on, pattern):
     desk, laptop, sync = pair
     on(desk, "write-page", "plan", "--body", "rewritten")
     (folder(desk) / '"quoted".png').write_bytes(b"\0")

@@ -11,7 +11,7 @@ from aimem.delta import quoting
 from aimem.delta.story import Story
 from aimem.events import Event
 from tests.lab import stores
-from tests.test_import import delta
+from tests.lab.asking import delta
 
 ABANDONED = [
     [

@@ -1,6 +1,5 @@
 import shutil
 import signal
-import subprocess
 import sys
 import unicodedata
 from datetime import timedelta
@@ -8,25 +7,11 @@ from datetime import timedelta
 import pytest
 
 from tests.lab import fake_claude, killed, stores
+from tests.lab.ledger import everything
+from tests.lab.wiki import folder, git, write
 from tests.lab.world import eventually
-from tests.test_wiki import folder, git, write
 
 WORD = "xylophonist"
-
-
-def everything(world):
-    """Every byte of the data folder, every name in it, and every git object unpacked."""
-    objects = [
-        subprocess.run(
-            ["git", "cat-file", "--batch-all-objects", "--batch"],
-            cwd=path.parent,
-            env=world.env,
-            capture_output=True,
-            check=True,
-        ).stdout
-        for path in world.data.glob("wiki/*/*/.git")
-    ]
-    return b"".join([world.stored_bytes(), *objects, *map(bytes, world.data.rglob("*"))]).lower()
 
 
 @pytest.fixture

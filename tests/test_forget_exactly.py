@@ -6,11 +6,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.lab import stores
+from tests.lab.asking import call
 from tests.lab.machines import every_byte, pages
-from tests.test_mcp import call
-from tests.test_projects import repository
-from tests.test_sync import machines, on  # noqa: F401
-from tests.test_wiki import folder
+from tests.lab.wiki import folder
+from tests.lab.world import repository
 
 
 def test_a_date_is_exact_and_the_preview_prints_its_range(world, aimem, imported):
@@ -50,7 +49,7 @@ def test_a_global_forget_covers_a_project_that_was_never_imported(world, aimem):
 @pytest.mark.parametrize("first", [0, 1])
 @pytest.mark.parametrize("what", [["--page", "notes/setup"], ["--project"]])
 @pytest.mark.parametrize("doomed", ["shop", "api"])
-def test_a_forget_that_crosses_a_merge_takes_only_its_own(world, machines, on, doomed, what, first):  # noqa: F811
+def test_a_forget_that_crosses_a_merge_takes_only_its_own(world, machines, on, doomed, what, first):
     both = one, two = machines("me", "me2")
     checkouts = {"shop": one.project, "api": repository(one, "api")}
     for name, one.project in checkouts.items():
@@ -76,7 +75,7 @@ def test_a_forget_that_crosses_a_merge_takes_only_its_own(world, machines, on, d
 
 @pytest.mark.parametrize("team", [["--team"], []])
 @pytest.mark.parametrize("had_seen", [True, False])
-def test_two_forgets_of_one_page_take_only_the_lines_that_either_had_seen(world, machines, on, had_seen, team):  # noqa: F811
+def test_two_forgets_of_one_page_take_only_the_lines_that_either_had_seen(world, machines, on, had_seen, team):
     everyone = alice, bob, carol = machines("alice", "bob", "carol")
 
     def sync(*order):
@@ -98,7 +97,7 @@ def test_two_forgets_of_one_page_take_only_the_lines_that_either_had_seen(world,
 
 
 @pytest.mark.parametrize("team", [["--team"], []])
-def test_forgets_of_two_pages_cross_and_spare_a_third_with_the_same_text(world, machines, on, team):  # noqa: F811
+def test_forgets_of_two_pages_cross_and_spare_a_third_with_the_same_text(world, machines, on, team):
     alice, bob = machines("alice", "bob")
     for path, body in (("a", "same words"), ("b", "other words"), ("c", "same words")):
         on(alice, "write-page", path, "--body", body)

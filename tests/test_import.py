@@ -16,6 +16,7 @@ from aimem.capture import discovery, pipeline
 from aimem.harness_profiles.base import Source
 from aimem.sanitizer.paths import IgnoredPaths
 from tests.lab import stores
+from tests.lab.asking import delta
 from tests.lab.world import snapshot
 
 LATER = stores.START + timedelta(hours=1)
@@ -28,14 +29,6 @@ def session(request, world):
 
 def messages(events):
     return [event["text"] for event in events if event["kind"] == "message"]
-
-
-def delta(world):
-    """Adopt the newest session, and give what another harness would be told."""
-    for name in harness_profiles.HARNESSES:
-        world.fake(name, "")
-    world.run("aimem", "run")
-    return world.run("aimem", "delta", "--fresh", "claude").stdout
 
 
 def test_surrogates_and_nul_bytes_are_cleaned_and_the_record_kept(session, imported):

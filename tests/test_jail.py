@@ -6,7 +6,7 @@ import pytest
 
 from aimem.jail.inside import is_throwaway
 from tests.lab.jail import jail
-from tests.test_terminal import Shell
+from tests.lab.shell import Shell
 
 WAITS = "#!/bin/sh\ntrap 'echo caught' INT; echo ready; while ! read line; do :; done; echo \"got $line\"\n"
 

@@ -1,7 +1,6 @@
 import json
 import shutil
 import time
-from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -9,31 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aimem.learning import opposites, signals
-from tests.lab import fake_claude, stores
-from tests.lab.world import eventually, snapshot
-from tests.test_forget import everything
-from tests.test_projects import COMMIT
-from tests.test_wiki import folder, git, write
+from tests.lab import fake_claude
+from tests.lab.ledger import everything
+from tests.lab.wiki import folder, git, write
+from tests.lab.world import COMMIT, eventually, snapshot
 
 MESSAGES = json.loads((Path(__file__).parent / "samples/rule-messages.json").read_text())["messages"]
-
-
-@pytest.fixture
-def session(world):
-    days = iter(range(1000))
-    return lambda: stores.Claude(world.home, world.project, start=stores.START + timedelta(next(days)))
-
-
-@pytest.fixture
-def learn(aimem):
-    """Import, consolidate, and give the entries that are kept."""
-
-    def call():
-        aimem("import")
-        aimem("consolidate")
-        return sorted(entry["text"] for entry in aimem("review", "--json") if entry["status"] == "kept")
-
-    return call
 
 
 def pages(world, below):

@@ -10,14 +10,8 @@ from mcp.client.stdio import stdio_client
 from aimem import mcp_catalog
 from aimem.mcp import protocol
 from tests.lab import stores
-from tests.test_projects import repository
-
-
-def call(tool, failing=False, **arguments):
-    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
-    result = json.loads(protocol.respond(json.dumps(request).encode()))["result"]
-    assert result["isError"] == failing, result
-    return json.loads(result["content"][0]["text"])
+from tests.lab.asking import call
+from tests.lab.world import repository
 
 
 def test_the_official_client_takes_the_three_steps(world):

@@ -6,9 +6,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tests.conftest import LAB_MODEL
 from tests.lab import stores
-from tests.test_models import SECRET, configure
+from tests.lab.llm import SECRET, configure
+from tests.lab.world import LAB_MODEL
 
 PAGES = {
     "notes/a": "# Sign-in\nPasswords are hashed with argon2, and accounts lock after five wrong attempts.",

@@ -4,8 +4,7 @@ import pytest
 
 from aimem.projects.checkout import normalise_remote
 from tests.lab import fake_claude, stores
-
-COMMIT = ("git", "-c", "user.name=dev", "-c", "user.email=dev@example.com", "commit", "--allow-empty", "-qm.")
+from tests.lab.world import repository
 
 
 @pytest.fixture
@@ -23,13 +22,6 @@ def work(world):
 
 def replies(world, folder, *flags):
     return [event["text"] for event in world.json("log", *flags, cwd=folder) if event["role"] == "assistant"]
-
-
-def repository(world, name):
-    (folder := world.root / name).mkdir(parents=True)
-    world.run("git", "init", "-q", cwd=folder)
-    world.run(*COMMIT, cwd=folder)
-    return folder
 
 
 def test_two_folders_with_one_name_are_two_projects(world, work):

@@ -22,29 +22,10 @@ from aimem.harness_profiles.base import Source
 from aimem.ledger import segments, writer
 from aimem.storage import locks
 from tests.lab import fake_claude, killed, stores
+from tests.lab.ledger import assert_whole, committed_ids, talk
 from tests.lab.world import World, eventually
 
 SAMPLE = Path(__file__).parent / "samples/ledger-v1"
-
-
-def talk(session, turns, first=0):
-    texts = [f"{word} número {number} 数" for number in range(first, first + turns) for word in ("ask", "answer")]
-    for request, reply in zip(texts[::2], texts[1::2], strict=True):
-        session.user(request).say(reply)
-    return texts
-
-
-def committed_ids(world):
-    """Read from the segments themselves, where the index cannot hide a double."""
-    names = segments.segment_names(segments.project_ids(), "events")
-    records = [entry.record for name in names for batch in segments.read_batches(name) for entry in batch.entries]
-    return [record["id"] for record in records if record["type"] == "event"]
-
-
-def assert_whole(world, found, expected):
-    assert found == expected
-    ids = committed_ids(world)
-    assert len(ids) == len(set(ids))
 
 
 def test_a_kill_before_every_write_sync_and_statement(world, imported):

@@ -7,10 +7,8 @@ import pytest
 
 from aimem.learning import opposites
 from aimem.mcp import protocol
-from tests.test_learning import learn, session  # noqa: F401
-from tests.test_mcp import call
-from tests.test_sync import machines, on, pair  # noqa: F401
-from tests.test_wiki import folder, write
+from tests.lab.asking import call
+from tests.lab.wiki import folder, write
 
 
 @pytest.fixture
@@ -88,7 +86,7 @@ def test_plain_opposites(one, other):
     assert opposites.contradicts(one, other) and opposites.contradicts(other, one) and not opposites.same(one, other)
 
 
-def test_what_was_learned_from_a_rewound_turn_is_taken_back(session, learn, aimem):  # noqa: F811
+def test_what_was_learned_from_a_rewound_turn_is_taken_back(session, learn, aimem):
     aimem("remember", "Always use npm")
     talk = session().user("hi").say("Hello.")
     fork, talk.now = talk.leaf, datetime.now(UTC) + timedelta(minutes=5)
@@ -99,7 +97,7 @@ def test_what_was_learned_from_a_rewound_turn_is_taken_back(session, learn, aime
     assert learn() == ["Always use npm"] and "Redis" not in aimem("briefing")
 
 
-def test_a_sync_keeps_the_users_word(pair, on, monkeypatch):  # noqa: F811
+def test_a_sync_keeps_the_users_word(pair, on, monkeypatch):
     desk, laptop, sync = pair
     on(laptop, "review", "--reject", on(laptop, "remember", "Sign every tag", "--json")["path"])
     call("memory_write_page", path="_rules/asked", body="Run the tests")
@@ -127,7 +125,7 @@ def test_review_shows_all_that_would_be_told_and_keeps_only_what_it_showed(aimem
     assert "Use pnpm" in aimem("briefing") and "Force push" not in aimem("briefing")
 
 
-def test_saying_a_rule_again_in_a_session_leaves_it_the_users(session, learn, aimem):  # noqa: F811
+def test_saying_a_rule_again_in_a_session_leaves_it_the_users(session, learn, aimem):
     aimem("remember", "Use pnpm")
     before = aimem("review", "--json")
     talk = session()
@@ -137,7 +135,7 @@ def test_saying_a_rule_again_in_a_session_leaves_it_the_users(session, learn, ai
     assert aimem("review", "--json") == before
 
 
-def test_an_opposite_is_announced_with_its_undo(session, learn, aimem):  # noqa: F811
+def test_an_opposite_is_announced_with_its_undo(session, learn, aimem):
     aimem("remember", "Always use npm")
     aimem("remember", "Never use npm")
     assert "supersedes: Always use npm" in aimem.remarks
@@ -151,7 +149,7 @@ def test_an_opposite_is_announced_with_its_undo(session, learn, aimem):  # noqa:
     assert "supersedes: Always use npm" in aimem.remarks
 
 
-def test_learned_rules_evict_and_crowd_out_only_each_other(world, session, learn, aimem):  # noqa: F811
+def test_learned_rules_evict_and_crowd_out_only_each_other(world, session, learn, aimem):
     session().user("Always squash the quince commits.").user("Always sign the medlar tags.")
     learn()
     kept, edited = sorted(aimem("review", "--json"), key=lambda entry: "medlar" in entry["text"])

@@ -11,9 +11,9 @@ from aimem.harness_profiles.base import Caller
 from aimem.runs import sessions
 from aimem.storage import processes
 from tests.lab import fake_claude, stores
+from tests.lab.hooks import begin, claude, settle
+from tests.lab.llm import answer, claim, configure, wiki
 from tests.lab.model import Model
-from tests.test_direct import begin, claude, settle
-from tests.test_models import answer, claim, configure, wiki
 
 ORDERS = "Review the diff. Never modify any files. We decided to use tabular output because parsers like it."
 RULE = "Always use Tailwind in this project."

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from aimem.recall import dates, ranking, snippets
 from aimem.recall.query import parse
 from tests.lab import stores
-from tests.test_mcp import call
-from tests.test_projects import repository
+from tests.lab.asking import call
+from tests.lab.world import repository
 
 QUESTIONS = json.loads((Path(__file__).parent / "samples/coding-questions.json").read_text())
 

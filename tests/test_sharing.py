@@ -8,10 +8,9 @@ from pathlib import Path
 import pytest
 
 from tests.lab import stores
+from tests.lab.asking import call
 from tests.lab.machines import TeamStory, every_byte, pages
-from tests.test_mcp import call
-from tests.test_projects import repository
-from tests.test_sync import machines, on, pair  # noqa: F401
+from tests.lab.world import repository
 
 
 @pytest.fixture
@@ -36,7 +35,7 @@ def wiki(one):
     return next(one.data.glob("wiki/*/shop"))
 
 
-def test_a_team_gets_pages_and_kept_rules_and_nothing_else(machines, on, remote):  # noqa: F811
+def test_a_team_gets_pages_and_kept_rules_and_nothing_else(machines, on, remote):
     alice, bob = machines("alice", "bob")
     talk = work(alice, on, "Rewrite the queue before my interview at Initech")
     on(alice, "write-page", "notes/salary", "--body", "pitanga")
@@ -68,7 +67,7 @@ def test_a_team_gets_pages_and_kept_rules_and_nothing_else(machines, on, remote)
     ]
 
 
-def test_the_user_shares_a_session_page_and_withdraws_a_rule(machines, on, remote, monkeypatch):  # noqa: F811
+def test_the_user_shares_a_session_page_and_withdraws_a_rule(machines, on, remote, monkeypatch):
     alice, bob = machines("alice", "bob")
     work(alice, on, "Rewrite the queue")
     (page,) = pages(alice)
@@ -135,7 +134,7 @@ def test_two_teams_of_a_merged_project_each_keep_their_own(world, aimem, monkeyp
         assert f"more {name}".encode() in every_byte(remote)
 
 
-def test_a_merge_on_a_machine_that_lacks_the_other_wiki_shares_none_of_it(world, machines, on, remote):  # noqa: F811
+def test_a_merge_on_a_machine_that_lacks_the_other_wiki_shares_none_of_it(world, machines, on, remote):
     desk, laptop = machines("desk", "laptop")
     shop = laptop.project
     on(desk, "write-page", "notes/shop", "--body", "for all")
@@ -154,14 +153,14 @@ def test_a_merge_on_a_machine_that_lacks_the_other_wiki_shares_none_of_it(world,
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("LAB_SEEDS", "4"))))
-def test_three_teammates_converge_and_keep_what_is_private(machines, on, seed):  # noqa: F811
+def test_three_teammates_converge_and_keep_what_is_private(machines, on, seed):
     story = TeamStory(seed, machines("a", "b", "c"), on)
     for _ in range(36):
         story.step()
     story.check()
 
 
-def test_a_teammates_other_files_are_left_alone(world, machines, on, remote):  # noqa: F811
+def test_a_teammates_other_files_are_left_alone(world, machines, on, remote):
     (alice,) = machines("alice")
     on(alice, "write-page", "a", "--body", "one")
     on(alice, "sync", "--team", remote)
@@ -177,7 +176,7 @@ def test_a_teammates_other_files_are_left_alone(world, machines, on, remote):  #
     assert tree(remote) == {"a.md", "b.md", "run.sh"} and not (wiki(alice) / "run.sh").exists()
 
 
-def test_a_backup_carries_every_file_and_names_what_it_leaves_out(world, pair, on, aimem):  # noqa: F811
+def test_a_backup_carries_every_file_and_names_what_it_leaves_out(world, pair, on, aimem):
     desk, laptop, sync = pair
     token = "ghp_" + "aB3" * 12
     carried = {
@@ -208,7 +207,7 @@ def test_a_backup_carries_every_file_and_names_what_it_leaves_out(world, pair, o
     assert not (wiki(desk) / "board.canvas").exists()
 
 
-def test_a_forget_reaches_the_files_in_a_backup(world, pair, on):  # noqa: F811
+def test_a_forget_reaches_the_files_in_a_backup(world, pair, on):
     desk, laptop, sync = pair
     (wiki(desk) / "clients.csv").write_text("name\nHollis Vance\n")
     (wiki(desk) / "a.png").write_bytes(picture := b"\x89PNG\0\xff")

@@ -18,7 +18,7 @@ from aimem.supervisor import main
 from aimem.supervisor.index_bridge import open_index
 from aimem.supervisor.restart import Child, GaveUp, Restart, keep_alive, supervising
 from tests.lab import stores
-from tests.test_recovery import assert_whole, talk
+from tests.lab.ledger import assert_whole, talk
 
 
 def on_a_jumping_clock(function, *args):

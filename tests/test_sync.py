@@ -6,7 +6,6 @@ import signal
 import socket
 import sys
 import time
-from contextlib import ExitStack
 
 import pytest
 from hypothesis import given
@@ -15,42 +14,9 @@ from hypothesis import strategies as st
 from aimem.forget.plan import FORGOTTEN
 from aimem.sync.gaps import overlay
 from tests.lab import fake_claude, killed, stores
-from tests.lab.machines import Story, every_byte, machine, pages
+from tests.lab.hooks import begin, claude, settle
+from tests.lab.machines import Story, every_byte, pages
 from tests.lab.world import eventually
-from tests.test_direct import begin, claude, settle
-
-
-@pytest.fixture
-def machines():
-    with ExitStack() as stack:
-        yield lambda *names, **options: [stack.enter_context(machine(name, **options)) for name in names]
-
-
-@pytest.fixture
-def on(aimem, monkeypatch):
-    """Run a command in this process, as another machine."""
-
-    def run(world, *args, **options):
-        for name in ("HOME", "USER", "TMPDIR"):
-            monkeypatch.setenv(name, world.env[name])
-        monkeypatch.chdir(world.project)
-        return aimem(*args, **options)
-
-    return run
-
-
-@pytest.fixture
-def pair(world, machines, on):
-    """Two machines that share a page, and a way to sync some of them."""
-    desk, laptop = machines("desk", "laptop")
-    on(desk, "write-page", "--path", "plan", "--body", "one\n\ntwo for Hollis Vance\n\nthree")
-
-    def sync(*order):
-        for one in order:
-            on(one, "sync", world.root / "remote")
-
-    sync(desk, laptop)
-    return desk, laptop, sync
 
 
 def edit(world, old, new, page="plan.md"):

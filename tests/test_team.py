@@ -12,13 +12,12 @@ from tests.lab import stores
 from tests.lab.machines import every_byte, pages
 from tests.lab.server import Server
 from tests.lab.world import eventually
-from tests.test_sync import machines, on  # noqa: F401
 
 NGINX = shutil.which("nginx")
 
 
 @pytest.fixture
-def team(world, machines, on):  # noqa: F811
+def team(world, machines, on):
     """Alice and Bob share `shop`. Each world has its `token` and its `url`."""
     server, people = Server(world), machines("alice", "bob")
     for one in people:
@@ -60,7 +59,7 @@ def test_a_teammates_page_is_labelled_everywhere_and_their_rule_waits(team):
     assert "deploy" not in run(bob, "briefing")
 
 
-def test_a_teammates_rule_also_waits_on_the_users_other_machine(team, machines):  # noqa: F811
+def test_a_teammates_rule_also_waits_on_the_users_other_machine(team, machines):
     server, alice, bob, run = team
     (laptop,) = machines("bob")
     run(alice, "remember", "Always deploy on Fridays.")
@@ -214,7 +213,7 @@ def test_forgetting_a_project_leaves_the_team_and_its_wiki(team):
     assert pages(alice) == pages(bob) == {"plan.md": "Ours.\n"}
 
 
-def test_a_forge_repository_that_began_with_a_readme(world, machines, on):  # noqa: F811
+def test_a_forge_repository_that_began_with_a_readme(world, machines, on):
     (world.project / "README.md").write_text("# Memory\n")
     world.run(
         "sh",
@@ -231,7 +230,7 @@ def test_a_forge_repository_that_began_with_a_readme(world, machines, on):  # no
 
 @pytest.mark.needs("nginx")
 @pytest.mark.needs("openssl")
-def test_the_manuals_proxy_carries_a_sync_over_tls(world, machines, on):  # noqa: F811
+def test_the_manuals_proxy_carries_a_sync_over_tls(world, machines, on):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     server, root = Server(world, "--allow-host", f"localhost:{port}"), world.root

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import select
 import signal
 import termios
 import time
@@ -10,48 +9,11 @@ import time
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from ptyprocess import PtyProcess
 
 from aimem.launcher.modes import Modes
 from tests.lab import fake_claude, stores
+from tests.lab.shell import Shell
 from tests.lab.world import eventually
-
-
-class Shell:
-    def __init__(self, world):
-        env = {**world.env, "PS1": "prompt> "}
-        self.process = PtyProcess.spawn(
-            ["bash", "--norc", "--noediting"], cwd=str(world.project), env=env, dimensions=(31, 97)
-        )
-        self.fd, self.unread = self.process.fd, b""
-        os.set_blocking(self.fd, False)
-        self.expect("prompt> ")
-        self.settings = termios.tcgetattr(self.fd)
-
-    def pump(self, data=b""):
-        readable, writable, _ = select.select([self.fd], [self.fd] * bool(data), [], 30)
-        assert readable or writable, f"stuck after {self.unread[-300:]!r}"
-        self.unread += os.read(self.fd, 65536) if readable else b""
-        return data[os.write(self.fd, data) :] if writable else data
-
-    def send(self, data):
-        data = data.encode() if isinstance(data, str) else data
-        while data:
-            data = self.pump(data)
-
-    def expect(self, text):
-        """Returns all that came before it."""
-        while text.encode() not in self.unread:
-            self.pump()
-        before, _, self.unread = self.unread.partition(text.encode())
-        return before
-
-    def status(self):
-        self.expect("prompt> ")
-        self.send("echo status=$?.\n")
-        self.expect("$?.")
-        self.expect("status=")
-        return int(self.expect("."))
 
 
 @pytest.fixture

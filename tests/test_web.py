@@ -17,9 +17,9 @@ from aimem.web.app import application
 from aimem.web.mcp_bridge import Bridge
 from tests.lab import stores
 from tests.lab.browser import browser_page
+from tests.lab.hooks import begin
 from tests.lab.server import Server
 from tests.lab.world import snapshot
-from tests.test_direct import begin
 
 HOSTILE = '<script>alert(1)</script> <img src=x onerror=alert(2)> [a](javascript:alert(3)) <javascript:alert(4)> ![i](http://127.0.0.1:1/i.png) [[javascript:alert(5)|"><b>]]'
 ROUTES = [

@@ -11,22 +11,11 @@ from hypothesis import strategies as st
 
 from aimem.wiki import page as pages
 from tests.lab import killed, stores
-from tests.test_mcp import call
-from tests.test_projects import repository
+from tests.lab.asking import call
+from tests.lab.wiki import folder, git, write
+from tests.lab.world import repository
 
 SAMPLE = Path(__file__).parent / "samples/wiki-v1"
-
-
-def write(aimem, path, body, *flags, status=0):
-    return aimem("write-page", "--path", path, "--body", body, *flags, status=status)
-
-
-def folder(world):
-    return Path(world.json("status")["wiki_dir"])
-
-
-def git(world, *args):
-    return world.run("git", *args, cwd=folder(world)).stdout
 
 
 def paths_found(aimem, *query):

@@ -14,7 +14,7 @@ from aimem.harness_profiles.base import Source
 from aimem.sanitizer import credential_files
 from aimem.sanitizer.gate import clean
 from aimem.sanitizer.markup import strip_controls
-from tests.test_sanitizer import NAMED, TOKENS, noise
+from tests.lab.secrets import NAMED, TOKENS, noise
 
 QUOTINGS = {
     "bare": str,

@@ -130,3 +130,16 @@ def eventually(condition: Callable[[], Any], seconds: float = 30) -> Any:
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.03)
     return result
+
+
+COMMIT = ("git", "-c", "user.name=dev", "-c", "user.email=dev@example.com", "commit", "--allow-empty", "-qm.")
+
+
+def repository(world, name):
+    (folder := world.root / name).mkdir(parents=True)
+    world.run("git", "init", "-q", cwd=folder)
+    world.run(*COMMIT, cwd=folder)
+    return folder
+
+
+LAB_MODEL = os.environ.get("LAB_MODEL", "")

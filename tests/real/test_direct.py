@@ -6,42 +6,16 @@ import shlex
 import pytest
 
 from tests.lab import claude, codex, copilot, crush, gemini, kimi, omp, opencode, pi, qwen
+from tests.lab.driving import SCRIPTED, directly, prompts, typed
 from tests.lab.terminal import Terminal
 from tests.lab.turn import Turn
 from tests.lab.world import eventually
 
 pytestmark = pytest.mark.real
 
-SCRIPTED = "Review the diff. Never modify any files."
-
 
 def said(world):
     return [event["text"] for event in world.log("--all") if event["kind"] == "message"]
-
-
-def directly(world, model, harness, prompt, *turns, flags=()):
-    model.script(*turns)
-    world.run(harness.NAME, *harness.headless(prompt), *flags)
-    return model.shown()
-
-
-def typed(world, model, harness, prompt, *turns, flags=""):
-    """One turn in the TUI, which the person then leaves."""
-    model.script(*turns)
-    with Terminal(world) as terminal:
-        terminal.keys(f"{harness.NAME} {flags}; echo status=$?\r")
-        terminal.wait(harness.READY)
-        terminal.enter(prompt)
-        if harness is gemini:  # On a busy machine it can miss the first Enter.
-            eventually(lambda: model.requests or terminal.keys("\r"))
-        terminal.wait(turns[-1].say)
-        terminal.quit(harness.QUIT)
-        terminal.wait("status=0")
-    return model.shown()
-
-
-def prompts(world):
-    return {e["text"]: e.get("via", "") for e in world.log("--all") if (e["kind"], e["role"]) == ("message", "user")}
 
 
 def open_handoffs(world):

@@ -1,7 +1,7 @@
 import pytest
 
+from tests.lab.llm import answer, claim, configure, session, wiki
 from tests.lab.turn import Turn
-from tests.test_models import answer, claim, configure, session, wiki
 
 pytestmark = pytest.mark.real
 

@@ -5,13 +5,10 @@ import json
 import pytest
 
 from tests.lab import claude, codex, crush, omp, opencode, pi
+from tests.lab.driving import mcp
 from tests.lab.turn import Turn
 
 pytestmark = pytest.mark.real
-
-
-def mcp(harness, tool, **arguments):
-    return Turn(tool=f"mcp__aimem{'.' if harness is codex else '__'}{tool}", arguments=arguments)
 
 
 @pytest.mark.parametrize(("asker", "other"), [(claude, codex), (codex, claude)], ids=["claude", "codex"])

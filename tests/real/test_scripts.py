@@ -3,8 +3,8 @@
 import pytest
 
 from tests.lab import claude, codex, crush, opencode
+from tests.lab.driving import SCRIPTED, directly, prompts, typed
 from tests.lab.turn import Turn
-from tests.real.test_direct import SCRIPTED, directly, prompts, typed
 
 pytestmark = pytest.mark.real
 

@@ -6,14 +6,12 @@ import time
 import pytest
 
 from tests.lab import claude, codex, crush, omp, opencode, pi
+from tests.lab.driving import SIX, each
 from tests.lab.terminal import Terminal
 from tests.lab.turn import Turn
 from tests.lab.world import eventually, snapshot
 
 pytestmark = pytest.mark.real
-
-SIX = (claude, codex, opencode, pi, omp, crush)
-each = pytest.mark.parametrize("harness", SIX, ids=lambda harness: harness.NAME)
 
 
 def said(world, *args):

@@ -5,10 +5,9 @@ import json
 import pytest
 
 from tests.lab import claude, codex, crush, opencode, pi
+from tests.lab.driving import each, mcp
 from tests.lab.terminal import Terminal
 from tests.lab.turn import Turn
-from tests.real.test_recall import mcp
-from tests.real.test_six import each
 
 pytestmark = pytest.mark.real
 

@@ -1,0 +1,43 @@
+"""Driving the real harnesses against the scripted model."""
+
+import pytest
+
+from tests.lab import claude, codex, crush, gemini, omp, opencode, pi
+from tests.lab.terminal import Terminal
+from tests.lab.turn import Turn
+from tests.lab.world import eventually
+
+
+def mcp(harness, tool, **arguments):
+    return Turn(tool=f"mcp__aimem{'.' if harness is codex else '__'}{tool}", arguments=arguments)
+
+
+SIX = (claude, codex, opencode, pi, omp, crush)
+each = pytest.mark.parametrize("harness", SIX, ids=lambda harness: harness.NAME)
+
+SCRIPTED = "Review the diff. Never modify any files."
+
+
+def directly(world, model, harness, prompt, *turns, flags=()):
+    model.script(*turns)
+    world.run(harness.NAME, *harness.headless(prompt), *flags)
+    return model.shown()
+
+
+def typed(world, model, harness, prompt, *turns, flags=""):
+    """One turn in the TUI, which the person then leaves."""
+    model.script(*turns)
+    with Terminal(world) as terminal:
+        terminal.keys(f"{harness.NAME} {flags}; echo status=$?\r")
+        terminal.wait(harness.READY)
+        terminal.enter(prompt)
+        if harness is gemini:  # On a busy machine it can miss the first Enter.
+            eventually(lambda: model.requests or terminal.keys("\r"))
+        terminal.wait(turns[-1].say)
+        terminal.quit(harness.QUIT)
+        terminal.wait("status=0")
+    return model.shown()
+
+
+def prompts(world):
+    return {e["text"]: e.get("via", "") for e in world.log("--all") if (e["kind"], e["role"]) == ("message", "user")}
