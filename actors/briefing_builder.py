@@ -7,22 +7,18 @@ from functools import partial
 import trio
 
 from aimem.actors.context import STORAGE_FAULTS, Context
-from aimem.briefing import opening
+from aimem.briefing import delta, opening, story
+from aimem.briefing.story import Story
 from aimem.capture import catch_up
-from aimem.delta import packet, story
-from aimem.delta.story import Story
-from aimem.direct import finishing
 from aimem.events import SessionKey
-from aimem.index import reading
-from aimem.index.database import Index
-from aimem.index.follow import follow
-from aimem.ledger import writer
-from aimem.projects import scope, workstreams
-from aimem.runs import folder
-from aimem.runs.folder import Ask
-from aimem.runs.record import typed_command
-from aimem.storage import locks
+from aimem.launcher import after_session
+from aimem.store import ledger, queries, run_folder, scope, workstreams
+from aimem.store.database import Index
+from aimem.store.indexer import follow
+from aimem.store.run_folder import Ask
 from aimem.sync import background
+from aimem.system import locks
+from aimem.system.own_commands import typed_command
 
 _LEARNING_SECONDS = 1.5
 _SYNC_SECONDS = 2.0
@@ -33,19 +29,19 @@ async def build_briefings(context: Context) -> None:
     run = context.run
     if not os.path.isdir(run.folder):  # The launcher has cleaned up already.
         await trio.sleep_forever()
-    wake = os.open(folder.wake_path(run.folder), os.O_RDWR | os.O_NONBLOCK)
+    wake = os.open(run_folder.wake_path(run.folder), os.O_RDWR | os.O_NONBLOCK)
     try:
         with suppress(*STORAGE_FAULTS):
             await trio.to_thread.run_sync(background.start, context.project.id, _SYNC_SECONDS, abandon_on_cancel=True)
         await context.recovered.wait()
-        if not folder.unanswered(run.folder):
+        if not run_folder.unanswered(run.folder):
             unseen = partial(
                 story.unseen, workstream=context.workstream(), root=run.worktree, reader=_reader(context, run.session)
             )
             await _write_history(context, await context.index.call(unseen))
         while True:
-            for question in folder.unanswered(run.folder):
-                folder.answer(run.folder, question, await _answer(context, question))
+            for question in run_folder.unanswered(run.folder):
+                run_folder.answer(run.folder, question, await _answer(context, question))
             await trio.lowlevel.wait_readable(wake)
             os.read(wake, 4096)
     finally:
@@ -62,26 +58,26 @@ async def _answer(context: Context, question: Ask) -> str:
             await _write_history(context, told)
     except STORAGE_FAULTS as fault:
         context.remark(str(fault))
-        return folder.LATE.format(harness=context.run.harness)
+        return run_folder.LATE.format(harness=context.run.harness)
     return text
 
 
 def _offer(context: Context, question: Ask, index: Index) -> tuple[Story, str]:
     """The offer is durable before the text can be seen. It counts only once the harness's store shows the token."""
     run, token = context.run, opening.new_token()
-    if any(not seen for _, seen in reading.handoff_offers(index)):  # A killed run's store may hold the proof.
+    if any(not seen for _, seen in queries.handoff_offers(index)):  # A killed run's store may hold the proof.
         for workstream in workstreams.all_workstreams(index.project):
             catch_up.catch_up(index, workstream, context.remark)
     catch_up.catch_up_direct(index, context.remark)
-    finishing.wrap_up(index)
+    after_session.wrap_up(index)
     with locks.held(f"{index.project.id}.handoffs"):
         follow(index)
         reader = _reader(context, question.session)
         here = scope.checkout_of(run.cwd)._replace(root=run.worktree)
         prepared = opening.prepare(index, context.workstream(), here, reader, question.source, context.remark)
-        if text := prepared.text(token, folder.history_path(run.folder), typed_command()):
+        if text := prepared.text(token, run_folder.history_path(run.folder), typed_command()):
             try:
-                writer.note(index.project.id, "events", prepared.offer(token, run.id, stored=not run.reads_file))
+                ledger.note(index.project.id, "events", prepared.offer(token, run.id, stored=not run.reads_file))
             except STORAGE_FAULTS as fault:  # Better told twice than not at all.
                 context.remark(str(fault))
             context.unstored_offer = token if run.reads_file and prepared.handoff else ""
@@ -93,5 +89,5 @@ def _reader(context: Context, session: str) -> SessionKey | None:
 
 
 async def _write_history(context: Context, told: Story) -> None:
-    path = folder.history_path(context.run.folder)
-    await trio.to_thread.run_sync(lambda: folder.write(path, "\n\n".join(packet.history_lines(told)) + "\n"))
+    path = run_folder.history_path(context.run.folder)
+    await trio.to_thread.run_sync(lambda: run_folder.write(path, "\n\n".join(delta.history_lines(told)) + "\n"))

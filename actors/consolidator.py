@@ -7,10 +7,10 @@ import structlog
 import trio
 
 from aimem.actors.context import STORAGE_FAULTS, Context
+from aimem.capture import direct_sessions
 from aimem.capture.catch_up import read_project
 from aimem.learning.consolidate import consolidate
-from aimem.projects import workstreams
-from aimem.runs import sessions
+from aimem.store import workstreams
 
 _QUIET_SECONDS = 1.0
 _SHARE = 0.05  # Of one core, at most, however long the session grows.
@@ -35,7 +35,7 @@ async def keep_learning(context: Context) -> None:
 async def learn(context: Context) -> None:
     run = context.run
     linked = [key for workstream in workstreams.all_workstreams(context.project) for key in workstream.links]
-    linked += [direct.key for direct in sessions.of_project(context.project.ids) if direct.root == run.worktree]
+    linked += [direct.key for direct in direct_sessions.of_project(context.project.ids) if direct.root == run.worktree]
     ended = run.id if context.ended.is_set() else ""
     job = partial(consolidate, context.project, run.worktree, list(dict.fromkeys(linked)), ended=ended)
     try:

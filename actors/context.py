@@ -14,11 +14,11 @@ from aimem.capture import checkpoint
 from aimem.capture.pipeline import Chunk, Committed
 from aimem.errors import AimemError
 from aimem.events import Json, SessionKey
-from aimem.index.database import Index
-from aimem.projects import bindings, workstreams
-from aimem.projects.registry import Project
-from aimem.projects.workstreams import Workstream
-from aimem.runs.record import Run
+from aimem.store import bindings, workstreams
+from aimem.store.database import Index
+from aimem.store.registry import Project
+from aimem.store.runs import Run
+from aimem.store.workstreams import Workstream
 
 T = TypeVar("T")
 

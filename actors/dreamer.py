@@ -5,7 +5,7 @@ from contextlib import suppress
 import trio
 
 from aimem.errors import AimemError
-from aimem.learning.activity import CHECK_SECONDS, Idleness
+from aimem.learning.idleness import CHECK_SECONDS, Idleness
 
 
 async def watch_for_idleness() -> None:

@@ -8,14 +8,12 @@ import trio
 
 from aimem import clock, harness_profiles
 from aimem.actors.context import STORAGE_FAULTS, Context, Store
-from aimem.capture import catch_up, checkpoint, pipeline
+from aimem.capture import catch_up, checkpoint, lease, pipeline
 from aimem.capture.pipeline import Committed
 from aimem.harness_profiles.base import Process, Source, Unreadable
-from aimem.index import reading
-from aimem.projects import bindings, scope
-from aimem.projects.bindings import Binding
-from aimem.runs import folder, lease, record
-from aimem.storage import files
+from aimem.store import bindings, queries, run_folder, runs, scope
+from aimem.store.bindings import Binding
+from aimem.system import files
 
 POLL_SECONDS = 0.3
 _RELOCATE_SECONDS = 4.0
@@ -45,13 +43,13 @@ async def import_tails(context: Context) -> None:
 
 async def _clear_dead_runs(context: Context) -> None:
     """Sweep what killed runs left. Work that ended killed, or was adopted, is wrapped up now."""
-    for run in record.all_published():
+    for run in runs.all_published():
         if run.id != context.run.id and not lease.is_live(run):
-            folder.remove(run)
+            run_folder.remove(run)
             if run.workstream == context.run.workstream:
-                record.withdraw(run)
+                runs.withdraw(run)
     links = [binding.key for binding in bindings.load(context.run.workstream).bindings]  # Not another machine's.
-    for newest in await context.index.call(lambda index: reading.events(index, reading.select(index, links), 1)):
+    for newest in await context.index.call(lambda index: queries.events(index, queries.select(index, links), 1)):
         if newest.kind != "checkpoint" and newest.time < context.run.started:
             text = await trio.to_thread.run_sync(checkpoint.describe, context.run.worktree)
             await context.wrap_up(newest.source, text)
@@ -68,10 +66,10 @@ class _Tail:
 
     async def probe(self) -> None:
         """While no hook has reported, ask the profile which session the process is in."""
-        self.hooked = self.hooked or bool(folder.hooked(self.run.folder))
+        self.hooked = self.hooked or bool(run_folder.hooked(self.run.folder))
         if self.hooked:
             return
-        self.child = self.child or (record.published(self.run.id) or self.run).child
+        self.child = self.child or (runs.published(self.run.id) or self.run).child
         if not self.child:
             return
         try:
@@ -104,7 +102,7 @@ class _Tail:
         ended = self.context.ended.is_set()
         # Our own harness is writing unless it has ended. Another's is not, if its run died.
         dead = {
-            run.harness for run in record.all_published() if run.workstream == workstream.id and run.id != self.run.id
+            run.harness for run in runs.all_published() if run.workstream == workstream.id and run.id != self.run.id
         }
         sources = await trio.to_thread.run_sync(lambda: list(catch_up.linked_sources(workstream, self.context.remark)))
         for source in sources:
@@ -114,7 +112,7 @@ class _Tail:
         """To the end. False if something is left for a later try."""
         while True:
             try:
-                cursor = await self.context.index.call(partial(reading.cursor, key=pipeline.stored_key(source)))
+                cursor = await self.context.index.call(partial(queries.cursor, key=pipeline.stored_key(source)))
                 chunk = await trio.to_thread.run_sync(partial(pipeline.read, source, cursor, final=final))
             except (Unreadable, *STORAGE_FAULTS) as fault:
                 self.context.remark(str(fault))

@@ -61,7 +61,7 @@ _GROUPS = {
     },
 }
 COMMANDS = {name: purpose for group in _GROUPS.values() for name, purpose in group.items()}
-_INTERNAL = ("supervise", "tend", "autosync", "autodream")
+_INTERNAL = ("supervise", "wrap-up", "autosync", "autodream")
 
 
 def main() -> int:
@@ -78,7 +78,7 @@ def main() -> int:
     except KeyboardInterrupt:
         return 130
     except (AimemError, OSError) as error:
-        from aimem.screen import remark
+        from aimem.system.screen import remark
 
         if isinstance(error, AimemError):
             remark(str(error))
@@ -116,7 +116,7 @@ def dispatch(argv: list[str]) -> int:
     )
     if name in (*_INTERNAL, *_GROUPS["For other programs"]):
         return int(module.main(args))
-    from aimem import notices
+    from aimem.store import notices
 
     try:
         return int(module.main(args))

@@ -1,5 +1,7 @@
 """Faults that a user can mend. The command line prints these without a traceback."""
 
+from collections.abc import Callable
+
 
 class AimemError(Exception):
     """The message says what happened, then what to do about it."""
@@ -17,3 +19,6 @@ class HarnessMissing(AimemError):
     """The program to launch cannot be found. The status is a shell's for the same fault."""
 
     status = 127
+
+
+Warn = Callable[[str], None]

@@ -44,7 +44,7 @@ class Draft(NamedTuple):
     failed: bool = False
     note: Note = ""
     node: str = ""  # A place in the session's tree that a later event may name as its parent.
-    parent: str = ""  # Given where a session can branch; see `aimem.index.branches`.
+    parent: str = ""  # Given where a session can branch; see `aimem.rewinds`.
     via: Via = ""
 
 
@@ -76,7 +76,7 @@ class Event(NamedTuple):
     parent: str = ""
     via: Via = ""
     after: str = ""  # A time that it is known to follow, though the clock said otherwise.
-    undone: bool = False  # Never stored; see `aimem.index.rewinds`.
+    undone: bool = False  # Never stored; see `aimem.store.sessions`.
 
     @property
     def source(self) -> SessionKey:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 from aimem.events import Json
 
 if TYPE_CHECKING:  # Every launch loads this module.
-    from aimem.edits.changes import Changes
+    from aimem.system.file_changes import Changes
 
 SHARED_SKILLS = "~/.agents/skills"
 

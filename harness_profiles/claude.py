@@ -22,7 +22,7 @@ from aimem.harness_profiles.base import (
 )
 from aimem.harness_profiles.claude_transcript import BOOKKEEPING, SCRIPT_ENTRY_POINTS, decode
 from aimem.shapes import string
-from aimem.storage import files, folders
+from aimem.system import files, folders
 
 _VALUED = (
     "--add-dir --agent --agents --allowedTools --allowed-tools --append-system-prompt --append-system-prompt-file "

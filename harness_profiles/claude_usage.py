@@ -11,7 +11,7 @@ from aimem.harness_profiles import drafts, jsonl
 from aimem.harness_profiles.arguments import Arguments
 from aimem.harness_profiles.base import Launch, Quota, Source, Usage
 from aimem.shapes import mapping, number, string, total
-from aimem.storage import files
+from aimem.system import files
 
 _WINDOWS = {"five_hour": 5 * 3600, "seven_day": 7 * 86400}
 _TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")

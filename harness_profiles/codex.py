@@ -23,10 +23,10 @@ from aimem.harness_profiles.base import (
     Unreadable,
     Usage,
 )
-from aimem.projects.checkout import same_path
-from aimem.settings.files import read_toml
 from aimem.shapes import mapping, string
-from aimem.storage import files, folders, processes
+from aimem.store.checkout import same_path
+from aimem.system import files, folders, processes
+from aimem.system.settings_files import read_toml
 
 _VALUED = (
     "-c --config --enable --disable --remote --remote-auth-token-env --env -i --image -m --model --local-provider "

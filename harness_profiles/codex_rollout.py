@@ -13,7 +13,7 @@ from aimem.events import Draft, Json, Proof, digest
 from aimem.harness_profiles import drafts, jsonl
 from aimem.harness_profiles.base import Quota, Source, Usage
 from aimem.shapes import mapping, number, sequence, string, total
-from aimem.storage.files import parse_object
+from aimem.system.files import parse_object
 
 _BOOKKEEPING = ("turn_context", "world_state", "token_usage_record", "inter_agent_communication")
 _UNSHOWN_ITEMS = ("Reasoning", "ContextCompaction", "HookPrompt", "Sleep", "SubAgentActivity", "EnteredReviewMode")

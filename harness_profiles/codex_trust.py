@@ -10,8 +10,8 @@ from aimem.events import Json
 from aimem.shapes import mapping, sequence
 
 if TYPE_CHECKING:  # A launch needs only the hash.
-    from aimem.edits.changes import Changes
     from aimem.harness_profiles.agent import Edit
+    from aimem.system.file_changes import Changes
 
 
 def hash_of(event: str, handler: Json) -> str:
@@ -34,7 +34,7 @@ class Trusted(NamedTuple):
         return self.path.removesuffix("hooks.json") + "config.toml"
 
     def install(self, changes: "Changes") -> None:
-        from aimem.edits import json_edit, text_edits
+        from aimem.system import json_edit, text_edits
 
         self.hooks.install(changes)
         text = before = changes.text(self.config)
@@ -54,7 +54,7 @@ class Trusted(NamedTuple):
 
     def remove(self, changes: "Changes") -> None:
         """A hook that came after ours moves up, and its trust must move with it."""
-        from aimem.edits import json_edit, text_edits
+        from aimem.system import json_edit, text_edits
 
         text = before = changes.text(self.config)
         earlier = list(self._handlers(changes)) if "aimem" in changes.text(self.path) else []
@@ -70,8 +70,8 @@ class Trusted(NamedTuple):
             changes.take_out(self.config, text, is_blank=not text.strip())
 
     def _handlers(self, changes: "Changes") -> Iterator[tuple[str, str, Json]]:
-        from aimem.edits import jsonc
-        from aimem.edits.changes import LeftAlone
+        from aimem.system import jsonc
+        from aimem.system.file_changes import LeftAlone
 
         try:
             document = mapping(jsonc.parse(changes.text(self.path).strip() or "{}").value)

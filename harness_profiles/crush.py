@@ -11,7 +11,7 @@ from aimem.harness_profiles import arguments, crush_store, database, scripted
 from aimem.harness_profiles.agent import Agent, Mcp
 from aimem.harness_profiles.base import Intent, Launch, Plan, Process, Profile, Reading, Source, Unreadable, Usage
 from aimem.shapes import mapping, number, sequence, string, total
-from aimem.storage import files, folders, processes
+from aimem.system import files, folders, processes
 
 _VALUED = "-c --cwd -D --data-dir -s --session -m --model --small-model -H --host"
 _UTILITIES = "completion dirs help login logout logs models projects stats update-providers schema server session"

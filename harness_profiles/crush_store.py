@@ -10,7 +10,7 @@ from aimem.events import Draft, Json, Proof, digest
 from aimem.harness_profiles import database, drafts
 from aimem.harness_profiles.base import Reading, Source, Unreadable
 from aimem.shapes import mapping, string
-from aimem.storage import files
+from aimem.system import files
 
 _ROWS_A_READ = 500
 _CONTINUATION = "The previous session was interrupted because it got too long"

@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import TypeVar
 
 from aimem.harness_profiles.base import Unreadable
-from aimem.storage import sqlite
+from aimem.system import sqlite
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from aimem.events import FENCE, Action, Draft, Json, Proof, Via
 from aimem.shapes import mapping, sequence, string
-from aimem.storage.files import parse_object
+from aimem.system.files import parse_object
 
 _ACTIONS: dict[str, Action] = {
     **dict.fromkeys(("bash", "shell", "exec_command", "shell_command", "local_shell", "powershell"), "shell"),

@@ -12,7 +12,7 @@ from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Hooks, Mcp
 from aimem.harness_profiles.base import Caller, Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
 from aimem.harness_profiles.gemini_chat import decode, typed_text
 from aimem.shapes import mapping, sequence, string, total
-from aimem.storage import files, folders
+from aimem.system import files, folders
 
 _VALUED = (
     "-m --model -p --prompt -i --prompt-interactive --approval-mode --policy --admin-policy --allowed-tools "

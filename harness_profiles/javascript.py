@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from aimem.storage import files
+from aimem.system import files
 
 _PRELUDE = """\
 import { execFile } from "node:child_process";

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from aimem.harness_profiles import arguments, pi
 from aimem.harness_profiles.base import Intent, Launch, Plan
-from aimem.storage import files, folders
+from aimem.system import files, folders
 
 _VALUED = f"{pi.VALUED} --cwd --profile --config --smol --slow --plan --hook --approval-mode --skills"
 _UTILITIES = (

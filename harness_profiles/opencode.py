@@ -10,9 +10,9 @@ from aimem.events import Draft, Json
 from aimem.harness_profiles import arguments, javascript, scripted
 from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Mcp, Plugin
 from aimem.harness_profiles.base import Intent, Launch, Plan, Process, Profile, Reading, Source, Unreadable, Usage
-from aimem.projects.checkout import same_path
 from aimem.shapes import mapping, sequence
-from aimem.storage import files, folders
+from aimem.store.checkout import same_path
+from aimem.system import files, folders
 
 _VALUED = (
     "-m --model -s --session --agent --prompt --log-level --port --hostname --format -f --file --title --attach --dir "

@@ -16,7 +16,7 @@ from aimem.events import Draft, Json, Proof
 from aimem.harness_profiles import database, drafts, jsonl
 from aimem.harness_profiles.base import Reading, Source, Unreadable, Usage
 from aimem.shapes import mapping, number, sequence, string, total
-from aimem.storage import files, folders
+from aimem.system import files, folders
 
 _MESSAGES_A_READ = 300
 _BOOKKEEPING = ("step-start", "step-finish", "patch", "snapshot", "reasoning", "compaction", "agent", "retry")

@@ -11,7 +11,7 @@ from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Mcp, Plugin
 from aimem.harness_profiles.base import Caller, Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
 from aimem.harness_profiles.pi_session import decode
 from aimem.shapes import mapping, number, string, total
-from aimem.storage import files, folders
+from aimem.system import files, folders
 
 VALUED = (
     "--provider --model --api-key --system-prompt --append-system-prompt --mode --session --session-id --session-dir "

@@ -11,7 +11,7 @@ from aimem import clock
 from aimem.events import Draft, Json, digest
 from aimem.harness_profiles.base import Reading, Source
 from aimem.shapes import sequence, string
-from aimem.storage import files, folders, locks
+from aimem.system import files, folders, locks
 
 _KEPT = 200  # A note is needed only until its prompt is imported.
 _PROMPT_SECONDS = 600  # A script that has given no prompt by then gave none.

@@ -31,10 +31,8 @@ from unittest import mock
 
 from aimem import cli
 from aimem.commands import mcp, parsing
-from aimem.direct import dispatch, payload
-from aimem.harness_profiles import HARNESSES
-from aimem.launcher import options
-from aimem.wiring import agents
+from aimem.harness_profiles import HARNESSES, known_agents
+from aimem.launcher import hook, hook_payload, options
 from tests.lab import fake_claude, stores
 from tests.lab.machines import every_byte
 from tests.lab.world import World, eventually
@@ -293,7 +291,7 @@ def _command_lines(parser):
 
 def command_lines():
     """`run`, `mcp` and `hook` read their own command lines, so their flags come from their usage."""
-    usages = {"run": options.USAGE, "mcp": mcp.USAGE, "hook": dispatch.USAGE}
+    usages = {"run": options.USAGE, "mcp": mcp.USAGE, "hook": hook.USAGE}
     return {
         "before the command": [
             "--data-dir 1 log",
@@ -319,8 +317,8 @@ def command_lines():
             for command, usage in usages.items()
         },
         "harnesses": list(HARNESSES),
-        "agents": [agent.name for agent in agents.every()],
-        "hook events": " ".join(payload._EVENTS.values()).split(),
+        "agents": [agent.name for agent in known_agents.every()],
+        "hook events": " ".join(hook_payload._EVENTS.values()).split(),
     }
 
 

@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 import aiosqlite
 import trio
 
-from aimem.index import database
-from aimem.index.database import Index, Stale
-from aimem.index.follow import follow
-from aimem.projects.registry import Project
+from aimem.store import database
+from aimem.store.database import Index, Stale
+from aimem.store.indexer import follow
+from aimem.store.registry import Project
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ import structlog
 
 from aimem.errors import AimemError
 from aimem.sanitizer.gate import seal
-from aimem.storage import folders
+from aimem.system import folders
 
 _FILE_BYTES = 1 << 20
 _OLD_FILES = 3

@@ -10,10 +10,9 @@ import trio
 
 from aimem.actors import briefing_builder, consolidator, dreamer, lease_manager, meter, sanitizer, tail_importer
 from aimem.actors.context import Context
-from aimem.direct import finishing
-from aimem.projects import registry
-from aimem.runs import folder, record
-from aimem.runs.record import Run
+from aimem.launcher import after_session
+from aimem.store import registry, run_folder, runs
+from aimem.store.runs import Run
 from aimem.supervisor import logs, report
 from aimem.supervisor.index_bridge import open_index
 from aimem.supervisor.restart import Child, Restart, supervising
@@ -24,8 +23,8 @@ _LAST_IMPORT_SECONDS = 120
 log = structlog.get_logger()
 
 
-def main(run_folder: str) -> int:
-    run = folder.load(run_folder)
+def main(folder: str) -> int:
+    run = run_folder.load(folder)
     if run is None:  # The launcher has come and gone. The next reader imports what there is.
         return 1
     os.umask(0o077)
@@ -57,17 +56,17 @@ async def supervise(run: Run) -> None:
     project = registry.by_id(run.project)
     assert project is not None
     async with open_index(project) as index:
-        context = Context(run, project, index, folder.memo(run.folder))
+        context = Context(run, project, index, run_folder.memo(run.folder))
         async with supervising(children(context)):
             await context.ended.wait()
             with trio.move_on_after(_LAST_IMPORT_SECONDS):
                 summary = await report.conclude(context)
-                record.withdraw(run)
+                runs.withdraw(run)
                 with suppress(OSError):  # The launcher waits only briefly.
                     os.write(1, json.dumps(summary).encode() + b"\n")
-        folder.remove(run)
+        run_folder.remove(run)
         await consolidator.learn(context)  # The user has their prompt back by now.
         background.start(project.id)
         if key := context.current_session():
-            await trio.to_thread.run_sync(finishing.ask_model, project, run.worktree, [key])
+            await trio.to_thread.run_sync(after_session.ask_model, project, run.worktree, [key])
     log.info("supervisor ended", run=run.id)

@@ -2,19 +2,16 @@
 
 import trio
 
-from aimem import clock, harness_profiles
+from aimem import clock, harness_profiles, shell
 from aimem.actors import meter
 from aimem.actors.context import Context
-from aimem.capture import checkpoint, discovery
-from aimem.delta import facts, story
+from aimem.briefing import story
+from aimem.capture import checkpoint, discovery, usage_readings
 from aimem.events import Json, SessionKey
-from aimem.index import reading
-from aimem.index.database import Index
-from aimem.projects import workstreams
-from aimem.projects.workstreams import Workstream
-from aimem.runs import folder
-from aimem.screen import count
-from aimem.usage import readings
+from aimem.store import queries, run_folder, workstreams
+from aimem.store.database import Index
+from aimem.store.workstreams import Workstream
+from aimem.text import count
 
 _SCOUT_SECONDS = 0.1
 
@@ -32,13 +29,16 @@ async def conclude(context: Context) -> Json:
         await context.wrap_up(key, git_state)
     if any(event.is_reply for event in events) and not context.run.reads_file:
         await _check_delivery(context, key)
-    report: Json = {"remarks": context.remarks, "exhausted": readings.room(key.harness, readings.stored_quotas()) == 0}
+    report: Json = {
+        "remarks": context.remarks,
+        "exhausted": usage_readings.room(key.harness, usage_readings.stored_quotas()) == 0,
+    }
     if meter.ended_on_quota(events):
-        whole = await context.index.call(lambda index: reading.events(index, reading.select(index, [key])))
+        whole = await context.index.call(lambda index: queries.events(index, queries.select(index, [key])))
         report |= {
             "exhausted": True,
             "refusal": events[-1].text,
-            "request": next((e.text for e in facts.unanswered(whole)), ""),
+            "request": next((e.text for e in shell.unanswered(whole)), ""),
         }
     return report
 
@@ -51,7 +51,7 @@ async def _check_delivery(context: Context, key: SessionKey) -> None:
         title = harness_profiles.get(key.harness).title
         cause = (
             "its store does not show the text: it came too late, or this version no longer takes it that way"
-            if folder.hooked(context.run.folder)
+            if run_folder.hooked(context.run.folder)
             else "aimem's hook never ran: hooks are off, or this version no longer runs it"
         )
         context.remark(
@@ -73,7 +73,7 @@ async def scout(context: Context) -> None:
 
 
 def _last_used(index: Index, workstream: Workstream, before: str) -> str:
-    newest = reading.events(index, reading.select(index, workstream.links), 50)
+    newest = queries.events(index, queries.select(index, workstream.links), 50)
     return max((event.time for event in newest if event.time < before and event.kind != "checkpoint"), default="")
 
 

@@ -1,10 +1,10 @@
 import re
 from pathlib import Path
 
+from hypothesis import settings
+
 from aimem import mcp_catalog
-from aimem.models import config
-from aimem.settings import schema
-from aimem.wiring import agents
+from aimem.harness_profiles import known_agents
 from scripts.write_command_docs import PAGE, helps
 
 ROOT = Path(__file__).parents[1]
@@ -32,17 +32,12 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
 
 
 def test_every_setting_is_documented():
-    sections = [
-        value
-        for module in (schema, config)
-        for value in vars(module).values()
-        if hasattr(value, "_field_defaults") and value.__module__ == module.__name__
-    ]
+    sections = [value for value in vars(settings).values() if hasattr(value, "_field_defaults")]
     named = [f"`[{section.__name__.lower()}] {name}`" for section in sections for name in section._fields]
     assert len(named) > 10 and [name for name in named if name not in (ROOT / "docs/settings.md").read_text()] == []
 
 
 def test_every_agent_is_in_the_support_table():
     assert [
-        agent.name for agent in agents.every() if f"`{agent.name}`" not in (ROOT / "docs/setup.md").read_text()
+        agent.name for agent in known_agents.every() if f"`{agent.name}`" not in (ROOT / "docs/setup.md").read_text()
     ] == []

@@ -11,9 +11,8 @@ from pathlib import Path
 import pytest
 
 from aimem import cli, harness_profiles
-from aimem.direct import payload
-from aimem.launcher import options
-from aimem.wiring import agents
+from aimem.harness_profiles import known_agents
+from aimem.launcher import hook_payload, options
 from scripts import write_release_sample as release
 from scripts.write_release_sample import MACHINE, PERSONAL, TEAM, TRANSCRIPTS
 from tests.lab.machines import every_byte
@@ -218,8 +217,8 @@ def test_hook_and_mcp_act_on_every_flag(sample, alice):
         return alice.run("aimem", "hook", *argv, stdin=json.dumps(given), cwd=alice.root / "shop").stdout
 
     lines = stored(sample, "command-lines.json")
-    assert [agents.get(name).name for name in lines["agents"]] == lines["agents"]
-    assert all(map(payload.moment_of, lines["hook events"]))
+    assert [known_agents.get(name).name for name in lines["agents"]] == lines["agents"]
+    assert all(map(hook_payload.moment_of, lines["hook events"]))
     assert "whole cents" in told([flag for flag in lines["hook"] if not flag.startswith("--run")], "direct")
     with release.running(alice, "shop") as (folder, session):
         alice.env["AIMEM_HOOKS"] = "off"  # Only a run's own hook answers now.

@@ -8,18 +8,16 @@ import os
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from aimem import clock
-from aimem.delta import facts, lessons
-from aimem.delta.quoting import clip, clip_middle, flat, quote
+from aimem import clock, lessons, shell
+from aimem.capture import direct_sessions, lease
 from aimem.errors import AimemError, UsageError
 from aimem.events import Event, Json, SessionKey, digest
-from aimem.index import reading, rewinds
-from aimem.index.database import Index
-from aimem.index.follow import follow
-from aimem.ledger import writer
-from aimem.runs import lease, record, sessions
 from aimem.shapes import sequence, string
-from aimem.storage import locks
+from aimem.store import ledger, queries, runs, sessions
+from aimem.store.database import Index
+from aimem.store.indexer import follow
+from aimem.system import locks
+from aimem.text import clip, clip_middle, flat, quote
 from aimem.wiki import author
 
 State = Literal["open", "claimed", "accepted", "superseded", "cancelled"]
@@ -42,7 +40,7 @@ class Handoff(NamedTuple):
     workstream: str = ""
     time: str = ""
     state: State = "open"
-    shared: bool = False  # See `aimem.sync.claims`.
+    shared: bool = False  # See `aimem.sync.shared_handoffs`.
 
     def to_json(self) -> Json:
         fields = {name: value for name, value in self._asdict().items() if name != "lists"}
@@ -64,7 +62,7 @@ class Handoff(NamedTuple):
 def all_handoffs(index: Index) -> list[Handoff]:
     """In the order that they would be taken: manual ones first, then the newest."""
     found, ended = {}, dict[str, State]()
-    for note in reading.handoff_records(index):
+    for note in queries.handoff_records(index):
         id_ = string(note.get("id"))
         if note["type"] == "handoff_end":
             ended.setdefault(id_, "cancelled" if note.get("state") == "cancelled" else "accepted")
@@ -74,7 +72,7 @@ def all_handoffs(index: Index) -> list[Handoff]:
             time = clock.normalise(note.get("time")) or clock.EPOCH
             found[id_] = Handoff(id_, lists=lists, automatic=bool(note.get("automatic")), time=time, **words)  # type: ignore[arg-type]
     reserved = set()
-    for offer, seen in reading.handoff_offers(index):
+    for offer, seen in queries.handoff_offers(index):
         if seen:
             ended.setdefault(offer["handoff"], "accepted")
         elif offer["handoff"] not in ended and _is_pending(offer):
@@ -95,9 +93,9 @@ def all_handoffs(index: Index) -> list[Handoff]:
 
 def _is_pending(offer: Json) -> bool:
     """Is the run or the directly started session that was offered this still going?"""
-    if run := record.published(string(offer.get("run"))):
+    if run := runs.published(string(offer.get("run"))):
         return lease.is_live(run)
-    direct = sessions.load(SessionKey(string(offer.get("harness")), string(offer.get("session"))))
+    direct = direct_sessions.load(SessionKey(string(offer.get("harness")), string(offer.get("session"))))
     return direct is not None and not direct.is_over
 
 
@@ -114,7 +112,7 @@ def store(project_id: str, handoff: Handoff, after: str = "") -> None:
     """`after` is as an event's."""
     check(handoff)
     fields = {name: value for name, value in handoff.to_json().items() if name not in ("state", "shared")}
-    writer.note(project_id, "events", {"type": "handoff", **fields} | ({"after": after} if after else {}))
+    ledger.note(project_id, "events", {"type": "handoff", **fields} | ({"after": after} if after else {}))
 
 
 def new_id() -> str:
@@ -138,7 +136,7 @@ def end(index: Index, id_: str, state: Literal["accepted", "cancelled"], by: str
             raise AimemError(f"there is no handoff {id_[:40]!r}.\n`aimem handoff list --all` lists them.")
         candidates = available(index, session if state == "accepted" else "")
         if chosen := next((handoff for handoff in candidates if handoff.id.startswith(id_)), None):
-            writer.note(index.project.id, "events", {"type": "handoff_end", "id": chosen.id, "state": state, "by": by})
+            ledger.note(index.project.id, "events", {"type": "handoff_end", "id": chosen.id, "state": state, "by": by})
             return chosen._replace(state=state)
     return None
 
@@ -146,12 +144,12 @@ def end(index: Index, id_: str, state: Literal["accepted", "cancelled"], by: str
 def store_automatic(index: Index, key: SessionKey, root: str, workstream: str) -> None:
     events = [
         event
-        for event in reading.events(index, reading.select(index, [key]), _SUMMARISED)
+        for event in queries.events(index, queries.select(index, [key]), _SUMMARISED)
         if event.kind != "checkpoint"
     ]
-    undone = rewinds.undone_in(index, key)
+    undone = sessions.undone_in(index, key)
     handoff = _summarise([event for event in events if event.id not in undone], root, author.user(), workstream)
-    if handoff and all(note.get("id") != handoff.id for note in reading.handoff_records(index)):
+    if handoff and all(note.get("id") != handoff.id for note in queries.handoff_records(index)):
         store(index.project.id, handoff, events[-1].after)
 
 
@@ -167,15 +165,15 @@ def _summarise(events: Sequence[Event], root: str, owner: str, workstream: str) 
     found = lessons.find(_last_messages(events))
     failed = [clip(flat(lesson.text), 240) for lesson in sorted(found, key=lambda lesson: -lesson.score)[:3]]
     failed += [
-        f"`{clip(f.command, 80)}`: {clip(facts.error_line(f.result.text), 120)}"
-        for f in facts.failures(events, root)
+        f"`{clip(f.command, 80)}`: {clip(shell.error_line(f.result.text), 120)}"
+        for f in shell.failures(events, root)
         if not f.passed
     ][-3:]
     lists = {
         "failed": failed,
-        "open_questions": [f"Unanswered: {clip(flat(event.text), 300)}" for event in facts.unanswered(events)[:1]],
-        "next_steps": [clip(todo, 200) for todo in facts.open_todos(events)[:10]],
-        "files_touched": [clip(path, 200) for path in facts.changed_files(events, root)[-20:]],
+        "open_questions": [f"Unanswered: {clip(flat(event.text), 300)}" for event in shell.unanswered(events)[:1]],
+        "next_steps": [clip(todo, 200) for todo in shell.open_todos(events)[:10]],
+        "files_touched": [clip(path, 200) for path in shell.changed_files(events, root)[-20:]],
     }
     last = events[-1]
     return Handoff(

@@ -4,21 +4,18 @@ import os
 from typing import NamedTuple
 
 from aimem import clock
-from aimem.briefing import briefing, handoffs
-from aimem.briefing.briefing import Briefing, Item
+from aimem.briefing import delta, handoffs, story, wiki_briefing
 from aimem.briefing.handoffs import Handoff
-from aimem.capture.catch_up import Warn
-from aimem.delta import packet, story
-from aimem.delta.quoting import clip, flat, size
-from aimem.delta.story import Story
-from aimem.errors import AimemError
+from aimem.briefing.story import Story
+from aimem.briefing.wiki_briefing import Briefing, Item
+from aimem.errors import AimemError, Warn
 from aimem.events import FENCE, Json, SessionKey, digest
-from aimem.index import reading
-from aimem.index.database import Index
-from aimem.projects import workstreams
-from aimem.projects.checkout import Checkout
-from aimem.projects.workstreams import Workstream
-from aimem.settings import schema
+from aimem.store import queries, workstreams
+from aimem.store.checkout import Checkout
+from aimem.store.database import Index
+from aimem.store.workstreams import Workstream
+from aimem.system import settings
+from aimem.text import clip, flat, size
 
 # Claude Code shows a model only a preview past 10,000 UTF-16 units, and Codex cuts past 10,000 bytes.
 BUDGET = 9_500
@@ -37,14 +34,14 @@ class Opening(NamedTuple):
         """Empty when there is nothing to tell. `history` is the path of the file that holds the whole story."""
         opening, closing = f'<{FENCE} id="{token}">\n', f"\n</{FENCE}>"
         budget = BUDGET - size(opening + closing) - 4
-        delta = "" if self.story.is_empty else packet.delta(self.story, budget, history, command)
-        room = budget - min(size(delta), int(BUDGET * _DELTA_SHARE))
+        missed = "" if self.story.is_empty else delta.delta(self.story, budget, history, command)
+        room = budget - min(size(missed), int(BUDGET * _DELTA_SHARE))
         wanted = size(self.briefing.render(min(room, self.briefing_chars)))
         handoff = self.handoff.render(max(room // 2, room - wanted)) if self.handoff else ""
         before = [self.briefing.render(min(room - size(handoff), self.briefing_chars)), handoff]
-        if (left := budget - size("".join(before))) < size(delta):
-            delta = packet.delta(self.story, left, history, command)
-        told = "\n\n".join(filter(None, (*before, delta)))
+        if (left := budget - size("".join(before))) < size(missed):
+            missed = delta.delta(self.story, left, history, command)
+        told = "\n\n".join(filter(None, (*before, missed)))
         return told and opening + told + closing
 
     @property
@@ -76,14 +73,16 @@ def prepare(
     if source == "compact":  # The delta went with the session's start, and is in the summary.
         told = told._replace(events=[], positions={})
     try:
-        settings = schema.briefing(here)
+        chosen = settings.briefing(here)
     except AimemError as error:
         warn(f"{error}\nUntil then, the briefing has its default settings.")
-        settings = schema.Briefing()
+        chosen = settings.Briefing()
     listed = (
-        briefing.gather(index.project, paused(index, workstream)) if settings.inject_on_session_start else Briefing({})
+        wiki_briefing.gather(index.project, paused(index, workstream))
+        if chosen.inject_on_session_start
+        else Briefing({})
     )
-    opening = Opening(told, listed, settings.max_chars, None)
+    opening = Opening(told, listed, chosen.max_chars, None)
     if reader and source != "compact" and opening.briefing_mark == _briefing_held(index, reader):
         opening = opening._replace(briefing=Briefing({}))
     if source in ("compact", "clear") or (source == "new" and workstream):
@@ -111,7 +110,7 @@ def paused(index: Index, current: Workstream | None) -> list[Item]:
     items = []
     for handoff in handoffs.all_handoffs(index):
         left = [*handoff.lists["open_questions"], *handoff.lists["next_steps"]]
-        recent = clock.to_seconds(clock.now()) - clock.to_seconds(handoff.time) < briefing.PAUSED_SECONDS
+        recent = clock.to_seconds(clock.now()) - clock.to_seconds(handoff.time) < wiki_briefing.PAUSED_SECONDS
         if handoff.automatic and handoff.state == "open" and handoff.workstream in others and left and recent:
             name = flat(others[handoff.workstream].name)
             offer = f"If the user wants it, offer `aimem run --workstream {name}`. {clip(left[0], 120)}"
@@ -121,6 +120,6 @@ def paused(index: Index, current: Workstream | None) -> list[Item]:
 
 def _briefing_held(index: Index, reader: SessionKey) -> str:
     """The mark of the briefing that the session still has: its last, unless a compaction came after."""
-    offers = [offer for offer in reading.delivered(index, reader).values() if offer.get("briefing")]
+    offers = [offer for offer in queries.delivered(index, reader).values() if offer.get("briefing")]
     last = max(offers, key=lambda offer: str(offer.get("time")), default={})
-    return str(last["briefing"]) if last and str(last.get("time")) >= reading.last_compaction(index, reader) else ""
+    return str(last["briefing"]) if last and str(last.get("time")) >= queries.last_compaction(index, reader) else ""

@@ -1,21 +1,20 @@
 """What a session would be told now. Nothing is consumed."""
 
-from aimem import screen
-from aimem.briefing import briefing, opening
+from aimem.briefing import opening, wiki_briefing
 from aimem.capture.catch_up import locate, read_project
 from aimem.events import SessionKey
 from aimem.harness_profiles.base import Profile
-from aimem.projects import bindings, workstreams
-from aimem.projects.scope import Scope
-from aimem.projects.workstreams import Workstream
-from aimem.settings import schema
-from aimem.storage.processes import which
+from aimem.store import bindings, workstreams
+from aimem.store.scope import Scope
+from aimem.store.workstreams import Workstream
+from aimem.system import screen, settings
+from aimem.system.processes import which
 
 
 def briefing_for(here: Scope) -> str:
     paused = read_project(here.project, lambda index: opening.paused(index, here.workstream)) if here.project else []
-    budget = min(schema.briefing(here.checkout).max_chars, opening.BUDGET - 100)
-    return briefing.gather(here.project, paused).render(budget)
+    budget = min(settings.briefing(here.checkout).max_chars, opening.BUDGET - 100)
+    return wiki_briefing.gather(here.project, paused).render(budget)
 
 
 def opening_for(here: Scope, profile: Profile, *, fresh: bool = False) -> str:

@@ -16,14 +16,14 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from aimem.capture import discovery, pipeline
-from aimem.capture.catch_up import Warn, ignored_paths, import_source
+from aimem.capture.catch_up import ignored_paths, import_source
 from aimem.capture.pipeline import Batch
-from aimem.errors import AimemError
+from aimem.errors import AimemError, Warn
 from aimem.events import Json, SessionKey
 from aimem.harness_profiles.base import Source, Unreadable
-from aimem.index import reading
-from aimem.index.database import Index
-from aimem.index.follow import follow
+from aimem.store import queries
+from aimem.store.database import Index
+from aimem.store.indexer import follow
 
 COMMIT_BYTES = 8 << 20
 _SESSION_BYTES = 2000  # What a session counts for beside its events.
@@ -52,7 +52,7 @@ class Importer:
         index.db.execute("PRAGMA wal_autocheckpoint = 50000")  # In pages.
         gc.freeze()  # Or each collection walks the list of sessions, and so makes the child copy it.
         follow(index)
-        loads = _loads(sources, reading.cursors(index, [pipeline.stored_key(one) for one in sources]))
+        loads = _loads(sources, queries.cursors(index, [pipeline.stored_key(one) for one in sources]))
         finished = 0
         with closing(_from_a_child(loads) if len(sources) >= _WORTH_A_PROCESS else loads) as arriving:
             for load in arriving:

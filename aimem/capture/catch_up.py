@@ -5,23 +5,22 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from typing import TypeVar
 
-from aimem import harness_profiles, screen
-from aimem.errors import AimemError
+from aimem import harness_profiles
+from aimem.capture import direct_sessions
+from aimem.capture.direct_sessions import DirectSession
+from aimem.errors import AimemError, Warn
 from aimem.harness_profiles.base import Source, Unreadable
-from aimem.index import database, reading
-from aimem.index.database import Index
-from aimem.index.follow import follow
-from aimem.projects import bindings, scope, workstreams
-from aimem.projects.bindings import Binding
-from aimem.projects.checkout import same_path
-from aimem.projects.registry import Project
-from aimem.projects.workstreams import Workstream
-from aimem.runs import sessions
-from aimem.runs.sessions import Direct
 from aimem.sanitizer.paths import IgnoredPaths
+from aimem.store import bindings, database, queries, scope, workstreams
+from aimem.store.bindings import Binding
+from aimem.store.checkout import same_path
+from aimem.store.database import Index
+from aimem.store.indexer import follow
+from aimem.store.registry import Project
+from aimem.store.workstreams import Workstream
+from aimem.system import screen
 
 T = TypeVar("T")
-Warn = Callable[[str], None]
 
 _SEARCHED = 8
 
@@ -55,7 +54,7 @@ def catch_up(index: Index, workstream: Workstream, warn: Warn) -> None:
 
 
 def catch_up_direct(index: Index, warn: Warn) -> None:
-    for direct in sessions.of_project(index.project.ids):
+    for direct in direct_sessions.of_project(index.project.ids):
         for source in direct_sources(direct, warn):
             try:
                 import_source(index, source, partial(ignored_paths, direct.cwd, warn), direct.cwd)
@@ -63,8 +62,8 @@ def catch_up_direct(index: Index, warn: Warn) -> None:
                 warn(str(fault))
 
 
-def direct_sources(direct: Direct, warn: Warn) -> list[Source]:
-    if not direct.session.startswith(sessions.ANY):
+def direct_sources(direct: DirectSession, warn: Warn) -> list[Source]:
+    if not direct.session.startswith(direct_sessions.ANY):
         return list(locate([Binding(*direct.key, direct.path)], warn))
     found = (
         source for source in harness_profiles.get(direct.harness).discover(direct.cwd) if isinstance(source, Source)
@@ -73,7 +72,7 @@ def direct_sources(direct: Direct, warn: Warn) -> list[Source]:
 
 
 def import_source(index: Index, source: Source, ignored: Callable[[], IgnoredPaths], cwd: str) -> None:
-    while (stamp := source.stamp()) != (cursor := reading.cursor(index, source.key)).get("stamp") or not stamp:
+    while (stamp := source.stamp()) != (cursor := queries.cursor(index, source.key)).get("stamp") or not stamp:
         from aimem.capture import pipeline  # Most reads find nothing new, and need none of this.
 
         chunk = pipeline.read(source, cursor, final=False)
@@ -109,10 +108,10 @@ def locate(wanted: Iterable[Binding], warn: Warn) -> Iterator[Source]:
 
 
 def ignored_paths(folder: str, warn: Warn) -> IgnoredPaths:
-    from aimem.settings import schema
+    from aimem.sanitizer import paths
 
     try:
-        return schema.ignored_paths(scope.checkout_of(folder))
+        return paths.from_settings(scope.checkout_of(folder))
     except AimemError as error:
         warn(f"{error}\nUntil then, tool calls and results are stored without their content.")
         return IgnoredPaths(everything=True)

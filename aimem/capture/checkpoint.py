@@ -4,12 +4,11 @@ from collections import Counter
 
 from aimem import clock
 from aimem.events import Event, SessionKey, digest
-from aimem.index import reading
-from aimem.index.database import Index
-from aimem.index.follow import follow
-from aimem.ledger import writer
-from aimem.projects.git import git
 from aimem.sanitizer.gate import seal_event
+from aimem.store import ledger, queries
+from aimem.store.database import Index
+from aimem.store.indexer import follow
+from aimem.system.git import git
 
 _LISTED_FILES = 40
 
@@ -30,11 +29,11 @@ def describe(worktree: str) -> str:
 def store(index: Index, key: SessionKey, text: str) -> None:
     """At most one for each point that a session has reached, so an idle run adds nothing."""
     follow(index)
-    cursor = reading.cursor(index, key)
-    session = reading.session(index, key)
+    cursor = queries.cursor(index, key)
+    session = queries.session(index, key)
     id_ = digest(f"checkpoint:{key}:{cursor.get('seq')}")
-    if text and session and session.events and cursor and not reading.owners(index, [id_]):
+    if text and session and session.events and cursor and not queries.owners(index, [id_]):
         event = Event(id_, "checkpoint", "system", *key, max(clock.now(), session.last), cursor["seq"], text)
         event = event._replace(after=session.place if session.place > event.time else "")
-        writer.append(index.project.id, "events", [record for record in [seal_event(event, Counter())] if record])
+        ledger.append(index.project.id, "events", [record for record in [seal_event(event, Counter())] if record])
         follow(index)

@@ -7,13 +7,12 @@ from contextlib import suppress
 from functools import cache
 
 from aimem import harness_profiles
-from aimem.capture.arrival import LIVE_SECONDS
-from aimem.capture.catch_up import Warn
-from aimem.errors import AimemError
+from aimem.capture.admission import LIVE_SECONDS
+from aimem.errors import AimemError, Warn
 from aimem.events import Draft, SessionKey
 from aimem.harness_profiles.base import Profile, Source, Unreadable
-from aimem.projects import checkout, places, resolving, scope
 from aimem.sanitizer.gate import clean
+from aimem.store import checkout, places, project_lookup, scope
 
 _SLACK_SECONDS = 5
 _AHEAD_SESSIONS = 32
@@ -74,7 +73,7 @@ def adoptable(
     """This worktree's sessions that can be resumed, newest first, each with its first request."""
     root = checkout.comparable(worktree)
     here = scope.checkout_of(root)
-    own = resolving.find(here)
+    own = project_lookup.find(here)
     # Sessions from the time of another repository at this path are that one's.
     since = max([since, *(until for until, id_ in places.earlier_at(here) if not own or id_ not in own.ids)])
 

@@ -11,17 +11,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from aimem import clock, harness_profiles
-from aimem.capture.arrival import Arrival
+from aimem.capture.admission import Admission
 from aimem.events import Draft, Event, Json, Proof, SessionKey, digest
 from aimem.harness_profiles.base import Reading, Source
-from aimem.index import reading
-from aimem.index.database import Index
-from aimem.index.follow import follow
-from aimem.ledger import writer
 from aimem.sanitizer import credential_files
 from aimem.sanitizer.gate import Sealed, clean, seal, seal_event
 from aimem.sanitizer.paths import IgnoredPaths
-from aimem.storage import locks
+from aimem.store import ledger, queries
+from aimem.store.database import Index
+from aimem.store.indexer import follow
+from aimem.system import locks
 
 IGNORED = "[not kept: [capture] ignore_paths]"
 RECALLED = "[not kept: recalled from memory]"
@@ -164,11 +163,11 @@ def commit(index: Index, batches: Sequence[Batch]) -> Committed:
     done = Committed(Counter(), set(), set())
     with locks.held(f"{index.project.id}.import"):
         follow(index)
-        owners = reading.owners(index, [event.id for batch in batches for event in batch.events])
-        arrival = Arrival(index)
+        owners = queries.owners(index, [event.id for batch in batches for event in batch.events])
+        arrival = Admission(index)
         records: list[Sealed] = []
         latest: dict[SessionKey, Batch] = {}
-        stored = reading.cursors(index, [batch.key for batch in batches])
+        stored = queries.cursors(index, [batch.key for batch in batches])
         for batch in batches:
             current = latest[batch.key].cursor if batch.key in latest else json.loads(stored.get(batch.key, "{}"))
             if batch.start != current:
@@ -179,12 +178,12 @@ def commit(index: Index, batches: Sequence[Batch]) -> Committed:
                 records += new
                 latest[batch.key] = batch
         if latest:
-            writer.append(index.project.id, "events", records, [batch.sealed_cursor for batch in latest.values()])
+            ledger.append(index.project.id, "events", records, [batch.sealed_cursor for batch in latest.values()])
             follow(index)
     return done
 
 
-def _admitted(arrival: Arrival, batch: Batch) -> list[Stored]:
+def _admitted(arrival: Admission, batch: Batch) -> list[Stored]:
     floor = arrival.floor(batch.key, batch.start, batch.events[0].time) if batch.events else ""
     return [
         event._replace(record=event.record.following(after)) if after else event
@@ -206,7 +205,7 @@ def _new_records(index: Index, batch: Batch, owners: dict[str, tuple[str, int]],
         elif (owner := owners[event.id])[0] != batch.key.session:  # A fork: the event stays where it was first seen.
             shared[owner[0]] = max(owner[1], shared.get(owner[0], 0))
     notes = [{"type": "share", "owner": owner, "seq": seq} for owner, seq in shared.items()]
-    known = reading.delivered(index, batch.key) if batch.proofs else {}
+    known = queries.delivered(index, batch.key) if batch.proofs else {}
     for token, parent in dict(batch.proofs).items():
         if token not in known:
             notes.append({"type": "delivery", "token": token, "parent": parent and digest(parent, 8)})

@@ -6,18 +6,17 @@ from functools import cache, partial
 
 from aimem import harness_profiles
 from aimem.capture import discovery
-from aimem.capture.catch_up import Warn, ignored_paths
-from aimem.errors import AimemError
+from aimem.capture.catch_up import ignored_paths
+from aimem.errors import AimemError, Warn
 from aimem.events import Json
 from aimem.harness_profiles.base import Source, Unreadable
-from aimem.index import database, reading
-from aimem.index.database import Index
-from aimem.index.follow import follow
-from aimem.projects import checkout, places, registry, resolving, scope
-from aimem.projects.checkout import Checkout
-from aimem.projects.registry import Project
-from aimem.projects.scope import Scope
-from aimem.settings.files import SettingsError, switch, user_file
+from aimem.store import checkout, database, places, project_lookup, queries, registry, scope
+from aimem.store.checkout import Checkout
+from aimem.store.database import Index
+from aimem.store.indexer import follow
+from aimem.store.registry import Project
+from aimem.store.scope import Scope
+from aimem.system.settings_files import SettingsError, switch, user_file
 
 Owner = Project | Checkout  # A checkout, while it has no project.
 
@@ -46,7 +45,7 @@ def records(owner: Owner, sources: Sequence[Source], warn: Warn) -> Iterator[Jso
     from aimem.capture import pipeline
 
     keys = [pipeline.stored_key(source) for source in sources]
-    cursors = database.using(owner, partial(reading.cursors, keys=keys)) if isinstance(owner, Project) else {}
+    cursors = database.using(owner, partial(queries.cursors, keys=keys)) if isinstance(owner, Project) else {}
     ignored = cache(partial(ignored_paths, warn=warn))
     for key, source in zip(keys, sources, strict=True):
         cursor: Json | None = json.loads(cursors.get(key, "{}"))
@@ -63,7 +62,7 @@ def records(owner: Owner, sources: Sequence[Source], warn: Warn) -> Iterator[Jso
 
 def _stamps(index: Index) -> set[str]:
     follow(index)
-    return reading.stamps(index)
+    return queries.stamps(index)
 
 
 def _checkout_at(cwd: str, here: Scope | None, warn: Warn) -> Checkout | None:
@@ -86,12 +85,12 @@ def _owner_of(theirs: Checkout, former: str, here: Scope | None) -> Owner | None
         project = registry.by_id(former)
         return project if here is None or here.project == project else None
     if here is None:
-        return resolving.find(theirs) or theirs
+        return project_lookup.find(theirs) or theirs
     ours = here.checkout
     same = theirs.alias == ours.alias and (bool(ours.alias) or checkout.same_path(theirs.anchor, ours.anchor))
     # Outside git there is only the path to go by, and home holds everything.
     below = not (ours.in_git or theirs.in_git or theirs.alias) and places.encloses(ours.root, theirs.root)
-    if same or below or (here.project is not None and resolving.was_at(here.project, theirs)):
+    if same or below or (here.project is not None and project_lookup.was_at(here.project, theirs)):
         return here.project or ours
     return None
 

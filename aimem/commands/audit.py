@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 
-from aimem import clock, screen
+from aimem import clock
 from aimem.capture.catch_up import read_project
 from aimem.commands import parsing
 from aimem.events import Json
-from aimem.index import reading
-from aimem.index.database import Index
-from aimem.ledger import segments
-from aimem.projects import registry, scope
-from aimem.projects.registry import GLOBAL, Project
-from aimem.screen import count
-from aimem.team import hosting
+from aimem.serve import hosting
+from aimem.store import queries, registry, scope, segments
+from aimem.store.database import Index
+from aimem.store.registry import GLOBAL, Project
+from aimem.system import screen
+from aimem.text import count
 from aimem.wiki import author, guarding, paths, repository
 from aimem.wiki.git import Change
 
@@ -97,11 +96,11 @@ def _project_change(record: Json) -> str:
 
 def _handoff_changes(index: Index) -> list[tuple[object, str, object, str]]:
     changes: list[tuple[object, str, object, str]] = []
-    for record in reading.handoff_records(index):
+    for record in queries.handoff_records(index):
         verb = {"accepted": "Accept", "cancelled": "Cancel"}.get(str(record.get("state")), "Begin")
         by = "aimem" if record.get("automatic") else record.get("by") or record.get("harness") or record.get("owner")
         changes.append((record.get("time"), "handoff", by, f"{verb} handoff {record.get('id')}"))
-    for offer, seen in reading.handoff_offers(index):
+    for offer, seen in queries.handoff_offers(index):
         verb = "Deliver" if seen else "Offer"
         changes.append((offer.get("time"), "handoff", "aimem", f"{verb} handoff {offer['handoff']} to a session"))
     return changes

@@ -1,21 +1,20 @@
 """The dream that a supervisor or `aimem serve` sets off while the user is idle."""
 
 from aimem.errors import AimemError
-from aimem.learning import activity, dream
-from aimem.models import config
-from aimem.models.spend import CapReached
-from aimem.projects import registry
-from aimem.runs import faults, worker
+from aimem.learning import dream, idleness, llm_settings
+from aimem.store import log, registry
+from aimem.store.spend import CapReached
+from aimem.system import workers
 
 
 def main(argv: list[str]) -> int:
-    began = activity.mark()
+    began = idleness.mark()
     try:
-        if (settings := config.llm()).provider and worker.take_turn(argv[0], "autodream", 0):
+        if (settings := llm_settings.llm()).provider and workers.take_turn(argv[0], "autodream", 0):
             for project in registry.all_projects():
                 list(dream.dream(project, settings, began))
     except (dream.Returned, CapReached):
         pass
     except AimemError as error:
-        faults.note("dream", str(error))
+        log.note("dream", str(error))
     return 0

@@ -4,8 +4,8 @@ from aimem.commands import parsing
 from aimem.commands.consolidate import report
 from aimem.learning.bootstrap import first_pages
 from aimem.learning.consolidate import consolidate
-from aimem.learning.desk import Desk
-from aimem.projects import resolving, scope
+from aimem.learning.page_batch import PageBatch
+from aimem.store import project_lookup, scope
 from aimem.wiki import repository
 
 
@@ -16,11 +16,11 @@ def main(argv: list[str]) -> int:
     parser.add_json()
     args = parser.read(argv)
     here = scope.current()
-    project = here.project or resolving.ensure(here.checkout)
+    project = here.project or project_lookup.ensure(here.checkout)
     with repository.opened(project) as wiki:
-        desk = Desk(project, wiki)
-        first_pages(desk, here.checkout.root)
-        pages = desk.commit("Bootstrap from the checkout")
+        batch = PageBatch(project, wiki)
+        first_pages(batch, here.checkout.root)
+        pages = batch.commit("Bootstrap from the checkout")
     outcome = consolidate(project, here.checkout.root)
     report(outcome._replace(pages=[*pages, *outcome.pages]), as_json=args.json)
     return 0

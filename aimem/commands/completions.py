@@ -7,10 +7,9 @@ from contextlib import redirect_stdout, suppress
 
 from aimem import cli
 from aimem.commands import parsing
-from aimem.harness_profiles import HARNESSES
-from aimem.moving import TOOLS
-from aimem.recall.search import KINDS
-from aimem.wiring import agents
+from aimem.harness_profiles import HARNESSES, known_agents
+from aimem.search.searching import KINDS
+from aimem.setup.other_tools import TOOLS
 
 _BASH = """\
 _aimem() {
@@ -27,7 +26,7 @@ def main(argv: list[str]) -> int:
     parser = parsing.parser("completions", 'For example, in ~/.bashrc: eval "$(aimem completions bash)"')
     parser.add_argument("shell", choices=("bash", "zsh", "fish"))
     shell = parser.read(argv).shell
-    names = " ".join(agent.name for agent in agents.every())
+    names = " ".join(agent.name for agent in known_agents.every())
     words = {name: _words(name) for name in cli.COMMANDS}
     values = {"agent": names, "harness": names, "kind": " ".join(KINDS), "from": " ".join(TOOLS)}
     if shell == "fish":

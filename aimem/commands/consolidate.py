@@ -2,19 +2,17 @@
 
 import os
 
-from aimem import screen
 from aimem.capture.catch_up import read_project
 from aimem.commands import parsing
 from aimem.errors import AimemError
 from aimem.events import SessionKey
-from aimem.index import reading
-from aimem.learning import ageing, memory_folder
+from aimem.learning import ageing, llm_settings, memory_folder
 from aimem.learning.consolidate import Outcome, consolidate
-from aimem.learning.desk import Desk
-from aimem.models import config
-from aimem.projects import scope
-from aimem.projects.registry import Project
-from aimem.screen import count
+from aimem.learning.page_batch import PageBatch
+from aimem.store import queries, scope
+from aimem.store.registry import Project
+from aimem.system import screen
+from aimem.text import count
 from aimem.wiki import paths, repository
 
 
@@ -34,7 +32,7 @@ def main(argv: list[str]) -> int:
     outcome = Outcome(0, [])
     problems = list[str]()
     if project := here.project:
-        session = read_project(project, lambda index: args.session and reading.session_by_prefix(index, args.session))
+        session = read_project(project, lambda index: args.session and queries.session_by_prefix(index, args.session))
         if args.session and not session:
             raise AimemError(f"this project has no session {args.session!r}.\n`aimem log --all` shows the ids.")
         only = [session.key] if session else None
@@ -44,7 +42,7 @@ def main(argv: list[str]) -> int:
             problems = _ask_model(project, here.checkout.root, only, outcome.pages)
         if args.age and paths.exists(project):
             with repository.opened(project) as wiki:
-                outcome.pages.extend(ageing.age(Desk(project, wiki)))
+                outcome.pages.extend(ageing.age(PageBatch(project, wiki)))
         if args.export:
             folder = os.path.join(here.checkout.root, ".memory")
             written = memory_folder.export(project, folder)
@@ -55,10 +53,10 @@ def main(argv: list[str]) -> int:
 
 def _ask_model(project: Project, root: str, only: list[SessionKey] | None, pages: list[str]) -> list[str]:
     """If one is set. Adds to `pages`, and gives what went wrong."""
-    settings, problems = config.llm(), list[str]()
+    settings, problems = llm_settings.llm(), list[str]()
     if not settings.provider:
         return []
-    from aimem.learning.enrich import enrich
+    from aimem.learning.llm_pages import enrich
 
     screen.remark(f"asking {settings.name}, within today's cap of {settings.daily_tokens:,} tokens.")
     try:

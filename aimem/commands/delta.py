@@ -1,9 +1,10 @@
 """`aimem delta`."""
 
-from aimem import harness_profiles, screen
+from aimem import harness_profiles
 from aimem.briefing import preview
 from aimem.commands import parsing
-from aimem.projects import scope
+from aimem.store import scope
+from aimem.system import screen
 
 
 def main(argv: list[str]) -> int:

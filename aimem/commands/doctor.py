@@ -1,13 +1,14 @@
 """`aimem doctor`."""
 
-from aimem import clock, damage, health, screen
+from aimem import clock
 from aimem.commands import parsing
-from aimem.edits.changes import shown
 from aimem.events import Json
-from aimem.runs import faults
-from aimem.storage import folders
+from aimem.harness_profiles import known_agents
+from aimem.setup import damaged_files, health
+from aimem.store import log
 from aimem.sync import background, remotes
-from aimem.wiring import agents
+from aimem.system import folders, screen
+from aimem.system.file_changes import shown
 
 
 def main(argv: list[str]) -> int:
@@ -18,14 +19,14 @@ def main(argv: list[str]) -> int:
     parser.add_json()
     args = parser.read(argv)
     if args.clear:
-        faults.clear()
-    damaged = damage.problems(accept=args.clear)
+        log.clear()
+    damaged = damaged_files.problems(accept=args.clear)
     seconds, unwritable = health.probe()
     captured, unreadable = health.captures()
     disk, full = health.disk()
     problems, rows = [*unwritable, *unreadable, *damaged, *full], []
-    for agent in agents.installed():
-        states, found = health.wiring(agent)
+    for agent in known_agents.installed():
+        states, found = health.wiring_states(agent)
         rows.append(
             {"agent": agent.name, **states, "captured": captured.get(agent.name), "others": health.rivals(agent)}
         )
@@ -35,7 +36,7 @@ def main(argv: list[str]) -> int:
     known = remotes.load()
     report["remotes"] = [remotes.shown(url) for url in (known.personal, *known.teams.values()) if url]
     report["synced"] = background.last().get("time")
-    report["set_aside"] = damage.histories_set_aside()
+    report["set_aside"] = damaged_files.histories_set_aside()
     report["faults"] = [problem._asdict() for problem in problems]
     if args.json:
         screen.print_json(report)

@@ -1,13 +1,12 @@
 """`aimem dream`."""
 
-from aimem import screen
 from aimem.commands import parsing
 from aimem.errors import AimemError
-from aimem.learning import activity, dream
+from aimem.learning import dream, idleness, llm_settings
 from aimem.learning.dream import Outcome
-from aimem.models import config
-from aimem.projects import scope
-from aimem.settings.files import user_file
+from aimem.store import scope
+from aimem.system import screen
+from aimem.system.settings_files import user_file
 
 
 def main(argv: list[str]) -> int:
@@ -16,7 +15,7 @@ def main(argv: list[str]) -> int:
     parser.add_json()
     args = parser.read(argv)
     project = scope.current().project
-    settings = config.llm()
+    settings = llm_settings.llm()
     outcomes = []
     if not settings.provider and not args.plan:
         raise AimemError(
@@ -30,7 +29,7 @@ def main(argv: list[str]) -> int:
                 Outcome([page.path for page in cluster], reason="a cluster.") for cluster in dream.clusters(project)
             ]
         elif project:
-            for outcome in dream.dream(project, settings, activity.mark()):
+            for outcome in dream.dream(project, settings, idleness.mark()):
                 outcomes.append(outcome)  # One by one, so that a stop still reports what was done.
     except dream.Returned:
         screen.remark("stopped, since an agent is in use again.")

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import trio
 
+from aimem.capture.usage_monitor import Monitor
 from aimem.commands import parsing
 from aimem.errors import AimemError
-from aimem.feed.access import Access, lasting_token
-from aimem.feed.server import Feed
-from aimem.usage.monitor import Monitor
+from aimem.serve.access import Access, lasting_token
+from aimem.serve.feed import Feed
 
 DEFAULT_PORT = 47331
 

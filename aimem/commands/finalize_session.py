@@ -1,13 +1,13 @@
 """`aimem finalize-session`."""
 
-from aimem import screen
+from aimem.capture import direct_sessions
 from aimem.commands import parsing
-from aimem.direct import finishing
 from aimem.errors import AimemError
-from aimem.projects import scope
-from aimem.runs import sessions
-from aimem.screen import count
-from aimem.wiring import agents
+from aimem.harness_profiles import known_agents
+from aimem.launcher import after_session
+from aimem.store import scope
+from aimem.system import screen
+from aimem.text import count
 
 
 def main(argv: list[str]) -> int:
@@ -18,10 +18,10 @@ def main(argv: list[str]) -> int:
     parser.add_json()
     args = parser.read(argv)
     project = scope.current().project
-    agent = args.agent and agents.name_of(args.agent)
+    agent = args.agent and known_agents.name_of(args.agent)
     known = [
         direct
-        for direct in sorted(sessions.of_project(project.ids if project else ()), key=lambda direct: direct.seen)
+        for direct in sorted(direct_sessions.of_project(project.ids if project else ()), key=lambda direct: direct.seen)
         if direct.session.startswith(args.session) and agent in (None, direct.harness)
     ]
     if args.session and not known:
@@ -30,7 +30,7 @@ def main(argv: list[str]) -> int:
             "For one that hooks never saw, run `aimem import`, then `aimem consolidate`."
         )
     chosen = [direct.key for direct in known if not direct.wrapped_up][0 if args.all else -1 :]
-    pages = finishing.tend(project, screen.remark, chosen) if project else []
+    pages = after_session.tend(project, screen.remark, chosen) if project else []
     if args.json:
         screen.print_json({"sessions": [key._asdict() for key in chosen], "pages": pages})
     else:

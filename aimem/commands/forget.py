@@ -2,23 +2,21 @@
 
 import argparse
 
-from aimem import clock, screen
+from aimem import clock
 from aimem.capture import unimported
 from aimem.capture.unimported import Owner
 from aimem.commands import parsing
-from aimem.delta import quoting
 from aimem.errors import UsageError
 from aimem.events import Json
-from aimem.forget import carry_out, plan
-from aimem.forget.plan import Request
 from aimem.harness_profiles.base import Source
-from aimem.projects import registry, resolving, scope
-from aimem.projects.registry import GLOBAL, Project
-from aimem.recall import periods
-from aimem.sanitizer.markup import strip_controls
-from aimem.screen import count
-from aimem.sync import background, remotes
-from aimem.wiki import author, guarding, mending, paths, reading
+from aimem.search import periods
+from aimem.store import project_lookup, registry, scope
+from aimem.store.registry import GLOBAL, Project
+from aimem.sync import background, forget_plan, forgetting, remotes
+from aimem.sync.forget_plan import Request
+from aimem.system import screen
+from aimem.text import clip, count, flat, strip_controls
+from aimem.wiki import author, damage, guarding, paths, reading
 
 _OUT_OF_REACH = (
     "this cannot reach: the harnesses' own transcripts, and what other sessions were told; a running session's history "
@@ -76,7 +74,7 @@ def _request(args: argparse.Namespace) -> tuple[Request, Project | None]:
     if args.session is not None:
         return Request("session", args.session), scope.required(here)
     if args.text is not None:
-        if len((text := strip_controls(args.text).strip()).encode()) < 3 or text.lower() in plan.FORGOTTEN:
+        if len((text := strip_controls(args.text).strip()).encode()) < 3 or text.lower() in forget_plan.FORGOTTEN:
             raise UsageError("that text is too short or too common to forget safely.\nGive more of it.")
         return Request("text", text), None
     if args.before is not None:
@@ -90,7 +88,7 @@ def _reach(args: argparse.Namespace, request: Request, only: Project | None) -> 
     """Each project to forget in, with its sessions that are not imported yet."""
     here = scope.current()
     if only and only != here.project:
-        return [(only, carry_out.sources_of(only, screen.remark))]
+        return [(only, forgetting.sources_of(only, screen.remark))]
     everywhere = args.everywhere and not only
     projects = registry.all_projects() if everywhere else filter(None, [here.project])
     found: dict[Owner, list[Source]] = {project: [] for project in projects}
@@ -101,13 +99,13 @@ def _reach(args: argparse.Namespace, request: Request, only: Project | None) -> 
 def _forget(owner: Owner, request: Request, sources: list[Source], *, confirm: bool) -> Json:
     if not isinstance(owner, Project):  # It gets a project only to hold the tombstone.
         records = [
-            record for record in unimported.records(owner, sources, screen.remark) if plan.names(request, record)
+            record for record in unimported.records(owner, sources, screen.remark) if forget_plan.names(request, record)
         ]
         if not (records and confirm):
             return {"records": records}
-    project = owner if isinstance(owner, Project) else resolving.ensure(owner)
-    aside = mending.set_aside(paths.folder_of(project))
-    planned, affected = carry_out.forget(project, request, sources, confirm=confirm)
+    project = owner if isinstance(owner, Project) else project_lookup.ensure(owner)
+    aside = damage.set_aside(paths.folder_of(project))
+    planned, affected = forgetting.forget(project, request, sources, confirm=confirm)
     known = remotes.load()
     if (team := remotes.shown(known.team_of(project.ids))) and request.by == "project":
         screen.remark(f"this project leaves its team, at {team}. The team's wiki keeps its pages.")
@@ -148,9 +146,7 @@ def _describe(summary: Json, request: Request, *, confirmed: bool) -> None:
     )
     if not confirmed:
         for event in events[:8]:  # Behind `>`, so that an agent's preview is not stored in turn.
-            screen.say(
-                f"  > {clock.short(event['time'])} {event['harness']}: {quoting.clip(quoting.flat(event['text']), 90)}"
-            )
+            screen.say(f"  > {clock.short(event['time'])} {event['harness']}: {clip(flat(event['text']), 90)}")
         for verb, name in (("remove", "pages_removed"), ("edit", "pages_edited")):
             for path in summary[name][:20]:
                 screen.say(f"  > {verb} {path}")

@@ -2,14 +2,15 @@
 
 import argparse
 
-from aimem import clock, screen
+from aimem import clock
 from aimem.briefing import handoffs
 from aimem.briefing.handoffs import Handoff
 from aimem.commands import parsing
-from aimem.delta.quoting import clip, flat
 from aimem.errors import AimemError
-from aimem.projects import scope
+from aimem.store import scope
 from aimem.sync import handoff_requests
+from aimem.system import screen
+from aimem.text import clip, flat
 from aimem.wiki import author
 
 _FLAGS = {"failed": "--failed", "open_questions": "--open", "next_steps": "--next", "files_touched": "--file"}

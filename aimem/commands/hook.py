@@ -8,7 +8,7 @@ import select
 import time
 from _blake2 import blake2b
 
-from aimem.storage import folders
+from aimem.system import folders
 
 _HEARTBEAT_SECONDS = 30  # As in `runs.sessions`.
 _PROMPTS, _TOOLS = ("UserPromptSubmit", "BeforeAgent"), ("PostToolUse", "AfterTool")
@@ -23,9 +23,9 @@ def main(argv: list[str]) -> int:
                     return 0
             except (OSError, ValueError):
                 pass
-    from aimem.direct import dispatch
+    from aimem.launcher import hook
 
-    return dispatch.main(argv, begun)
+    return hook.main(argv, begun)
 
 
 def _ready_input() -> bytes:

@@ -3,14 +3,13 @@
 import argparse
 from functools import partial
 
-from aimem import screen
 from aimem.capture import unimported
 from aimem.commands import parsing
-from aimem.index import database
-from aimem.moving import TOOLS
-from aimem.projects import resolving, scope
-from aimem.projects.registry import Project
-from aimem.screen import count
+from aimem.setup.other_tools import TOOLS
+from aimem.store import database, project_lookup, scope
+from aimem.store.registry import Project
+from aimem.system import screen
+from aimem.text import count
 
 
 def main(argv: list[str]) -> int:
@@ -42,7 +41,7 @@ def main(argv: list[str]) -> int:
         with screen.progress(total, "Importing") as advance:
             importer = Importer(problems.append, advance)
             for owner, sources in by_owner.items():
-                project = owner if isinstance(owner, Project) else resolving.ensure(owner)
+                project = owner if isinstance(owner, Project) else project_lookup.ensure(owner)
                 database.using(project, partial(importer.run, sources=sources))
         summary |= {**importer.counts, "sessions": len(importer.changed)}
     for problem in dict.fromkeys(problems):
@@ -55,10 +54,10 @@ def main(argv: list[str]) -> int:
 
 
 def _from_tool(args: argparse.Namespace) -> None:
-    from aimem.moving.choosing import bring_in
+    from aimem.setup.importers import import_from
 
     tool, path = [*args.tool, ""][:2]
-    summary = bring_in(tool, path, args.project, screen.remark, everywhere=args.all)
+    summary = import_from(tool, path, args.project, screen.remark, everywhere=args.all)
     if args.json:
         screen.print_json(summary)
         return

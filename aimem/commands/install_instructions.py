@@ -4,10 +4,11 @@ import os
 from functools import partial
 
 from aimem.commands import parsing
-from aimem.commands.wiring_options import carry_out
+from aimem.commands.wiring_options import show_or_apply
+from aimem.harness_profiles import known_agents
 from aimem.harness_profiles.agent import SHARED_SKILLS
-from aimem.projects import scope
-from aimem.wiring import agents, instructions, parts
+from aimem.setup import instructions, wiring
+from aimem.store import scope
 
 
 def main(argv: list[str]) -> int:
@@ -17,8 +18,8 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--print", action="store_true", help="only show the change")
     args = parser.read(argv)
     paths = [os.path.abspath(args.target)] if args.target else instructions.targets(scope.current().checkout.root)
-    jobs = {"Instructions": partial(parts.installing, [instructions.block(path) for path in paths])}
+    jobs = {"Instructions": partial(wiring.installing, [instructions.block(path) for path in paths])}
     if not args.no_skills:
-        places = [agent.skills for agent in agents.installed() if agent.skills] or [SHARED_SKILLS]
-        jobs["Skills"] = partial(parts.installing, [edit for place in places for edit in parts.skills(place)])
-    return carry_out(jobs, apply=not args.print, hint="Leave out --print to do this.")
+        places = [agent.skills for agent in known_agents.installed() if agent.skills] or [SHARED_SKILLS]
+        jobs["Skills"] = partial(wiring.installing, [edit for place in places for edit in wiring.skills(place)])
+    return show_or_apply(jobs, apply=not args.print, hint="Leave out --print to do this.")

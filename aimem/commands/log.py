@@ -2,17 +2,16 @@
 
 import argparse
 
-from aimem import screen
+from aimem import transcript
 from aimem.capture.catch_up import read_project
 from aimem.commands import parsing
-from aimem.delta import transcript
 from aimem.errors import AimemError
 from aimem.events import Event
-from aimem.index import reading, rewinds
-from aimem.index.database import Index
-from aimem.projects import scope
-from aimem.projects.scope import Scope
-from aimem.sanitizer.markup import strip_controls
+from aimem.store import queries, scope, sessions
+from aimem.store.database import Index
+from aimem.store.scope import Scope
+from aimem.system import screen
+from aimem.text import strip_controls
 
 
 def main(argv: list[str]) -> int:
@@ -25,7 +24,7 @@ def main(argv: list[str]) -> int:
     args = parser.read(argv)
     here = scope.current(args.workstream)
     events = (
-        read_project(here.project, lambda index: rewinds.marked(index, _events(index, here, args)))
+        read_project(here.project, lambda index: sessions.marked(index, _events(index, here, args)))
         if here.project
         else []
     )
@@ -43,12 +42,12 @@ def main(argv: list[str]) -> int:
 
 def _events(index: Index, here: Scope, args: argparse.Namespace) -> list[Event]:
     if args.session:
-        if session := reading.session_by_prefix(index, strip_controls(args.session)):
-            return reading.events(index, reading.select(index, [session.key]), args.limit)
+        if session := queries.session_by_prefix(index, strip_controls(args.session)):
+            return queries.events(index, queries.select(index, [session.key]), args.limit)
         if args.json:
             return []
         raise AimemError(
             f"this project has no session {args.session!r}.\n`aimem import` brings in those started without aimem."
         )
     links = here.workstream.links if here.workstream else {}
-    return reading.events(index, None if args.all else reading.select(index, links), args.limit)
+    return queries.events(index, None if args.all else queries.select(index, links), args.limit)

@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 
 from aimem.errors import AimemError, UsageError
-from aimem.mcp import protocol
+from aimem.serve import mcp_protocol
 
 USAGE = """\
 usage: aimem mcp [--agent AGENT | --run FOLDER]
@@ -22,18 +22,18 @@ def main(argv: list[str]) -> int:
         case ["-h" | "--help"]:
             print(USAGE, end="")
             return 0
-        case ["--run", run_folder]:  # Some harnesses give their servers a scrubbed environment.
-            from aimem.runs import folder
+        case ["--run", folder]:  # Some harnesses give their servers a scrubbed environment.
+            from aimem.store import run_folder
 
-            os.environ.update(folder.variables(run) if (run := folder.load(run_folder)) else {})
+            os.environ.update(run_folder.variables(run) if (run := run_folder.load(folder)) else {})
         case ["--agent", agent]:
             os.environ["AIMEM_AGENT"] = agent
         case [_, *_]:
             raise UsageError(f"`aimem mcp` has no option {argv[0]}.\nSee `aimem mcp --help`.")
     signal.signal(signal.SIGTERM, _end_outside_the_group)
-    respond = protocol.respond
+    respond = mcp_protocol.respond
     if os.environ.get("AIMEM_HOSTED"):  # Started by `aimem serve`, for a teammate.
-        from aimem.team import members
+        from aimem.serve import members
 
         respond = members.respond
     unannounced = argv[:1] == ["--agent"]
@@ -43,7 +43,7 @@ def main(argv: list[str]) -> int:
         else:
             while line and not line.endswith(b"\n"):
                 line = sys.stdin.buffer.readline(MESSAGE_BYTES)
-            reply = protocol.fault(-32600, "the message is larger than 4 MiB")
+            reply = mcp_protocol.fault(-32600, "the message is larger than 4 MiB")
         if reply:
             sys.stdout.buffer.write(reply + b"\n")
             sys.stdout.buffer.flush()
@@ -64,12 +64,13 @@ def _end_outside_the_group(number: int, _: object) -> None:
 def _announce(name: str) -> None:
     """A harness that has no hooks shows that it is running only by starting this server."""
     from aimem import harness_profiles
-    from aimem.direct import hooks
-    from aimem.runs import faults, worker
+    from aimem.launcher import direct_hooks
+    from aimem.store import log
+    from aimem.system import workers
 
     try:
         is_unhooked = name in harness_profiles.HARNESSES and not harness_profiles.get(name).agent().hooks
-        if is_unhooked and not hooks.is_silenced() and (direct := hooks.watch(name)):
-            worker.start(direct.project)
+        if is_unhooked and not direct_hooks.is_silenced() and (direct := direct_hooks.watch(name)):
+            workers.start(direct.project)
     except (AimemError, OSError) as error:
-        faults.note(name, f"its session could not be recorded: {error}")
+        log.note(name, f"its session could not be recorded: {error}")

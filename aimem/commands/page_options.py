@@ -5,8 +5,8 @@ import argparse
 from aimem.commands import parsing
 from aimem.commands.parsing import Parser
 from aimem.errors import UsageError
-from aimem.projects import resolving, scope
-from aimem.projects.registry import GLOBAL, Project
+from aimem.store import project_lookup, scope
+from aimem.store.registry import GLOBAL, Project
 from aimem.wiki import reading
 
 
@@ -24,4 +24,4 @@ def target(args: argparse.Namespace, *, create: bool = False) -> tuple[Project, 
         raise UsageError("this needs a page's path.\nGive one with --path, such as decisions/queue.md.")
     here = scope.current()
     project, path = reading.split_address(GLOBAL if args.everywhere else here.project, given)
-    return project or (resolving.ensure(here.checkout) if create else scope.required(None)), path
+    return project or (project_lookup.ensure(here.checkout) if create else scope.required(None)), path

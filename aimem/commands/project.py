@@ -2,16 +2,16 @@
 
 import argparse
 
-from aimem import notices, screen
 from aimem.commands import parsing
 from aimem.errors import AimemError
 from aimem.events import Json
 from aimem.learning.consolidate import consolidate
-from aimem.projects import checkout as checkouts
-from aimem.projects import places, registry, resolving, scope, trust, workstreams
-from aimem.projects.registry import Project
-from aimem.projects.scope import Scope
+from aimem.store import checkout as checkouts
+from aimem.store import notices, places, project_lookup, registry, scope, trust, workstreams
+from aimem.store.registry import Project
+from aimem.store.scope import Scope
 from aimem.sync import audience, remotes
+from aimem.system import screen
 from aimem.wiki import author, repository
 
 
@@ -37,7 +37,7 @@ def main(argv: list[str]) -> int:
         _rename(scope.required(here.project), args.name)
     elif args.action == "relink":
         project = registry.by_name(args.project)
-        resolving.relink(here.checkout, project, by.name)
+        project_lookup.relink(here.checkout, project, by.name)
         screen.remark(f"{here.checkout.root} now belongs to project {project.name!r}.")
         if here.project and here.project != project:
             screen.remark(
@@ -62,14 +62,14 @@ def _trust(here: Scope) -> None:
     if not checkout.declined and not settings:
         screen.remark("no marker here waits for your word.")
         return
-    other = resolving.namesake(checkout, here.project, registry.all_projects())
+    other = project_lookup.namesake(checkout, here.project, registry.all_projects())
     if other and here.project:
         _merge(here.project, other)
     elif other:
-        resolving.relink(checkout, other, author.current().name)
+        project_lookup.relink(checkout, other, author.current().name)
     trust.grant(checkout)
     notices.withdraw_mentions()
-    project = resolving.ensure(scope.checkout_of(checkouts.current_folder()))
+    project = project_lookup.ensure(scope.checkout_of(checkouts.current_folder()))
     turned_on = f", and has {' and '.join(settings)} on" if settings else ""
     screen.remark(f"this checkout goes by its marker: it belongs to project {project.name!r}{turned_on}.")
 
@@ -79,7 +79,7 @@ def _rename(project: Project, text: str) -> None:
     for part in (workspace or project.workspace, name):
         workstreams.check_name(part)
     registry.rename(project, name, workspace or project.workspace, author.current().name)
-    repository.settle(scope.required(registry.by_id(project.id)))
+    repository.tidy_folders(scope.required(registry.by_id(project.id)))
     screen.remark(f"this project is now {workspace or project.workspace}/{name}.")
 
 
@@ -92,7 +92,7 @@ def _merge(source: Project, target: Project) -> None:
         audience.remember(project)
         consolidate(project, scope.of_project(project).checkout.root)
     registry.merge(source, target, author.current().name)
-    repository.settle(merged := scope.required(registry.by_id(target.id)))
+    repository.tidy_folders(merged := scope.required(registry.by_id(target.id)))
     screen.remark(f"merged {source.name!r} into {target.name!r}.")
     if teams:
         screen.remark(

@@ -1,12 +1,12 @@
 """`aimem read-page`."""
 
-from aimem import clock, screen
+from aimem import clock
 from aimem.commands import page_options
-from aimem.index import catalogue
-from aimem.index.pages import ACTIVE
-from aimem.projects import scope
-from aimem.projects.registry import GLOBAL
-from aimem.wiki import author, editing, guarding, reading
+from aimem.store import scope
+from aimem.store.registry import GLOBAL
+from aimem.system import screen
+from aimem.wiki import author, catalogue, editing, guarding, reading
+from aimem.wiki.page_index import ACTIVE
 
 
 def main(argv: list[str]) -> int:

@@ -3,40 +3,39 @@
 from aimem.capture.catch_up import read_project
 from aimem.commands import parsing
 from aimem.errors import AimemError
-from aimem.index import catalogue, database, reading
-from aimem.models import config
-from aimem.models.config import Embeddings
-from aimem.projects import scope
-from aimem.projects.registry import GLOBAL, Project
-from aimem.recall.search import NO_EXTRA
-from aimem.screen import count
+from aimem.search.searching import NO_EXTRA
+from aimem.store import database, queries, scope
+from aimem.store.registry import GLOBAL, Project
+from aimem.system import settings
+from aimem.system.settings import Embeddings
+from aimem.text import count
+from aimem.wiki import catalogue
 
 
 def main(argv: list[str]) -> int:
     more = "Any command does this by itself if need be. Only this one downloads an embedding model that is set."
     parsing.parser("reindex", more).read(argv)
     project = scope.required(scope.current().project)
-    settings = config.embeddings()
+    chosen = settings.embeddings()
     database.discard(project)
-    sessions = read_project(project, lambda index: reading.newest_sessions(index, -1))
+    sessions = read_project(project, lambda index: queries.newest_sessions(index, -1))
     events = sum(session.events for session in sessions)
     pages = len(catalogue.listed(project))
     print(f"Indexed {count(events, 'event')} of {count(len(sessions), 'session')}, and {count(pages, 'page')}.")
-    if settings.model:
+    if chosen.model:
         try:
-            _embed(project, settings)
+            _embed(project, chosen)
         except ImportError:
             raise AimemError(NO_EXTRA) from None
-        print(f"Search now also goes by meaning, with {settings.model}.")
+        print(f"Search now also goes by meaning, with {chosen.model}.")
     return 0
 
 
-def _embed(project: Project, settings: Embeddings) -> None:
-    from aimem.models import embeddings
-    from aimem.recall import meaning
+def _embed(project: Project, chosen: Embeddings) -> None:
+    from aimem.search import embeddings, meaning
 
-    if not settings.url:
-        embeddings.download(settings.model, embeddings.folder_of(settings.model))
+    if not chosen.url:
+        embeddings.download(chosen.model, embeddings.folder_of(chosen.model))
     for one in (project, GLOBAL):
         catalogue.listed(one)
-        database.using(one, lambda index: meaning.embed_pages(index, settings))
+        database.using(one, lambda index: meaning.embed_pages(index, chosen))

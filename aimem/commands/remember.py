@@ -1,11 +1,11 @@
 """`aimem remember`."""
 
-from aimem import screen
 from aimem.commands import parsing
-from aimem.learning import memory
-from aimem.learning.desk import Desk
-from aimem.projects import resolving, scope
-from aimem.projects.registry import GLOBAL
+from aimem.learning import rules
+from aimem.learning.page_batch import PageBatch
+from aimem.store import project_lookup, scope
+from aimem.store.registry import GLOBAL
+from aimem.system import screen
 from aimem.wiki import author, reading, repository
 
 
@@ -14,25 +14,25 @@ def main(argv: list[str]) -> int:
         "remember", "It supersedes a rule that says the plain opposite.", usage="aimem remember [OPTIONS] TEXT"
     )
     parser.add_argument("--global", dest="everywhere", action="store_true", help="for every project")
-    parser.add_argument("--category", choices=memory.CATEGORIES, metavar="NAME", help=", ".join(memory.CATEGORIES))
+    parser.add_argument("--category", choices=rules.CATEGORIES, metavar="NAME", help=", ".join(rules.CATEGORIES))
     parser.add_json()
     args, text = parser.read_query(argv)
     here, by = scope.current(), author.current()
-    project = GLOBAL if args.everywhere else here.project or resolving.ensure(here.checkout)
+    project = GLOBAL if args.everywhere else here.project or project_lookup.ensure(here.checkout)
     with repository.opened(project) as wiki:
-        desk = Desk(project, wiki)
-        page = memory.remember(desk, text, args.category, by)
-        replaced = [memory.text_of(other) for other in desk.changed.values() if memory.status_of(other) == "superseded"]
-        desk.commit(f"Remember {page.path}", by)
+        batch = PageBatch(project, wiki)
+        page = rules.remember(batch, text, args.category, by)
+        replaced = [rules.text_of(other) for other in batch.changed.values() if rules.status_of(other) == "superseded"]
+        batch.commit(f"Remember {page.path}", by)
     if args.json:
         screen.print_json(
-            {"path": reading.address(project, page.path), "status": memory.status_of(page), "superseded": replaced}
+            {"path": reading.address(project, page.path), "status": rules.status_of(page), "superseded": replaced}
         )
         return 0
-    waits = memory.status_of(page) != "kept"
+    waits = rules.status_of(page) != "kept"
     screen.remark(
         "an agent asked for this, so it waits in `aimem review`." if waits else "kept. Every new session is told it."
     )
-    if not waits and memory.text_of(page) != " ".join(text.split()):
-        screen.remark(f"you had that rule already, as: {memory.text_of(page)}")
+    if not waits and rules.text_of(page) != " ".join(text.split()):
+        screen.remark(f"you had that rule already, as: {rules.text_of(page)}")
     return 0

@@ -1,7 +1,7 @@
 """`aimem restore-page`."""
 
-from aimem import screen
 from aimem.commands import page_options
+from aimem.system import screen
 from aimem.wiki import author, editing, guarding
 
 

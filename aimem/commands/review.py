@@ -1,12 +1,12 @@
 """`aimem review`."""
 
-from aimem import screen
 from aimem.commands import parsing
-from aimem.delta.quoting import clip
 from aimem.events import Json
 from aimem.learning import review
-from aimem.projects import scope
-from aimem.projects.registry import GLOBAL
+from aimem.store import scope
+from aimem.store.registry import GLOBAL
+from aimem.system import screen
+from aimem.text import clip
 from aimem.wiki import author
 
 _WITHHELD: Json = {"text": "(only the user is shown what waits)", "path": "", "evidence": [], "asks": None, "was": None}
@@ -21,7 +21,7 @@ def main(argv: list[str]) -> int:
     here = scope.current()
     projects = [project for project in (here.project, GLOBAL) if project]
     for given, keep in [*((given, True) for given in args.keep), *((given, False) for given in args.reject)]:
-        text = review.settle(projects, given, keep=keep, author=author.current())
+        text = review.decide(projects, given, keep=keep, author=author.current())
         screen.remark(f"{'kept' if keep else 'rejected'}: {clip(text, 200)}")
     found = []
     for project in projects:

@@ -1,7 +1,8 @@
 """`aimem run`."""
 
-from aimem import cli, screen
+from aimem import cli
 from aimem.launcher import launch, options
+from aimem.system import screen
 
 
 def main(argv: list[str]) -> int:
@@ -19,6 +20,6 @@ def main(argv: list[str]) -> int:
         )
     if not leg.report.get("exhausted"):
         return leg.status
-    from aimem.launcher import onward
+    from aimem.launcher import failover
 
-    return onward.carry_on(place, given, leg)
+    return failover.continue_elsewhere(place, given, leg)

@@ -4,13 +4,13 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from aimem import screen
 from aimem.commands import parsing
 from aimem.commands.parsing import Parser
-from aimem.projects import scope
-from aimem.recall import listing
-from aimem.recall.hits import Hit
-from aimem.recall.search import KINDS, Filters, filters_from, projects_for, search
+from aimem.search import listing
+from aimem.search.hits import Hit
+from aimem.search.searching import KINDS, Filters, filters_from, projects_for, search
+from aimem.store import scope
+from aimem.system import screen
 
 
 def main(argv: list[str]) -> int:

@@ -2,10 +2,9 @@
 
 import sys
 
-from aimem import screen
 from aimem.commands import parsing
-from aimem.feed.access import lasting_token
-from aimem.storage import files
+from aimem.serve.access import lasting_token
+from aimem.system import files, screen
 
 DEFAULT_PORT = 47332
 
@@ -34,7 +33,8 @@ def main(argv: list[str]) -> int:
     import trio
 
     from aimem.actors import dreamer
-    from aimem.web import server, service
+    from aimem.serve import server
+    from aimem.setup import service
 
     if not args.service:
         trio.run(server.run, args.host, args.port, args.allow_host, dreamer.watch_for_idleness)

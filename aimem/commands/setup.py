@@ -5,14 +5,15 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from aimem import health, screen
 from aimem.commands import parsing
-from aimem.commands.wiring_options import carry_out, remark_once
-from aimem.edits.changes import Changes, shown
+from aimem.commands.wiring_options import remark_once, show_or_apply
 from aimem.errors import AimemError
+from aimem.harness_profiles import known_agents
 from aimem.harness_profiles.agent import Agent
-from aimem.moving import TOOLS, usual_path
-from aimem.wiring import agents, parts
+from aimem.setup import health, wiring
+from aimem.setup.other_tools import TOOLS, usual_path
+from aimem.system import screen
+from aimem.system.file_changes import Changes, shown
 
 _LABELS = {"hooks": "hooks", "mcp": "MCP", "skills": "skills"}
 
@@ -24,7 +25,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--plan", action="store_true", help="only show the plan")
     args = parser.read(argv)
     health.check_settings()  # Or every hook would fail.
-    found = [agents.get(name) for name in args.agent] if args.agent else agents.require_installed()
+    found = [known_agents.get(name) for name in args.agent] if args.agent else known_agents.require_installed()
     pending = _show_plan(found)
     if args.plan or not pending:
         return 0
@@ -34,7 +35,7 @@ def main(argv: list[str]) -> int:
     if not chosen:
         screen.remark("nothing was changed.")
         return 0
-    status = carry_out({agent.title: partial(_changes, agent) for agent in chosen}, apply=True, listing=False)
+    status = show_or_apply({agent.title: partial(_changes, agent) for agent in chosen}, apply=True, listing=False)
     if not status:
         print(f"\nWired {', '.join(agent.title for agent in chosen)}. Sessions that start from now on have memory.")
     _offer_history(asking=not args.yes)
@@ -42,7 +43,7 @@ def main(argv: list[str]) -> int:
 
 
 def _changes(agent: Agent) -> Changes:
-    return parts.installing(edit for part in parts.PARTS for edit in parts.edits(agent, part))
+    return wiring.installing(edit for part in wiring.PARTS for edit in wiring.edits(agent, part))
 
 
 def _show_plan(found: Sequence[Agent]) -> list[Agent]:
@@ -50,9 +51,9 @@ def _show_plan(found: Sequence[Agent]) -> list[Agent]:
     pending = []
     for agent in found:
         lines, remarks = [], []
-        for part in parts.PARTS:
+        for part in wiring.PARTS:
             try:
-                changes = parts.installing(parts.edits(agent, part))
+                changes = wiring.installing(wiring.edits(agent, part))
             except AimemError as error:
                 lines.append(f"{_LABELS[part]:<7}cannot: {str(error).splitlines()[0]}")
                 continue

@@ -1,9 +1,9 @@
 """`aimem show`."""
 
-from aimem import screen
 from aimem.commands import parsing
-from aimem.projects import scope
-from aimem.recall import listing, records
+from aimem.search import listing, lookup
+from aimem.store import scope
+from aimem.system import screen
 from aimem.wiki import author, guarding
 
 
@@ -18,7 +18,7 @@ def main(argv: list[str]) -> int:
     parser.add_json()
     args = parser.read(argv)
     project = scope.current().project
-    found = [records.find(project, id_, args.around) for id_ in args.ids]
+    found = [lookup.find(project, id_, args.around) for id_ in args.ids]
     for one in found:
         if one.page:
             guarding.require_readable(one.project, one.page.path, author.current())
@@ -28,5 +28,5 @@ def main(argv: list[str]) -> int:
         return 0
     for id_, one in zip(args.ids, found, strict=True):
         is_timeline = args.around and not (one.is_session or one.page)
-        screen.say(listing.timeline(one.events, id_) if is_timeline else records.render(one) + "\n")
+        screen.say(listing.timeline(one.events, id_) if is_timeline else lookup.render(one) + "\n")
     return 0

@@ -5,15 +5,14 @@ import select
 import sys
 from argparse import Namespace
 
-from aimem import screen
+from aimem.capture.usage_monitor import POLL_SECONDS, Monitor
 from aimem.commands import parsing
 from aimem.errors import AimemError
 from aimem.events import Json
-from aimem.projects import scope
-from aimem.projects.registry import Project
-from aimem.storage import folders
-from aimem.usage import bars
-from aimem.usage.monitor import POLL_SECONDS, Monitor
+from aimem.serve import bars
+from aimem.store import scope
+from aimem.store.registry import Project
+from aimem.system import folders, screen
 from aimem.wiki import paths
 
 

@@ -4,14 +4,14 @@ import argparse
 from collections import Counter
 from contextlib import suppress
 
-from aimem import screen
 from aimem.commands import parsing
 from aimem.errors import AimemError, UsageError
-from aimem.projects import resolving, scope
-from aimem.projects.registry import Project
-from aimem.screen import count
-from aimem.sync import audience, background, recognising, remotes, rounds, sharing
+from aimem.store import project_lookup, scope
+from aimem.store.registry import Project
+from aimem.sync import audience, background, remotes, rounds, same_project, sharing
 from aimem.sync.transport import Remote
+from aimem.system import screen
+from aimem.text import count
 from aimem.wiki import author, origins, paths, reading, repository
 
 Outcome = tuple[str, Counter[str] | AimemError]
@@ -46,7 +46,7 @@ def main(argv: list[str]) -> int:
         screen.remark("done. What the remote holds stays there.")
         return 0
     outcomes = _first_time(remotes.check(args.remote), is_team=args.team) if args.remote else _again(is_team=args.team)
-    if not args.team and (project := recognising.recognise(scope.current().checkout)):
+    if not args.team and (project := same_project.recognise(scope.current().checkout)):
         screen.remark(f"this checkout has the first commit of project {project.name!r}, and now belongs to it.")
         outcomes += rounds.everything(remotes.load(), project)
     faults = [str(outcome) for _, outcome in outcomes if isinstance(outcome, AimemError)]
@@ -66,7 +66,7 @@ def _first_time(url: str, *, is_team: bool) -> list[Outcome]:
     known = remotes.load()
     if remotes.shown(url) in map(remotes.shown, [known.personal] if is_team else known.teams.values()):
         raise UsageError("one repository cannot be both a personal and a team remote.\nGive another, or check --team.")
-    project = resolving.ensure(scope.current().checkout) if is_team else None
+    project = project_lookup.ensure(scope.current().checkout) if is_team else None
     if project and remotes.shown(url) != remotes.shown(known.team_of(project.ids)):
         _confirm_sharing(project, url)
     Remote(url).create_if_missing()

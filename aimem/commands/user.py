@@ -1,10 +1,10 @@
 """`aimem user`."""
 
-from aimem import screen
 from aimem.commands import parsing
 from aimem.errors import AimemError
-from aimem.team import hosting, users
-from aimem.team.users import User
+from aimem.serve import hosting, users
+from aimem.serve.users import User
+from aimem.system import screen
 
 
 def main(argv: list[str]) -> int:

@@ -4,13 +4,14 @@ import difflib
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
-from aimem import screen
 from aimem.commands import parsing
-from aimem.edits.changes import Changes, shown
 from aimem.errors import AimemError, UsageError
+from aimem.harness_profiles import known_agents
 from aimem.sanitizer.gate import clean
-from aimem.wiring import agents, parts
-from aimem.wiring.parts import Part
+from aimem.setup import wiring
+from aimem.setup.wiring import Part
+from aimem.system import screen
+from aimem.system.file_changes import Changes, shown
 
 
 def install_part(command: str, part: Part, argv: list[str]) -> int:
@@ -18,16 +19,16 @@ def install_part(command: str, part: Part, argv: list[str]) -> int:
     parser.add_argument("--agent", "--client", metavar="NAME", help="default: every agent that is installed")
     parser.add_argument("--apply", action="store_true", help="do it")
     args = parser.read(argv)
-    chosen = [agents.get(args.agent)] if args.agent else agents.require_installed()
-    if args.agent and not parts.edits(chosen[0], part):
+    chosen = [known_agents.get(args.agent)] if args.agent else known_agents.require_installed()
+    if args.agent and not wiring.edits(chosen[0], part):
         raise UsageError(
             f"{chosen[0].title} has no hooks that aimem can use.\nRun `aimem install-mcp --agent {chosen[0].name}`."
         )
-    jobs = {agent.title: partial(parts.installing, parts.edits(agent, part)) for agent in chosen}
-    return carry_out(jobs, apply=args.apply)
+    jobs = {agent.title: partial(wiring.installing, wiring.edits(agent, part)) for agent in chosen}
+    return show_or_apply(jobs, apply=args.apply)
 
 
-def carry_out(
+def show_or_apply(
     jobs: Mapping[str, Callable[[], Changes]],
     *,
     apply: bool,

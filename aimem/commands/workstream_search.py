@@ -1,8 +1,8 @@
 """`aimem workstream-search`."""
 
 from aimem.commands.search import filters_of, print_hits, search_parser
-from aimem.projects import scope
-from aimem.recall.search import search
+from aimem.search.searching import search
+from aimem.store import scope
 
 
 def main(argv: list[str]) -> int:

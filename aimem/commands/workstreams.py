@@ -1,16 +1,16 @@
 """`aimem workstreams`."""
 
-from aimem import clock, screen
+from aimem import clock
+from aimem.capture import lease
 from aimem.capture.catch_up import read_project
 from aimem.commands import parsing
 from aimem.errors import AimemError
 from aimem.events import Json
-from aimem.index import reading
-from aimem.index.database import Index
-from aimem.projects import bindings, scope, workstreams
-from aimem.projects.scope import Scope
-from aimem.projects.workstreams import Workstream
-from aimem.runs import lease
+from aimem.store import bindings, queries, scope, workstreams
+from aimem.store.database import Index
+from aimem.store.scope import Scope
+from aimem.store.workstreams import Workstream
+from aimem.system import screen
 
 
 def main(argv: list[str]) -> int:
@@ -71,7 +71,7 @@ def _line(found: Json) -> list[object]:
 
 def _describe(index: Index, workstream: Workstream, here: Scope) -> Json:
     local = bindings.load(workstream.id)
-    sessions = [session for key in workstream.links if (session := reading.session(index, key)) and session.events]
+    sessions = [session for key in workstream.links if (session := queries.session(index, key)) and session.events]
     current = {binding.harness: binding.session for binding in local.bindings}
     return {
         "id": workstream.id,

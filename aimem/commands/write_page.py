@@ -3,9 +3,9 @@
 import argparse
 import sys
 
-from aimem import screen
 from aimem.commands import page_options
-from aimem.storage.files import decode
+from aimem.system import screen
+from aimem.system.files import decode
 from aimem.wiki import author, editing, guarding, paths
 
 

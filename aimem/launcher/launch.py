@@ -6,21 +6,21 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
-from aimem import clock, harness_profiles, mcp_catalog, screen
+from aimem import clock, harness_profiles, mcp_catalog
+from aimem.capture import lease
 from aimem.errors import AimemError, UsageError
 from aimem.events import Json
 from aimem.harness_profiles.base import Launch, Plan, Profile
-from aimem.jail import inside
-from aimem.launcher import pipes, selection, signals
+from aimem.launcher import jail, pipes, selection, signals
 from aimem.launcher.options import Options
 from aimem.launcher.selection import Place
 from aimem.launcher.supervisor_link import SupervisorLink
-from aimem.projects import bindings, checkout, resolving, scope, workstreams
-from aimem.projects.bindings import Binding
-from aimem.runs import folder, lease, record
-from aimem.runs.record import Run, own_command
-from aimem.settings.files import switch
-from aimem.storage import folders
+from aimem.store import bindings, checkout, project_lookup, run_folder, runs, scope, workstreams
+from aimem.store.bindings import Binding
+from aimem.store.runs import Run
+from aimem.system import folders, screen
+from aimem.system.own_commands import own_command
+from aimem.system.settings_files import switch
 
 
 class Leg(NamedTuple):
@@ -55,14 +55,14 @@ def check(options: Options) -> None:
 
 
 def find_place(options: Options) -> Place:
-    inside.prepare()
+    jail.prepare()
     here = scope.checkout_of(checkout.current_folder())
     if not switch(here.markers, "capture", "enabled", default=True):
         raise AimemError(
             "this project has opted out of memory, with [capture] enabled = false; nothing was started.\n"
             "Start the harness directly, or set that to true in the project's .aimem.toml."
         )
-    project = resolving.ensure(here)
+    project = project_lookup.ensure(here)
     if options.new:
         workstream = workstreams.create(project, here.root, options.new)
     elif options.workstream and options.workstream != workstreams.DEFAULT:
@@ -81,21 +81,21 @@ def run_leg(place: Place, options: Options) -> Leg:
         executable = selection.executable(profile, options.executable)
         run = Run(
             run_id, place.project.id, place.workstream.id, profile.name, place.worktree, os.getcwd(),
-            folder.create(run_id), folders.data_dir(), clock.now(), os.getpid(), inside.is_jailed(),
+            run_folder.create(run_id), folders.data_dir(), clock.now(), os.getpid(), jail.is_jailed(),
         )  # fmt: skip
         try:
             with suppress(OSError):  # A full disk must not keep the user from their session.
-                record.publish(run)
+                runs.publish(run)
             return _run(place, options, profile, executable, run)
         finally:
-            folder.remove(run)
+            run_folder.remove(run)
     finally:
         os.close(held)
 
 
 def _take_over(place: Place) -> None:
     workstream = place.workstream
-    for earlier in record.all_published():
+    for earlier in runs.all_published():
         if earlier.workstream == workstream.id:
             lease.end_harness(earlier)
     if workstream.closed:
@@ -115,7 +115,7 @@ def _run(place: Place, options: Options, profile: Profile, executable: str, run:
     resume = selection.choose_session(place, profile, options, intent)
     hook = own_command("hook", "--agent", profile.name, "--event", "SessionStart", "--run", run.folder)
     mcp = own_command("mcp", "--run", run.folder)
-    context_file = folder.context_path(run.folder)
+    context_file = run_folder.context_path(run.folder)
     launch = Launch(
         executable, args, run.cwd, run.folder, hook, mcp, mcp_catalog.READ_ONLY, context_file, resume, options.yolo
     )
@@ -127,11 +127,11 @@ def _run(place: Place, options: Options, profile: Profile, executable: str, run:
             place.project, run.workstream, Binding(profile.name, plan.session, resume.paths[0] if resume else "")
         )
     run = run._replace(session=plan.session, reads_file=plan.reads_file)
-    folder.save(run, plan.memo)
+    run_folder.save(run, plan.memo)
     supervisor = SupervisorLink(run)
     if plan.reads_file:
         supervisor.start()
-        folder.write(launch.context_file, folder.ask(run, plan.session, "startup"))
+        run_folder.write(launch.context_file, run_folder.ask(run, plan.session, "startup"))
     with signals.as_pipe() as signal_pipe:
         try:
             status = _execute(run, executable, plan, signal_pipe, supervisor)
@@ -149,7 +149,7 @@ def _execute(run: Run, executable: str, plan: Plan, signal_pipe: int, supervisor
         nonlocal published
         if not published:
             published = True
-            record.update(run.id, child=pid, session=run.session, reads_file=run.reads_file)
+            runs.update(run.id, child=pid, session=run.session, reads_file=run.reads_file)
         supervisor.start()
 
     start = pipes.run
@@ -171,7 +171,9 @@ def _execute(run: Run, executable: str, plan: Plan, signal_pipe: int, supervisor
 
 def _environment(run: Run, plan: Plan) -> Mapping[str, str]:
     return {
-        name: value for name, value in {**os.environ, **plan.env, **folder.variables(run)}.items() if value is not None
+        name: value
+        for name, value in {**os.environ, **plan.env, **run_folder.variables(run)}.items()
+        if value is not None
     }
 
 

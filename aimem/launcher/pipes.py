@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from aimem.launcher import signals
-from aimem.storage import processes
+from aimem.system import processes
 
 
 def run(argv: Sequence[str], env: Mapping[str, str], signal_pipe: int, watch: Callable[[int], None]) -> int:

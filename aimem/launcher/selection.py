@@ -5,16 +5,17 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from aimem import clock, harness_profiles, screen
+from aimem import clock, harness_profiles
 from aimem.errors import AimemError, HarnessMissing
 from aimem.harness_profiles import installed
 from aimem.harness_profiles.base import Intent, Profile, Source, Unreadable
 from aimem.launcher.options import Options
-from aimem.projects import bindings, scope, workstreams
-from aimem.projects.bindings import Binding
-from aimem.projects.registry import Project
-from aimem.projects.workstreams import Workstream
-from aimem.storage.processes import which
+from aimem.store import bindings, scope, workstreams
+from aimem.store.bindings import Binding
+from aimem.store.registry import Project
+from aimem.store.workstreams import Workstream
+from aimem.system import screen
+from aimem.system.processes import which
 
 _OFFERED = 8
 

@@ -10,9 +10,10 @@ import time
 from contextlib import suppress
 
 from aimem.events import Json
-from aimem.runs.record import Run, own_command
-from aimem.storage import processes
-from aimem.storage.files import parse_object
+from aimem.store.runs import Run
+from aimem.system import processes
+from aimem.system.files import parse_object
+from aimem.system.own_commands import own_command
 
 _EXIT_WAIT_SECONDS = 3.0
 _PATIENT_SECONDS = 120.0  # When what happens next depends on the report.

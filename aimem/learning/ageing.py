@@ -6,11 +6,11 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping
 
-from aimem.delta import lessons
 from aimem.learning import similarity
-from aimem.learning.desk import Desk
-from aimem.projects.registry import Project
-from aimem.storage import files
+from aimem.learning.page_batch import PageBatch
+from aimem.store.registry import Project
+from aimem.system import files
+from aimem.text import sentences
 from aimem.wiki import paths, use
 from aimem.wiki.page import INACTIVE, Page
 
@@ -46,16 +46,16 @@ def warmth(project: Project, page: Page, changed: float, used: Uses) -> float:
     return math.pow(0.5, days / (half_life * (1 + math.log1p(sum(weight for _, weight in own)))))
 
 
-def age(desk: Desk) -> list[str]:
+def age(batch: PageBatch) -> list[str]:
     """Merge cold near duplicates, and compact the other cold pages. Rules and hand edits are left alone."""
-    used, cold = uses(desk.project), []
-    for path, status in sorted(paths.walk(desk.wiki.folder), key=lambda pair: (-pair[1].st_mtime, pair[0])):
-        page = desk.get(path)
+    used, cold = uses(batch.project), []
+    for path, status in sorted(paths.walk(batch.wiki.folder), key=lambda pair: (-pair[1].st_mtime, pair[0])):
+        page = batch.get(path)
         if page is None or page.kind == "rule" or page.problem or page.teammate or page.word("aged"):
             continue
         if page.status in INACTIVE:
             continue
-        if not desk.was_edited_by_hand(path) and warmth(desk.project, page, status.st_mtime, used) < COLD:
+        if not batch.was_edited_by_hand(path) and warmth(batch.project, page, status.st_mtime, used) < COLD:
             cold.append(page)
     keepers: dict[str, tuple[Page, frozenset[str]]] = {}
     for page in cold:
@@ -70,14 +70,14 @@ def age(desk: Desk) -> list[str]:
                 line for line in page.body.splitlines() if line.strip() and line not in twin.body and line[0] != "#"
             ]
             keepers[twin.path] = (twin._replace(body="\n".join([twin.body, *lacking])), keepers[twin.path][1])
-            desk.amend(page, {"aged": "merged"}, f"Merged into [[{twin.path[:-3]}]]. {_original(page)}")
+            batch.amend(page, {"aged": "merged"}, f"Merged into [[{twin.path[:-3]}]]. {_original(page)}")
         else:
             keepers[page.path] = (page, terms)
     for page, _ in keepers.values():
         body = _compacted(page)
-        if len(body) < len(page.body) or page != desk.get(page.path):
-            desk.amend(page, {"aged": "compacted"}, min(body, page.body, key=len))
-    return desk.commit("Age cold pages")
+        if len(body) < len(page.body) or page != batch.get(page.path):
+            batch.amend(page, {"aged": "compacted"}, min(body, page.body, key=len))
+    return batch.commit("Age cold pages")
 
 
 def _original(page: Page) -> str:
@@ -86,9 +86,7 @@ def _original(page: Page) -> str:
 
 def durable_sentences(page: Page) -> list[str]:
     """Its first, and each with a path, an error code, a link or a decision."""
-    return [
-        sentence for at, sentence in enumerate(lessons.sentences(page.body)) if not at or re.search(_DURABLE, sentence)
-    ]
+    return [sentence for at, sentence in enumerate(sentences(page.body)) if not at or re.search(_DURABLE, sentence)]
 
 
 def _compacted(page: Page) -> str:

@@ -5,19 +5,18 @@ import re
 from collections import Counter
 
 from aimem import clock
-from aimem.delta import lessons
-from aimem.delta.quoting import clip, flat, quote
-from aimem.learning import memory, memory_folder, signals
-from aimem.learning.desk import Desk
+from aimem.learning import memory_folder, rule_signals, rules
 from aimem.learning.memory_folder import read_text
-from aimem.projects.git import git
+from aimem.learning.page_batch import PageBatch
+from aimem.system.git import git
+from aimem.text import clip, flat, quote, sentences
 from aimem.wiki.page import parse
 
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "CRUSH.md", "GEMINI.md", ".cursorrules", ".github/copilot-instructions.md")
 _COMMITS = 2000
 
 
-def first_pages(desk: Desk, root: str) -> None:
+def first_pages(batch: PageBatch, root: str) -> None:
     tracked = [path for path in git(root, "ls-files", "-z").split("\0") if path] or sorted(os.listdir(root))
     when = clock.normalise(git(root, "log", "-1", "--format=%cI").strip()) or clock.now()
     pages = {
@@ -27,13 +26,13 @@ def first_pages(desk: Desk, root: str) -> None:
     }
     for title, body in pages.items():
         if body:
-            desk.generate(f"project/{title.lower()}.md", {"title": title, "tier": "semantic"}, body, when)
+            batch.generate(f"project/{title.lower()}.md", {"title": title, "tier": "semantic"}, body, when)
     for name in _INSTRUCTIONS:  # The user may not have written these, so they wait.
         for line in read_text(f"{root}/{name}").splitlines()[:1000]:
-            for signal in [signal for signal in signals.find(line.replace("**", "")) if signal.strength != "weak"]:
-                memory.add(desk, signal.text, memory.category_of(signal.text), name, when, [], waiting=True)
+            for signal in [signal for signal in rule_signals.find(line.replace("**", "")) if signal.strength != "weak"]:
+                rules.add(batch, signal.text, rules.category_of(signal.text), name, when, [], waiting=True)
     if os.path.isdir(f"{root}/.memory"):
-        memory_folder.take_in(desk, f"{root}/.memory")
+        memory_folder.import_folder(batch, f"{root}/.memory")
 
 
 def _overview(root: str, tracked: list[str]) -> str:
@@ -91,7 +90,7 @@ def _history(root: str, tracked: set[str]) -> str:
         latest.append(f"- {label}: {clip(flat(subject), 120)}")
         why = [
             s
-            for s in lessons.sentences(re.sub(r"(?<!\n)\n(?!\n)", " ", body))
+            for s in sentences(re.sub(r"(?<!\n)\n(?!\n)", " ", body))
             if re.search(r"(?i)\b(?:because|instead of|so that|porque)\b|因为", s)
         ]
         if why or subject.startswith("Revert") or " because " in subject:

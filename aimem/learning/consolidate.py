@@ -8,18 +8,18 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from aimem import rewinds
+from aimem.capture import direct_sessions, lease
 from aimem.events import Event, SessionKey
-from aimem.index import branches, database, reading, rewinds
-from aimem.index.database import Index
-from aimem.index.follow import follow
-from aimem.index.reading import Session
-from aimem.learning import durable, findings, memory, session_page
-from aimem.learning.desk import Desk
+from aimem.learning import finding_pages, findings, rules, session_page
 from aimem.learning.findings import Finding
-from aimem.projects import bindings, workstreams
-from aimem.projects.registry import Project
-from aimem.runs import lease, sessions
-from aimem.storage import locks
+from aimem.learning.page_batch import PageBatch
+from aimem.store import bindings, database, queries, sessions, workstreams
+from aimem.store.database import Index
+from aimem.store.indexer import follow
+from aimem.store.queries import SessionRow
+from aimem.store.registry import Project
+from aimem.system import locks
 from aimem.wiki import paths, repository
 from aimem.wiki.page import Page
 from aimem.wiki.paths import slug
@@ -59,20 +59,20 @@ def active_sessions(project: Project, ended: str = "") -> set[SessionKey]:
         if (run := lease.holder(workstream.id)) and run.id != ended
     ]
     managed = {binding.key for run in runs if (binding := bindings.load(run.workstream).current(run.harness))}
-    return managed | {direct.key for direct in sessions.of_project(project.ids) if not direct.is_over}
+    return managed | {direct.key for direct in direct_sessions.of_project(project.ids) if not direct.is_over}
 
 
 def live_events(index: Index, key: SessionKey) -> list[Event]:
     """A session's own events, without what the user undid and aimem's own notes."""
-    session = reading.session(index, key)
-    events = reading.events(index, {session.number: (-1, reading.EVERYTHING)}) if session else []
-    undone = branches.undone(events)
+    session = queries.session(index, key)
+    events = queries.events(index, {session.number: (-1, queries.EVERYTHING)}) if session else []
+    undone = rewinds.undone(events)
     return [e for e in events if e.id not in undone and e.kind != "checkpoint" and e.note not in ("loss", "rewind")]
 
 
-def page_of(desk: Desk, session: str) -> Page | None:
+def page_of(batch: PageBatch, session: str) -> Page | None:
     ending = _ending(session)
-    known = (desk.get(path) for path in desk.paths_in("sessions") if path.endswith(ending))
+    known = (batch.get(path) for path in batch.paths_in("sessions") if path.endswith(ending))
     return next((page for page in known if page and page.word("session_id") == session), None)
 
 
@@ -80,7 +80,7 @@ def _ending(session: str) -> str:
     return f"-{slug(session)[-8:]}.md"
 
 
-def _mark(session: Session, active: Collection[SessionKey]) -> str:
+def _mark(session: SessionRow, active: Collection[SessionKey]) -> str:
     return f"{session.events} {session.key in active}"
 
 
@@ -89,16 +89,16 @@ def _owed(index: Index, only: Collection[SessionKey] | None, active: Collection[
     follow(index)
     marks = dict(index.db.execute("SELECT session, mark FROM consolidated"))
     if only is None:
-        listed = reading.newest_sessions(index, -1)[::-1]
+        listed = queries.newest_sessions(index, -1)[::-1]
     else:
-        listed = [session for key in only if (session := reading.session(index, key))]
+        listed = [session for key in only if (session := queries.session(index, key))]
     return [session.key for session in listed if session.events and marks.get(session.number) != _mark(session, active)]
 
 
 def _batch(index: Index, keys: Sequence[SessionKey], root: str, active: Collection[SessionKey]) -> list[str]:
     follow(index)
-    lessons: list[tuple[Session, list[Event], list[Finding]]] = []
-    for session in filter(None, (reading.session(index, key) for key in keys)):
+    lessons: list[tuple[SessionRow, list[Event], list[Finding]]] = []
+    for session in filter(None, (queries.session(index, key) for key in keys)):
         events = live_events(index, session.key)
         lessons.append((session, events, findings.extract(events, root)))
     with index.transaction():
@@ -107,15 +107,15 @@ def _batch(index: Index, keys: Sequence[SessionKey], root: str, active: Collecti
             counted = [(session.number, f.kind, f.key, json.dumps(f)) for f in found if f.kind in ("weak", "procedure")]
             index.db.executemany("INSERT INTO findings VALUES (?, ?, ?, ?)", counted)
     pages = []
-    undone = {id_ for key in keys for id_ in rewinds.undone_in(index, key)} if paths.exists(index.project) else set()
+    undone = {id_ for key in keys for id_ in sessions.undone_in(index, key)} if paths.exists(index.project) else set()
     if undone or any(found or session_page.is_real(events) for _, events, found in lessons):
         with repository.opened(index.project) as wiki:
-            desk = Desk(index.project, wiki)
-            memory.withdraw(desk, undone)
+            batch = PageBatch(index.project, wiki)
+            rules.withdraw(batch, undone)
             for session, events, found in lessons:
-                _learn(index, desk, session, events, found, root, active=session.key in active)
-            memory.prune(desk)
-            pages = desk.commit("Learn from sessions")
+                _learn(index, batch, session, events, found, root, active=session.key in active)
+            rules.prune(batch)
+            pages = batch.commit("Learn from sessions")
     with index.transaction():
         index.db.executemany(
             "INSERT OR REPLACE INTO consolidated VALUES (?, ?)", [(s.number, _mark(s, active)) for s, _, _ in lessons]
@@ -124,24 +124,31 @@ def _batch(index: Index, keys: Sequence[SessionKey], root: str, active: Collecti
 
 
 def _learn(
-    index: Index, desk: Desk, session: Session, events: list[Event], found: list[Finding], root: str, *, active: bool
+    index: Index,
+    batch: PageBatch,
+    session: SessionRow,
+    events: list[Event],
+    found: list[Finding],
+    root: str,
+    *,
+    active: bool,
 ) -> None:
     links = []
     for finding in sorted(found, key=lambda finding: finding.time):
         if finding.kind == "gotcha":
-            links.append(durable.gotcha(desk, finding))
+            links.append(finding_pages.gotcha(batch, finding))
         elif finding.kind == "decision":
-            links.append(durable.decision(desk, finding))
+            links.append(finding_pages.decision(batch, finding))
         elif finding.kind == "procedure":
-            durable.procedure(desk, _sightings(index, finding))
+            finding_pages.procedure(batch, _sightings(index, finding))
         else:
-            memory.learn(desk, finding, _sightings(index, finding))
+            rules.learn(batch, finding, _sightings(index, finding))
     if session_page.is_real(events):
         fields, body = session_page.render(events, found, list(dict.fromkeys(links)), root, active=active)
-        old = page_of(desk, session.key.session)
+        old = page_of(batch, session.key.session)
         name = f"{events[0].time[:10]}-{slug(fields['title'], 40)}{_ending(session.key.session)}"
         body = session_page.with_summary(body, session_page.summary_in(old.body if old else ""))
-        desk.generate(old.path if old else f"sessions/{name}", fields, body, events[-1].time)
+        batch.generate(old.path if old else f"sessions/{name}", fields, body, events[-1].time)
 
 
 def _sightings(index: Index, finding: Finding) -> list[Finding]:

@@ -13,23 +13,21 @@ from contextlib import closing
 from typing import NamedTuple
 
 from aimem import clock
-from aimem.delta import lessons
-from aimem.delta.quoting import clip, flat
 from aimem.events import Json, digest
-from aimem.index import catalogue, words
-from aimem.index.database import TOKENIZER
-from aimem.index.pages import ACTIVE
-from aimem.learning import activity, ageing, similarity
-from aimem.learning.desk import Desk
-from aimem.models import llm
-from aimem.models.config import Llm
-from aimem.projects.registry import Project
-from aimem.recall import query
+from aimem.learning import ageing, idleness, llm, similarity
+from aimem.learning.page_batch import PageBatch
+from aimem.search import query
 from aimem.shapes import string
-from aimem.storage import files, folders
-from aimem.wiki import paths, reading, repository
+from aimem.store import words
+from aimem.store.database import TOKENIZER
+from aimem.store.registry import Project
+from aimem.system import files, folders
+from aimem.system.settings import Llm
+from aimem.text import clip, flat, sentences
+from aimem.wiki import catalogue, paths, reading, repository
 from aimem.wiki.author import Author
 from aimem.wiki.page import DRAFTED, Page
+from aimem.wiki.page_index import ACTIVE
 
 _ALIKE = 0.25  # The share of the shorter note's words that the other has too.
 _CLUSTER_PAGES, _CLUSTER_BYTES = 6, 9000
@@ -115,7 +113,7 @@ def _watched(settings: Llm, material: str, began: object) -> Json:
 
     thread = threading.Thread(target=call, daemon=True)
     try:
-        while activity.mark() == began:
+        while idleness.mark() == began:
             if reply.done():
                 return reply.result()
             if thread.ident:
@@ -160,7 +158,7 @@ def _keep(project: Project, cluster: Sequence[Page], reply: Json, model: str) ->
     title = clip(flat(string(reply.get("title"))), 100)
     body = string(reply.get("body")).strip()
     sources = [page.path for page in cluster]
-    if not (paths.slug(title) and lessons.sentences(body)):
+    if not (paths.slug(title) and sentences(body)):
         raise llm.BadReply("has no title or no text")
     if reason := flaw(cluster, f"{title}\n\n{body}"):
         return Outcome(sources, reason=f"the rewrite was not kept: {reason}.")
@@ -168,14 +166,14 @@ def _keep(project: Project, cluster: Sequence[Page], reply: Json, model: str) ->
     author = Author(model, True)
     links = "Sources: " + ", ".join(f"[[{source[:-3]}]]" for source in sources)
     with repository.opened(project) as wiki:
-        desk = Desk(project, wiki)
-        if any(desk.get(page.path) != page for page in cluster) or desk.get(path):
+        batch = PageBatch(project, wiki)
+        if any(batch.get(page.path) != page for page in cluster) or batch.get(path):
             return Outcome(sources, reason="a page changed meanwhile.")
         fields = {"title": title, "status": DRAFTED, "dream": model}
-        desk.generate(path, fields, links, clock.now(), insist=True)
-        desk.commit(f"Gather the sources of {path}", author)
+        batch.generate(path, fields, links, clock.now(), insist=True)
+        batch.commit(f"Gather the sources of {path}", author)
         undo = wiki.history(limit=1)[0].rev
         text = f"{body}\n\nRewritten by {model}. {links}"
-        desk.generate(path, {**fields, "replaces": list(map(_name, cluster))}, text, clock.now(), insist=True)
-        desk.commit(f"Dream {path}", author)
+        batch.generate(path, {**fields, "replaces": list(map(_name, cluster))}, text, clock.now(), insist=True)
+        batch.commit(f"Dream {path}", author)
     return Outcome(sources, path, undo)

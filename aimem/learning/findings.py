@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from aimem.delta import facts, lessons
-from aimem.delta.quoting import clip, flat, relative
+from aimem import shell, wording
 from aimem.events import SHORT_ID, Event, digest
-from aimem.learning import phrases, signals, similarity
-from aimem.recall.language import plain
+from aimem.learning import rule_signals, similarity
+from aimem.text import clip, flat, plain, relative, sentences, shape
 
 FindingKind = Literal["strong", "correction", "weak", "gotcha", "procedure", "decision"]
 
@@ -65,9 +64,9 @@ def extract(events: Sequence[Event], root: str) -> list[Finding]:
         _finding(signal.strength, signal.subject, signal.text, event)
         for event in talk
         if event.is_request
-        for signal in signals.find(event.text)
+        for signal in rule_signals.find(event.text)
     ]
-    results = facts.results_by_call(events)
+    results = shell.results_by_call(events)
     runs = [
         Run(at, e, result)
         for at, e in enumerate(events)
@@ -82,34 +81,34 @@ def extract(events: Sequence[Event], root: str) -> list[Finding]:
 def _gotchas(events: Sequence[Event], runs: Sequence[Run], root: str) -> Iterator[Finding]:
     done = -1
     for number, (start, call, result) in enumerate(runs):
-        error = relative(facts.error_line(result.text), root) if result.failed and start > done else ""
+        error = relative(shell.error_line(result.text), root) if result.failed and start > done else ""
         if len(error) < 12 or re.search(r"(?i)abort|interrupt|permission to use|requires approval|rejected", error):
             continue
-        command = facts.essence(call.text, root)
+        command = shell.command_of(call.text, root)
         later = [
             run
             for run in runs[number + 1 : number + _FIX_EVENTS]
-            if run.at - start <= _FIX_EVENTS and facts.passed(run.call, run.result)
+            if run.at - start <= _FIX_EVENTS and shell.passed(run.call, run.result)
         ]
-        again = next((run for run in later if facts.essence(run.call.text, root) == command), None)
+        again = next((run for run in later if shell.command_of(run.call.text, root) == command), None)
         at_once = [run for run in later[:1] if run.at - start <= 4]
-        varied = next((run for run in at_once if _is_variant(command, facts.essence(run.call.text, root))), None)
+        varied = next((run for run in at_once if _is_variant(command, shell.command_of(run.call.text, root))), None)
         if (passing := again or varied) is None or _is_own_slip(events[:start], error, root):
             continue
         between = events[start : passing.at]
-        edited = facts.changed_files(between, root)
+        edited = shell.changed_files(between, root)
         steps = [
             f"Ran `{clip(step, 160)}`"
             for run in later
-            if run.at < passing.at and not facts.only_looks(step := facts.essence(run.call.text, root))
+            if run.at < passing.at and not shell.only_looks(step := shell.command_of(run.call.text, root))
         ]
         steps = [*steps[-3:], *([f"Edited {', '.join(f'`{path}`' for path in edited[:6])}"] if edited else [])]
         if not again:
-            steps.append(f"Ran `{clip(facts.essence(passing.call.text, root), 160)}` instead")
+            steps.append(f"Ran `{clip(shell.command_of(passing.call.text, root), 160)}` instead")
         if steps:  # With nothing done in between it was only flaky.
             after = next((event for event in events[passing.at :] if event.kind == "message"), None)
             words = _explanation([event for event in (*between, after) if event and event.is_reply])
-            key = digest(lessons.shape(re.sub(r"\S*/", "", error)), 10)
+            key = digest(shape(re.sub(r"\S*/", "", error)), 10)
             yield _finding("gotcha", key, clip(error, 300), result, [clip(command, 160), *steps, *words], edited[:6])
             done = passing.at
 
@@ -122,18 +121,18 @@ def _is_variant(failed: str, passed: str) -> bool:
 
     one, other = operands(failed), operands(passed)
     another_program = len(one) > 1 and other[len(other) - len(one) + 1 :] == one[1:] and len(other) - len(one) <= 2
-    return not facts.only_looks(passed) and (one == other or another_program)
+    return not shell.only_looks(passed) and (one == other or another_program)
 
 
 def _is_own_slip(before: Sequence[Event], error: str, root: str) -> bool:
     """A compiler's complaint about a file that the agent was just editing teaches nothing for later."""
-    names = {path.rpartition("/")[2] for path in facts.changed_files(before[-200:], root)}
+    names = {path.rpartition("/")[2] for path in shell.changed_files(before[-200:], root)}
     return any(re.search(rf"(?<![\w.-]){re.escape(name)}[(:]\d+", error) for name in names)
 
 
 def _explanation(replies: Sequence[Event]) -> list[str]:
     """The agent's own account, without its "let me look"."""
-    sentences = [sentence for event in replies for sentence in lessons.sentences(event.text)[:6]]
+    sentences = [sentence for event in replies for sentence in sentences(event.text)[:6]]
     telling = [
         s
         for s in sentences
@@ -149,12 +148,14 @@ def _explanation(replies: Sequence[Event]) -> list[str]:
 
 def _procedures(runs: Sequence[Run], root: str) -> Iterator[Finding]:
     """Each command's last run in the session, if that worked."""
-    last = {facts.essence(call.text, root): (call, result) for _, call, result in runs if "\n" not in call.text.strip()}
+    last = {
+        shell.command_of(call.text, root): (call, result) for _, call, result in runs if "\n" not in call.text.strip()
+    }
     for command, (call, result) in last.items():
         if (
-            facts.passed(call, result)
+            shell.passed(call, result)
             and len(command) <= 160
-            and not facts.only_looks(command)
+            and not shell.only_looks(command)
             and not re.match(_ROUTINE, command)
             and "[redacted" not in command
         ):
@@ -165,20 +166,20 @@ def _decisions(events: Sequence[Event]) -> Iterator[Finding]:
     for event in events:
         if event.kind != "message" or not re.search(_REASON, plain(event.text[:20_000])):
             continue
-        for sentence in lessons.sentences(event.text):
+        for sentence in sentences(event.text):
             words = plain(sentence)
             reason = re.search(_REASON, words)
             if (
                 not reason
                 or len(sentence) > 400
                 or not re.search(_CHOICE, words[: reason.start()])
-                or signals.is_personal(sentence)
+                or rule_signals.is_personal(sentence)
             ):
                 continue
             choice = sentence[: reason.start()].strip()
             why = sentence[reason.start() :].lstrip(",， ")
             if (
-                not re.search(phrases.QUESTION, words)
+                not re.search(wording.QUESTION, words)
                 and not re.search(r"\b(?:maybe|if|for now|talvez)\b|暂时|也许", plain(choice))
                 and not re.search(_NARRATION, plain(choice))
                 and len(similarity.terms(choice)) > 1

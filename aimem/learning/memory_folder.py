@@ -5,12 +5,12 @@ import re
 
 from aimem import clock
 from aimem.errors import AimemError
-from aimem.learning import memory, review, signals
-from aimem.learning.desk import Desk
-from aimem.projects.registry import Project
+from aimem.learning import review, rule_signals, rules
+from aimem.learning.page_batch import PageBatch
 from aimem.sanitizer.gate import clean
-from aimem.storage import files, folders
-from aimem.storage.files import decode
+from aimem.store.registry import Project
+from aimem.system import files, folders
+from aimem.system.files import decode
 from aimem.wiki import paths, reading
 from aimem.wiki.page import parse
 
@@ -22,30 +22,30 @@ def read_text(path: str) -> str:
     return "" if os.path.islink(path) else clean(decode(files.read_bytes(path)[: paths.PAGE_BYTES // 2]))
 
 
-def take_in(desk: Desk, folder: str) -> None:
+def import_folder(batch: PageBatch, folder: str) -> None:
     """Such a folder may have come with a clone, so its entries wait for the user."""
     if not os.path.isdir(folder):
         raise AimemError(f"{folder} is not a folder.\nName one that holds long-term.md or session/.")
-    _take_in_entries(desk, f"{folder}/long-term.md")
+    _take_in_entries(batch, f"{folder}/long-term.md")
     for name in folders.names(f"{folder}/session"):
         if name.endswith(".md"):
-            _take_in_session(desk, f"{folder}/session/{name}")
+            _take_in_session(batch, f"{folder}/session/{name}")
 
 
-def _take_in_entries(desk: Desk, path: str) -> None:
+def _take_in_entries(batch: PageBatch, path: str) -> None:
     text, category = read_text(path), "project notes"
     if _MARK in text:
         return
     when = clock.from_seconds(files.modified(path))
     for line in re.sub(r"\n[ \t]+(?=[^\s*+-])", " ", text).splitlines():
         if line.startswith("#"):
-            named = (name for name in memory.CATEGORIES if name.rstrip("s").split()[-1] in line.lower())
+            named = (name for name in rules.CATEGORIES if name.rstrip("s").split()[-1] in line.lower())
             category = next(named, "project notes")
-        elif (item := re.match(r"\s*(?:[-*+]|\d+\.)\s+(.+)", line)) and not signals.is_personal(item[1]):
-            memory.add(desk, item[1].strip()[:1000], category, ".memory/long-term.md", when, [], waiting=True)
+        elif (item := re.match(r"\s*(?:[-*+]|\d+\.)\s+(.+)", line)) and not rule_signals.is_personal(item[1]):
+            rules.add(batch, item[1].strip()[:1000], category, ".memory/long-term.md", when, [], waiting=True)
 
 
-def _take_in_session(desk: Desk, path: str) -> None:
+def _take_in_session(batch: PageBatch, path: str) -> None:
     name, text = os.path.basename(path), read_text(path)
     if not text.strip() or _MARK in text:
         return
@@ -54,7 +54,7 @@ def _take_in_session(desk: Desk, path: str) -> None:
     status = "paused" if said.lower() in ("active", "paused") else "done"
     when = clock.normalise(name[:10]) or clock.from_seconds(files.modified(path))
     fields = {"title": page.title, "status": status, "origin": ".memory"}
-    desk.generate(f"sessions/{paths.slug(name[:-3], 120) or 'session'}.md", fields, page.body, when)
+    batch.generate(f"sessions/{paths.slug(name[:-3], 120) or 'session'}.md", fields, page.body, when)
 
 
 def export(project: Project, folder: str) -> int:
@@ -63,11 +63,11 @@ def export(project: Project, folder: str) -> int:
         raise AimemError(f"{folder} leads through a symlink, so nothing was written.\nMake it a real folder.")
     kept = [entry for entry in review.entries(project) if entry["status"] == "kept"]
     lines = ["# Long-term memory"]
-    for category in memory.CATEGORIES:
+    for category in rules.CATEGORIES:
         own = [
             e
             for e in kept
-            if e["category"] == category or (category == "rules" and e["category"] not in memory.CATEGORIES)
+            if e["category"] == category or (category == "rules" and e["category"] not in rules.CATEGORIES)
         ]
         lines += [f"\n## {category.capitalize()}", *(f"- {entry['text']}" for entry in own)]
     texts = {"long-term.md": "\n".join(lines) + "\n"}

@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-from aimem.recall import language
+from aimem.search import language
+from aimem.text import plain
 
 _NOT = "¬"
 _FORBIDS = (
@@ -59,7 +60,7 @@ def _words(text: str) -> Words:
         r"[中英]文|[\u3400-\u9fff]|[^\s\u3400-\u9fff]+",
         re.sub(r"(?:[,;]|(?<=\w)[.!]+|[。！])(?=\s|$)|[`\"“”]", " ", text),
     )
-    spelled = (word if word.startswith("-") else language.plain(word) for word in found)
+    spelled = (word if word.startswith("-") else plain(word) for word in found)
     return tuple(word for word in spelled if word not in _FILLER and word not in (".", "!"))
 
 
@@ -92,7 +93,7 @@ def same(one: str, other: str) -> bool:
 
 def contradicts(new: str, old: str) -> bool:
     """In the same words, one forbids what the other asks for, or picks a rival or another measure."""
-    chooses = all(re.search(_CHOOSES, language.plain(rule)) for rule in (new, old))
+    chooses = all(re.search(_CHOOSES, plain(rule)) for rule in (new, old))
     if _claims(new)[0] in _claims(old) or _claims(old)[0] in _claims(new):
         return False
     return any(

@@ -8,17 +8,16 @@ from itertools import combinations
 from aimem import clock
 from aimem.errors import AimemError
 from aimem.events import SHORT_ID, Json, digest
-from aimem.index import catalogue
-from aimem.index.pages import ACTIVE
-from aimem.learning import memory, similarity
-from aimem.learning.desk import Desk
-from aimem.projects.registry import Project
+from aimem.learning import rules, similarity
+from aimem.learning.page_batch import PageBatch
 from aimem.shapes import sequence
-from aimem.storage import files, folders
-from aimem.wiki import guarding, paths, reading, repository, teammates
+from aimem.store.registry import Project
+from aimem.system import files, folders
+from aimem.wiki import catalogue, guarding, paths, reading, repository, teammates
 from aimem.wiki.author import Author, require_user
+from aimem.wiki.generated import KEPT, is_learned
 from aimem.wiki.page import INACTIVE, Page
-from aimem.wiki.sealing import KEPT, is_learned
+from aimem.wiki.page_index import ACTIVE
 
 
 def _pages(project: Project, below: str) -> list[Page]:
@@ -41,7 +40,7 @@ def _requests(project: Project) -> list[Page]:
 
 
 def entries(project: Project) -> list[Json]:
-    rules = [page for page in _rules(project) if memory.status_of(page) in ("kept", "waiting")]
+    rules = [page for page in _rules(project) if rules.status_of(page) in ("kept", "waiting")]
     requests = (_entry(project, page) | _request(project, page) for page in _requests(project))
     return [*(_entry(project, page) for page in rules), *requests]
 
@@ -50,7 +49,7 @@ def _entry(project: Project, page: Page) -> Json:
     return {
         "type": "rule",
         "id": paths.page_id(project, page.path)[:SHORT_ID],
-        "status": memory.status_of(page),
+        "status": rules.status_of(page),
         "category": page.word("category") or "rules",
         "text": _as_told(page),
         "origin": page.word("origin") or "written by hand",
@@ -62,8 +61,8 @@ def _entry(project: Project, page: Page) -> Json:
 
 def _as_told(page: Page) -> str:
     """With all of its front matter that a session would be told."""
-    category = page.word("category") if page.word("category") not in memory.CATEGORIES else ""
-    return ". ".join(filter(None, (category, page.word("title"), memory.text_of(page))))
+    category = page.word("category") if page.word("category") not in rules.CATEGORIES else ""
+    return ". ".join(filter(None, (category, page.word("title"), rules.text_of(page))))
 
 
 def note_shown(project: Project, found: list[Json]) -> None:
@@ -141,60 +140,60 @@ def _files_named(page: Page) -> list[str]:
     return [str(item.get("path") if isinstance(item, dict) else item) for item in listed] or page.mentioned_files
 
 
-def settle(projects: list[Project], given: str, *, keep: bool, author: Author) -> str:
+def decide(projects: list[Project], given: str, *, keep: bool, author: Author) -> str:
     """Keep or reject an entry, by the start of its id or by its path. Gives what it says or asks."""
     require_user(author, "keep or reject an entry")
     for project in projects:
         for page in (*_rules(project), *_requests(project)):
             by_id = len(given) >= 4 and paths.page_id(project, page.path).startswith(given)
             if by_id or given in (address := reading.address(project, page.path), address[:-3]):
-                text = memory.text_of(page) if page.kind == "rule" else str(_request(project, page)["asks"])
+                text = rules.text_of(page) if page.kind == "rule" else str(_request(project, page)["asks"])
                 if keep:
                     _require_unchanged(project, page)
-                _decide(project, page, keep=keep, author=author)
+                _apply_decision(project, page, keep=keep, author=author)
                 return text
     raise AimemError(f"there is no entry {given[:80]!r}.\n`aimem review` lists them, with their ids.")
 
 
-def _decide(project: Project, page: Page, *, keep: bool, author: Author) -> None:
+def _apply_decision(project: Project, page: Page, *, keep: bool, author: Author) -> None:
     if page.kind == "rule" and page.teammate:  # The page is the team's, and the decision only this user's.
         teammates.decide(project, page, "kept" if keep else "rejected")
         return
     with repository.opened(project) as wiki:
-        desk = Desk(project, wiki)
-        page = desk.get(page.path) or page
+        batch = PageBatch(project, wiki)
+        page = batch.get(page.path) or page
         if page.kind == "proposal":
-            desk.remove(page.path)
+            batch.remove(page.path)
             if keep:
-                _apply(desk, page)
+                _apply_proposal(batch, page)
         elif keep:
-            _keep(desk, page, author)
+            _keep(batch, page, author)
         elif page.kind == "rule" or page.status == "waiting":
-            desk.amend(
+            batch.amend(
                 page, {"status": "rejected", "said": clock.now()} | ({"pinned": None} if page.asks_for_pin else {})
             )
-            memory.reinstate(desk, [page.path])
+            rules.reinstate(batch, [page.path])
         else:
-            desk.amend(page, {"pinned": None})
-        desk.commit(f"{'Keep' if keep else 'Reject'} {page.path}", author)
+            batch.amend(page, {"pinned": None})
+        batch.commit(f"{'Keep' if keep else 'Reject'} {page.path}", author)
 
 
-def _keep(desk: Desk, page: Page, author: Author) -> None:
+def _keep(batch: PageBatch, page: Page, author: Author) -> None:
     fields: Json = {"pinned": True} if page.asks_for_pin else {}
     if page.kind != "rule":
-        desk.amend(page, fields | ({"status": None} if page.status == "waiting" else {}))
+        batch.amend(page, fields | ({"status": None} if page.status == "waiting" else {}))
         return
     fields |= {"origin": page.word("origin") + KEPT + author.name} if is_learned(page) else {}
-    desk.amend(page, {**fields, "status": "kept", "said": clock.now(), "superseded_by": None})
-    memory.supersede(desk, page)
+    batch.amend(page, {**fields, "status": "kept", "said": clock.now(), "superseded_by": None})
+    rules.supersede(batch, page)
 
 
-def _apply(desk: Desk, proposal: Page) -> None:
+def _apply_proposal(batch: PageBatch, proposal: Page) -> None:
     path = paths.original_of(proposal.path)
     if (new := guarding.proposed(proposal)) is None:
-        desk.removed += [path] if desk.get(path) else []
+        batch.removed += [path] if batch.get(path) else []
     elif new.kind == "rule":
-        desk.amend(new, {"status": "kept", "origin": proposal.word("origin"), "said": clock.now()})
-        memory.supersede(desk, new)
+        batch.amend(new, {"status": "kept", "origin": proposal.word("origin"), "said": clock.now()})
+        rules.supersede(batch, new)
     else:
-        desk.amend(new, {"status": None} if new.status in INACTIVE else {})
+        batch.amend(new, {"status": None} if new.status in INACTIVE else {})

@@ -4,12 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from aimem import clock
-from aimem.delta import facts, lessons
-from aimem.delta.quoting import clip, flat, relative, short_paths
+from aimem import clock, lessons, shell
 from aimem.events import SHORT_ID, Event, Json
 from aimem.learning.findings import Finding
-from aimem.screen import count
+from aimem.text import clip, count, flat, relative, sentences, short_paths
 
 SUMMARY = "## Summary, by"
 _TYPES = (
@@ -51,7 +49,7 @@ def is_real(events: Sequence[Event]) -> bool:
 
 def goal(events: Sequence[Event]) -> Event:
     requests = [event for event in events if event.is_request]
-    return next((event for event in requests if facts.is_substantial(event)), requests[0])
+    return next((event for event in requests if shell.is_substantial(event)), requests[0])
 
 
 def cite(text: str, evidence: str) -> str:
@@ -65,12 +63,12 @@ def render(
     first = events[0]
     last = events[-1]
     request = goal(events)
-    todos = facts.open_todos(events)
-    unanswered = facts.unanswered(events)
+    todos = shell.open_todos(events)
+    unanswered = shell.unanswered(events)
     failing = [
         failure
-        for failure in facts.failures(events, root)
-        if not failure.passed and facts.error_line(failure.result.text)
+        for failure in shell.failures(events, root)
+        if not failure.passed and shell.error_line(failure.result.text)
     ]
     in_last_turn = max(event.time for event in events if event.is_request)
     unresolved = [failure for failure in failing if failure.result.time >= in_last_turn]
@@ -78,7 +76,7 @@ def render(
     if active:
         status = "active"
     todo_list = next((event for event in reversed(events) if event.action == "todo"), last)
-    changed = facts.changed_files(events, root)
+    changed = shell.changed_files(events, root)
     sections = {
         "Request": [cite(clip(flat(request.text), 600), request.id)],
         "Investigated": _investigated(events, changed, root),
@@ -102,7 +100,7 @@ def render(
     lines += [
         f"\n## {title}\n" + "\n".join(f"- {item}" for item in items) for title, items in sections.items() if items
     ]
-    title = clip(flat(next(iter(lessons.sentences(request.text)), request.text)), 80)
+    title = clip(flat(next(iter(sentences(request.text)), request.text)), 80)
     fields = {"title": title, "status": status, "session_id": last.session, "agent": last.harness, "tier": "episodic"}
     return fields, "\n".join(lines)
 
@@ -113,10 +111,10 @@ def _most_edited(events: Sequence[Event], changed: Sequence[str], root: str) -> 
     return [listed] if listed else []
 
 
-def _failed(events: Sequence[Event], failing: Sequence[facts.Failure], root: str) -> list[str]:
+def _failed(events: Sequence[Event], failing: Sequence[shell.Failure], root: str) -> list[str]:
     lines = [cite(clip(lesson.text, 300), lesson.event.id) for lesson in _best(events, 5, abandoned=True)]
     for failure in failing:
-        error = clip(relative(facts.error_line(failure.result.text), root), 160)
+        error = clip(relative(shell.error_line(failure.result.text), root), 160)
         lines.append(cite(f"`{clip(failure.command, 80)}`: {error}", failure.result.id))
     return lines
 
@@ -176,23 +174,19 @@ def _asked(turn: Sequence[Event], limit: int) -> str:
 def _completed(events: Sequence[Event], root: str) -> list[str]:
     """The turns that changed the most and ended in a reply: what was asked, and the agent's closing words."""
     turns = _turns(events)
-    done = [turn for turn in turns if turn[-1].is_reply and (len(turns) <= 3 or facts.changed_files(turn, root))]
+    done = [turn for turn in turns if turn[-1].is_reply and (len(turns) <= 3 or shell.changed_files(turn, root))]
     lines = []
     for turn in _largest(
-        done, 10, lambda turn: 3 * len(facts.changed_files(turn, root)) + sum(e.action == "edit" for e in turn)
+        done, 10, lambda turn: 3 * len(shell.changed_files(turn, root)) + sum(e.action == "edit" for e in turn)
     ):
-        said = [
-            s
-            for s in lessons.sentences(turn[-1].text)
-            if len(s) > 15 and s[-1] not in "?？" and not re.search(_FILLER, s)
-        ]
+        said = [s for s in sentences(turn[-1].text) if len(s) > 15 and s[-1] not in "?？" and not re.search(_FILLER, s)]
         text = re.sub(r"([:.]);", r"\1", "; ".join(said[:3]) or turn[-1].text).rstrip(":")
         words = f"{turn[0].text[:300]} {text}".lower()
         kind = next((name for name, cue in _TYPES if re.search(cue, words)), "feature")
         asked = f"“{_asked(turn, 90)}” " if len(turns) > 1 and len(turn[0].text) > 20 else ""
         lines.append(
             cite(
-                f"**{kind if facts.changed_files(turn, root) else 'discovery'}** {asked}{clip(flat(text), 200)}",
+                f"**{kind if shell.changed_files(turn, root) else 'discovery'}** {asked}{clip(flat(text), 200)}",
                 turn[-1].id,
             )
         )

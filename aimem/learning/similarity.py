@@ -3,10 +3,11 @@
 import re
 from functools import lru_cache
 
-from aimem.index import words as index_words
-from aimem.learning import phrases
+from aimem import wording
 from aimem.learning.opposites import contradicts, same
-from aimem.recall import language
+from aimem.search import language
+from aimem.store import words as index_words
+from aimem.text import plain
 
 _EMPTY = frozenset(
     """always never use using prefer instead project repo codebase please remember going forward now ever dont avoid
@@ -23,9 +24,7 @@ _REJECTS = (
 @lru_cache(maxsize=4096)
 def terms(text: str) -> frozenset[str]:
     """The words that carry a text's meaning, roughly stemmed."""
-    tokens = re.findall(
-        r"\w{2,}|\d", index_words.spaced(re.sub(_EMPTY_CHINESE, " ", language.plain(text).replace("_", " ")))
-    )
+    tokens = re.findall(r"\w{2,}|\d", index_words.spaced(re.sub(_EMPTY_CHINESE, " ", plain(text).replace("_", " "))))
     stop = language.ENGLISH_STOP | language.PORTUGUESE_STOP | _EMPTY
     return frozenset(language.rough_stem(token) for token in tokens if token not in stop)
 
@@ -38,10 +37,10 @@ def overlap(one: frozenset[str], other: frozenset[str]) -> float:
 def _stance(rule: str) -> tuple[frozenset[str], frozenset[str]]:
     """What a rule is for, and what it is against."""
     # A "No," at the start answers, and forbids nothing.
-    text = re.sub(r"^\W*(?:no|nope|nao|不对|不) ?[,.!:] ?", "", language.plain(rule))
+    text = re.sub(r"^\W*(?:no|nope|nao|不对|不) ?[,.!:] ?", "", plain(rule))
     if re.search(r"\b(?:without|unless|until|sem)\b|除非", text):  # "Never X without Y" asks for Y.
         return terms(text), frozenset()
-    if re.search(phrases.NEGATION, re.split(_REJECTS, text)[0]):
+    if re.search(wording.NEGATION, re.split(_REJECTS, text)[0]):
         against, *wanted = re.split(r"[,;.] ?(?=(?:we |always )?us[ea]\b|用|改用)", text, maxsplit=1)
         return terms(" ".join(wanted)), terms(against)
     wanted_text, *unwanted = re.split(_REJECTS, text, maxsplit=1)
@@ -60,7 +59,7 @@ def alike(one: str, other: str) -> bool:
 def _share_a_purpose(one: str, other: str) -> bool:
     """As in "use A for styling", and "use B for styling"."""
     frame = r"\bus[ea]\w* (\S+)(?: \S+)? (?:for|as|para|pra) (.+)"
-    first, second = (re.search(frame, language.plain(rule)) for rule in (one, other))
+    first, second = (re.search(frame, plain(rule)) for rule in (one, other))
     return bool(first and second and first[1] != second[1] and overlap(terms(first[2]), terms(second[2])) >= 0.6)
 
 

@@ -4,15 +4,7 @@ import re
 from collections import Counter
 
 from aimem.events import FENCE
-
-_PRINTABLE = bytes([9, 10, *range(32, 127)])
-_ESCAPE = (
-    r"(?:\x1b\[|\x9b)[0-?]{0,64}[ -/]{0,4}[@-~]"  # CSI
-    r"|\x1b[\]PX^_][^\x07\x1b\n]{0,4096}(?:\x07|\x1b\\)"  # OSC, DCS and the other strings
-    r"|\x1b(?:[()][0-9AB]|[78=>cM])"
-)
-# C0 and C1 controls, bidi overrides, zero-width spaces and the invisible tag characters.
-_INVISIBLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff\U000e0000-\U000e007f]"
+from aimem.text import strip_controls
 
 _PRIVATE = r"(?i)<(/?)private(?:\s[^<>]{0,200})?>"
 _INJECTED = (
@@ -26,19 +18,6 @@ _INJECTED = (
 def strip(text: str, tally: Counter[str]) -> str:
     """All three. This precedes any search for secrets, or an escape inside one would hide it."""
     return strip_injected(strip_private(strip_controls(text), tally))
-
-
-def strip_controls(text: str) -> str:
-    """Leave nothing that can repaint a terminal, hide text or fail to encode."""
-    try:
-        unusual = text.encode().translate(None, _PRINTABLE).decode()  # Little is left, so it is searched quickly.
-        if not unusual or not re.search(_INVISIBLE, unusual):
-            return text
-    except UnicodeEncodeError:
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    if "\x1b" in text or "\x9b" in text:
-        text = re.sub(_ESCAPE, "", text)
-    return re.sub(_INVISIBLE, "", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def strip_private(text: str, tally: Counter[str]) -> str:

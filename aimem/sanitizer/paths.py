@@ -7,7 +7,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from aimem.events import Draft
-from aimem.storage import folders
+from aimem.store.checkout import Checkout
+from aimem.system import folders, settings_files, settings_tables
+from aimem.system.settings import Capture
+from aimem.system.settings_files import SettingsError
 
 
 class IgnoredPaths(NamedTuple):
@@ -53,3 +56,21 @@ def _translate(pattern: str, base: str) -> str:
     pieces = re.split(r"(\*\*/|\*\*|\*|\?)", re.sub(r"(?:\*\*/)+", "**/", pattern))
     root = re.escape(unicodedata.normalize("NFC", os.path.realpath(base)).rstrip("/"))
     return f"{root}/{''.join(wildcards.get(piece) or re.escape(piece) for piece in pieces)}(?:/.*)?"
+
+
+MAX_IGNORE_PATHS = 128
+
+
+def from_settings(checkout: Checkout) -> IgnoredPaths:
+    """The union of the user's patterns, relative to the checkout, and each marker's, relative to its folder."""
+    sources = [
+        (settings_files.user_file(), checkout.root),
+        *((path, os.path.dirname(path)) for path in checkout.markers),
+    ]
+    patterns = []
+    for path, base in sources:
+        listed = settings_tables.read(path, "capture", Capture()).ignore_paths
+        if len(listed) > MAX_IGNORE_PATHS:
+            raise SettingsError(path, f"[capture] ignore_paths has more than {MAX_IGNORE_PATHS} patterns")
+        patterns += [(pattern, base) for pattern in listed if pattern.strip()]
+    return compile_patterns(patterns)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from aimem import clock
 from aimem.events import digest
-from aimem.ledger import merges
-from aimem.projects.registry import Project
+from aimem.store import merges
+from aimem.store.registry import Project
 from aimem.sync import remotes
 from aimem.wiki import origins, paths
 from aimem.wiki.git import Git
@@ -36,7 +36,7 @@ def remember(project: Project) -> None:
         origins.note_team(project, remotes.shown(url), of_team(url, project).ids)
 
 
-class Judge:
+class PageAccess:
     """Where no merge has noted a page's origin, its history and its dates say whether it is from before one."""
 
     def __init__(self, project: Project, wiki: Git, audience: Audience) -> None:

@@ -5,14 +5,13 @@ import time
 
 from aimem import clock
 from aimem.events import Json
-from aimem.runs import worker
-from aimem.storage import files, folders
 from aimem.sync import remotes
+from aimem.system import files, folders, workers
 
 
 def start(project_id: str, patience: float = 0) -> None:
     """Waits that long for the news, unless the last sync failed: a machine that is offline holds up no session."""
-    if remotes.load().auto and (pid := worker.start(project_id, "autosync")) and not last().get("problem"):
+    if remotes.load().auto and (pid := workers.start(project_id, "autosync")) and not last().get("problem"):
         deadline = time.monotonic() + patience
         while time.monotonic() < deadline and not os.waitpid(pid, os.WNOHANG)[0]:
             time.sleep(0.02)

@@ -13,14 +13,13 @@ from itertools import product, starmap
 from typing import NamedTuple
 
 from aimem.events import digest
-from aimem.forget import history
-from aimem.forget.history import EPOCH_MESSAGE
-from aimem.forget.plan import FORGOTTEN, Request
-from aimem.forget.wiki import renamed, rescue_name, scrubbed
-from aimem.storage.files import decode
-from aimem.sync import objects, sharing
+from aimem.sync import forget_history, objects, sharing
+from aimem.sync.forget_history import EPOCH_MESSAGE
+from aimem.sync.forget_plan import FORGOTTEN, Request
+from aimem.sync.forget_wiki import renamed, rescue_name, scrubbed
 from aimem.sync.gaps import overlay
 from aimem.sync.objects import Commit, Content
+from aimem.system.files import decode
 from aimem.wiki import lineage, paths
 from aimem.wiki.committing import Repository
 
@@ -91,7 +90,9 @@ class _Forgotten:
                     else b""
                 )
                 changes[new] = content if (safe := self.scrub(data)) == data else safe
-        message = commit.message if changes.keys() == commit.changes.keys() else history.without_path(commit.message)
+        message = (
+            commit.message if changes.keys() == commit.changes.keys() else forget_history.without_path(commit.message)
+        )
         return commit._replace(message=self.scrub(message), changes=changes)
 
     def cover_rescues(self, unshared: list[Commit], own: History, others: History) -> None:
@@ -265,7 +266,7 @@ def _joined(wiki: Repository, mine: Commit, other: Commit, replayed: Commit) -> 
 def _read(wiki: Repository, tip: str) -> History:
     found: History = {}
     ids: dict[bytes, str] = {}
-    for command in history.export(wiki, "--no-data", "--show-original-ids", tip):
+    for command in forget_history.export(wiki, "--no-data", "--show-original-ids", tip):
         word, _, rest = command.line.strip().partition(b" ")
         if word == b"mark":
             mark = rest

@@ -1,6 +1,6 @@
 """Comparing two versions of a text that differ only in what was forgotten from each."""
 
-from aimem.forget.plan import FORGOTTEN
+from aimem.sync.forget_plan import FORGOTTEN
 
 
 def overlay(one: str, other: str) -> tuple[str, list[str], list[str]] | None:

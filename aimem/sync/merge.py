@@ -5,15 +5,15 @@ from tempfile import TemporaryDirectory
 
 from aimem.events import digest
 from aimem.learning import opposites
-from aimem.storage import files
-from aimem.storage.files import decode
 from aimem.sync import objects, sharing
 from aimem.sync.objects import Content
+from aimem.system import files
+from aimem.system.files import decode
 from aimem.wiki import guarding, paths
 from aimem.wiki.committing import Repository
+from aimem.wiki.generated import is_generated, is_learned
 from aimem.wiki.git import FIRST_MESSAGE
 from aimem.wiki.page import Page, parse
-from aimem.wiki.sealing import is_learned, is_ours
 
 
 def merged(
@@ -75,7 +75,7 @@ def _page(wiki: Repository, path: str, before: bytes, mine: bytes, other: bytes)
         if mine.startswith(other) or other.startswith(mine):
             return max(mine, other, key=len)
         return other + mine[len(before) :]  # Both appended.
-    if all(map(is_ours, pages.values())):  # Two machines learned the same thing.
+    if all(map(is_generated, pages.values())):  # Two machines learned the same thing.
         return max(pages, key=lambda data: (pages[data].word("said"), len(data)))
     with TemporaryDirectory(prefix="aimem-merge-") as scratch:
         for name, data in (("mine", mine), ("before", before), ("other", other)):

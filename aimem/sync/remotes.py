@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from aimem.errors import UsageError
-from aimem.storage import files, folders
+from aimem.system import files, folders
 
 
 class Remotes(NamedTuple):

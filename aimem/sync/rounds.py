@@ -8,22 +8,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from aimem import notices
 from aimem.capture.catch_up import read_project
 from aimem.errors import AimemError
-from aimem.forget import carry_out
-from aimem.ledger import segments, tombstones
-from aimem.projects import registry
-from aimem.projects.registry import GLOBAL, Project
 from aimem.sanitizer.gate import clean
-from aimem.storage import locks
-from aimem.sync import audience, pages, recognising
-from aimem.sync import ledger as ledger_cache
+from aimem.store import notices, registry, segments, tombstones
+from aimem.store.registry import GLOBAL, Project
+from aimem.sync import audience, forgetting, ledger_sync, same_project, wiki_sync
 from aimem.sync.audience import Audience
-from aimem.sync.ledger import Ledger
+from aimem.sync.ledger_sync import Ledger
 from aimem.sync.remotes import Remotes, shown
 from aimem.sync.transport import Overtaken, Remote
-from aimem.wiki import mending, origins, paths, repository
+from aimem.system import locks
+from aimem.wiki import damage, origins, paths, repository
 
 _LEDGERS = "refs/heads/ledger/"
 _PATIENCE_SECONDS = 180
@@ -44,14 +40,14 @@ def personal(url: str, only: Project | None = None) -> Counter[str]:
     left_out: dict[str, str] = {}
     for project in [only] if only else registry.all_projects():
         read_project(project, lambda _: None)
-        recognising.announce(project)
+        same_project.announce(project)
         audience.remember(project)
     with turn() as lock:
         rounds = partial(_until_done, partial(_personal, Remote(url), only, lock, left_out))
         try:
             tally = rounds()
         except AimemError:
-            if not ledger_cache.drop_damaged(lock):
+            if not ledger_sync.drop_damaged(lock):
                 raise
             tally = rounds()
     for path, reason in sorted(left_out.items()):
@@ -110,16 +106,16 @@ def _team(remote: Remote, project: Project, readers: Audience, tally: Counter[st
         raise AimemError(
             f"{remote.url} is a personal remote, with ledgers in it.\nGive the team a repository of its own."
         )
-    if pages.TEAM_REF not in listed and any(ref.startswith("refs/heads/") for ref in listed):
+    if wiki_sync.TEAM_REF not in listed and any(ref.startswith("refs/heads/") for ref in listed):
         raise AimemError(f"{remote.url} has branches, and no main.\nGive the team an empty repository.")
     with _mending(project):
-        pages.sync_team(project, remote, listed, tally, readers)
+        wiki_sync.sync_team(project, remote, listed, tally, readers)
 
 
 def _personal(remote: Remote, only: Project | None, lock: int, left_out: dict[str, str], tally: Counter[str]) -> None:
     listed = remote.refs()
     theirs = {ref.removeprefix(_LEDGERS): id_ for ref, id_ in listed.items() if ref.startswith(_LEDGERS)}
-    if not any(ref.startswith((_LEDGERS, pages.WIKIS)) for ref in listed) and any(
+    if not any(ref.startswith((_LEDGERS, wiki_sync.WIKIS)) for ref in listed) and any(
         ref.startswith("refs/heads/") for ref in listed
     ):
         raise AimemError(
@@ -136,19 +132,19 @@ def _personal(remote: Remote, only: Project | None, lock: int, left_out: dict[st
     owners = _owners()
     projects = list(dict.fromkeys([*(owners[ledger.id] for ledger in ledgers if ledger.id in owners), GLOBAL]))
     for project in projects:
-        carry_out.catch_up(project)
+        forgetting.catch_up(project)
         mark = tombstones.mark(project.ids)
         own = [ledger for ledger in ledgers if ledger.id in project.ids]
         for ledger in [ledger for ledger in own if not ledger.is_level(mark)]:
             tally["segments"] += ledger.take(project.ids, lambda stream: stream not in _FIRST)
-        recognising.join_workstreams(project)
+        same_project.join_workstreams(project)
         for ledger in [ledger for ledger in own if not ledger.is_level(mark)]:
             tally["sent"] += ledger.send(mark)
-        if paths.exists(project) or any(pages.WIKIS + id_ in listed for id_ in project.ids):
+        if paths.exists(project) or any(wiki_sync.WIKIS + id_ in listed for id_ in project.ids):
             taken = tally["pages"]
             with _mending(project):
-                pages.sync_personal(project, remote, listed, tally, left_out)
-            if tally["pages"] > taken and carry_out.finish_partial_wipe(project):
+                wiki_sync.sync_personal(project, remote, listed, tally, left_out)
+            if tally["pages"] > taken and forgetting.finish_partial_wipe(project):
                 raise Overtaken
 
 
@@ -159,7 +155,7 @@ def _mending(project: Project) -> Iterator[None]:
         yield
     except AimemError:
         with repository.opened(project) as wiki:
-            if not mending.mend(wiki):
+            if not damage.repair(wiki):
                 raise
         raise Overtaken from None
 

@@ -8,15 +8,15 @@ import json
 import os
 from collections.abc import Mapping
 
-from aimem import notices
-from aimem.forget.history import EPOCH_MESSAGE
-from aimem.projects.registry import Project
-from aimem.screen import count
-from aimem.storage import files
-from aimem.storage.files import decode
+from aimem.store import notices
+from aimem.store.registry import Project
 from aimem.sync import objects
-from aimem.sync.audience import Audience, Judge
+from aimem.sync.audience import Audience, PageAccess
+from aimem.sync.forget_history import EPOCH_MESSAGE
 from aimem.sync.objects import Commit, Content
+from aimem.system import files
+from aimem.system.files import decode
+from aimem.text import count
 from aimem.wiki import origins, paths
 from aimem.wiki.git import FIRST_MESSAGE, SHARER, Git
 from aimem.wiki.page import DRAFTED, INACTIVE, Page, parse
@@ -43,7 +43,7 @@ def changes(project: Project, wiki: Git, theirs: Mapping[str, str], audience: Au
     differing = {path: entry for path, entry in ours.items() if paths.is_page(path) and theirs.get(path) != entry}
     if audience.takes_all:
         return found | differing
-    judge, held = Judge(project, wiki, audience), 0
+    judge, held = PageAccess(project, wiki, audience), 0
     candidates = [
         path for path in differing if not _is_personal(path) or (path in theirs and path.startswith(_RESCUED))
     ]

@@ -14,11 +14,10 @@ from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote
 
-from aimem import screen
 from aimem.errors import AimemError
 from aimem.sanitizer.gate import clean
-from aimem.storage import files, folders, locks
 from aimem.sync import remotes
+from aimem.system import files, folders, locks, screen
 
 _REDIRECTING = (
     r"GIT_(?:DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|\w*OBJECT_DIRECTOR\w+|NAMESPACE|CONFIG_(?:COUNT|PARAMETERS))"

@@ -5,9 +5,9 @@ import pwd
 from typing import NamedTuple
 
 from aimem.errors import AimemError
-from aimem.runs import record
 from aimem.sanitizer.gate import clean
-from aimem.storage import environment
+from aimem.store import runs
+from aimem.system import environment
 
 
 class Author(NamedTuple):
@@ -25,7 +25,7 @@ def user() -> str:
 def current(*, mcp: bool = False) -> Author:
     if not mcp and not environment.is_agents_shell():
         return Author(user(), False)
-    run = record.published(os.environ.get("AIMEM_RUN_ID", ""))
+    run = runs.published(os.environ.get("AIMEM_RUN_ID", ""))
     agent = run.harness if run else os.environ.get("AIMEM_AGENT", "an agent")
     return Author(f"{clean(agent)}, by {'MCP' if mcp else 'shell'}", True)
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from aimem.errors import AimemError
 from aimem.sanitizer.gate import clean
-from aimem.storage import files
-from aimem.storage.files import decode
+from aimem.system import files
+from aimem.system.files import decode
 from aimem.wiki import paths
 from aimem.wiki.git import Git
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from aimem.sanitizer.gate import clean
-from aimem.storage import files
-from aimem.storage.files import decode
-from aimem.wiki import check_out, mending, paths
+from aimem.system import files
+from aimem.system.files import decode
+from aimem.wiki import check_out, damage, paths
 from aimem.wiki.git import Git, GitFailed
 
 BY_HAND = "hand edit"
@@ -26,7 +26,7 @@ class Repository(Git):
         try:
             self._commit(author, message, changed)
         except GitFailed:
-            if not mending.mend(self):
+            if not damage.repair(self):
                 raise
             self.commit_strays()
         os.ftruncate(self.lock, 0)

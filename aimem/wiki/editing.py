@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 from aimem.errors import AimemError, UsageError
 from aimem.events import Json
-from aimem.projects.registry import Project
 from aimem.sanitizer.gate import clean, clean_value
-from aimem.storage import files
-from aimem.storage.files import decode
+from aimem.store.registry import Project
+from aimem.system import files
+from aimem.system.files import decode
 from aimem.wiki import guarding, paths, repository, teammates
 from aimem.wiki.author import Author
 from aimem.wiki.committing import Repository

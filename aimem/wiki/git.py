@@ -11,11 +11,11 @@ from typing import NamedTuple
 from aimem import clock
 from aimem.errors import AimemError
 from aimem.sanitizer.gate import clean
-from aimem.storage import files, folders
+from aimem.system import files, folders
 from aimem.wiki import paths
 from aimem.wiki.author import user
 
-PUSHERS = "refs/aimem/pushers"  # Who pushed each commit; see `aimem.team.hosting`.
+PUSHERS = "refs/aimem/pushers"  # Who pushed each commit; see `aimem.serve.hosting`.
 FIRST_MESSAGE = "Start the wiki"
 SHARER = "aimem, sharing"  # The committer of what is sent to a team; see `aimem.sync.sharing`.
 _DOMAIN = "@aimem.invalid"

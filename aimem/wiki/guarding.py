@@ -2,8 +2,8 @@
 
 from aimem.errors import AimemError, UsageError
 from aimem.events import Json
-from aimem.projects.registry import Project
 from aimem.sanitizer.gate import clean
+from aimem.store.registry import Project
 from aimem.wiki import paths, reading, teammates
 from aimem.wiki.author import Author, is_agents
 from aimem.wiki.page import INACTIVE, Page, edited, parse

@@ -8,9 +8,9 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from aimem.events import digest
-from aimem.ledger import segments, writer
-from aimem.projects.registry import Project
 from aimem.shapes import sequence
+from aimem.store import ledger, segments
+from aimem.store.registry import Project
 
 
 class Origins(NamedTuple):
@@ -47,7 +47,7 @@ def note(project: Project, sides: Mapping[str, frozenset[str]]) -> None:
     for path, ids in sides.items():
         grouped.setdefault(ids, []).append(digest(path))
     if grouped:
-        writer.note(
+        ledger.note(
             project.id,
             "team",
             *({"type": "origin", "ids": sorted(ids), "pages": pages} for ids, pages in grouped.items()),
@@ -55,9 +55,9 @@ def note(project: Project, sides: Mapping[str, frozenset[str]]) -> None:
 
 
 def share(project: Project, paths: Collection[str], ids: Collection[str]) -> None:
-    writer.note(project.id, "team", {"type": "shared", "ids": sorted(ids), "pages": list(map(digest, paths))})
+    ledger.note(project.id, "team", {"type": "shared", "ids": sorted(ids), "pages": list(map(digest, paths))})
 
 
 def note_team(project: Project, address: str, ids: frozenset[str]) -> None:
     if load(project).teams.get(digest(address)) != ids:
-        writer.note(project.id, "team", {"type": "audience", "team": digest(address), "ids": sorted(ids)})
+        ledger.note(project.id, "team", {"type": "audience", "team": digest(address), "ids": sorted(ids)})

@@ -5,8 +5,8 @@ import re
 from typing import NamedTuple
 
 from aimem.events import Json, digest
-from aimem.settings.files import as_bool, respelled
 from aimem.shapes import sequence
+from aimem.system.settings_files import as_bool, respelled
 
 _FRONT = r"(?s)\A\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)"
 DRAFTED = "drafted"  # The status of a page that a model wrote. It is found by search, and never briefed.

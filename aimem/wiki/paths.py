@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from aimem.errors import UsageError
 from aimem.events import Json, digest
-from aimem.projects.registry import Project
 from aimem.sanitizer.gate import clean
-from aimem.storage import files, folders
+from aimem.store.registry import Project
+from aimem.system import files, folders
 
 MANIFEST = ".aimem.json"
 HANDOFFS = "_handoffs/"

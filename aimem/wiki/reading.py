@@ -3,10 +3,10 @@
 import os
 
 from aimem.errors import AimemError
-from aimem.projects.registry import GLOBAL, Project
 from aimem.sanitizer.gate import clean
-from aimem.storage import files
-from aimem.storage.files import decode
+from aimem.store.registry import GLOBAL, Project
+from aimem.system import files
+from aimem.system.files import decode
 from aimem.wiki import paths, teammates, use
 from aimem.wiki.page import Page, parse
 from aimem.wiki.teammates import Labels

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from aimem.errors import AimemError
-from aimem.projects.registry import Project
-from aimem.storage import files, folders, locks
-from aimem.wiki import mending, paths
+from aimem.store.registry import Project
+from aimem.system import files, folders, locks
+from aimem.wiki import damage, paths
 from aimem.wiki.committing import Repository
 from aimem.wiki.git import FIRST_MESSAGE, GitFailed, prepare_git_folder
 
@@ -25,13 +25,13 @@ def opened(project: Project, *, writing: bool = True) -> Iterator[Repository]:
             found.sort(key=lambda folder: paths.owner(folder) not in with_team)
         repository = _prepare(found[0] if found else _create(project), lock, writing=writing)
         for other in found[1:]:
-            from aimem.wiki.absorbing import absorb
+            from aimem.wiki.project_merge import merge_wikis
 
-            absorb(project, repository, _prepare(other, lock, writing=True))
+            merge_wikis(project, repository, _prepare(other, lock, writing=True))
         yield repository
 
 
-def settle(project: Project) -> None:
+def tidy_folders(project: Project) -> None:
     """After a merge or a rename: one wiki, in the folder that has the project's name."""
     if paths.folders_of(project):
         with opened(project) as repository, locks.held("wikis"):
@@ -63,7 +63,7 @@ def _prepare(folder: str, lock: int, *, writing: bool) -> Repository:
     try:
         _bring_up_to_date(repository)
     except GitFailed:
-        if not mending.mend(repository):
+        if not damage.repair(repository):
             raise
         _bring_up_to_date(repository)
     return repository
@@ -77,6 +77,6 @@ def _bring_up_to_date(repository: Repository) -> None:
         else:
             with repository.change("aimem", FIRST_MESSAGE, [paths.MANIFEST]):
                 pass
-    elif mending.has_lost_its_head(repository):
-        mending.mend(repository)
+    elif damage.has_lost_its_head(repository):
+        damage.repair(repository)
     repository.commit_strays()

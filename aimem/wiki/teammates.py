@@ -9,8 +9,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from aimem.events import digest
-from aimem.ledger import segments, writer
-from aimem.projects.registry import Project
+from aimem.store import ledger, segments
+from aimem.store.registry import Project
 from aimem.wiki.page import Page
 
 
@@ -65,11 +65,11 @@ def label(project: Project, authors: Mapping[str, str]) -> None:
         for path, who in authors.items()
         if known.who(path) != who
     ]:
-        writer.note(project.id, "team", *records)
+        ledger.note(project.id, "team", *records)
 
 
 def decide(project: Project, rule: Page, status: str) -> None:
-    writer.note(
+    ledger.note(
         project.id,
         "team",
         {"type": "verdict", "page": digest(rule.path), "text": digest(substance(rule)), "status": status},

@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Literal
 
 from aimem.errors import AimemError
-from aimem.projects.registry import Project
-from aimem.storage import files, folders
+from aimem.store.registry import Project
+from aimem.system import files, folders
 from aimem.wiki import paths
 
 How = Literal["read", "found", "followed"]

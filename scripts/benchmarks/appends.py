@@ -7,8 +7,8 @@ from statistics import median
 
 from aimem import clock
 from aimem.events import Event, digest
-from aimem.ledger import segments, writer
 from aimem.sanitizer.gate import seal_event
+from aimem.store import ledger, segments
 from tests.lab.world import World
 
 WRITERS, EACH = 32, 150
@@ -34,7 +34,7 @@ def ours(project):
                 event = Event(
                     digest(f"{number}:{seq}"), "message", "user", "claude", str(number), clock.now(), seq, TEXT
                 )
-                writer.append(project, "events", [seal_event(event, Counter())])
+                ledger.append(project, "events", [seal_event(event, Counter())])
             os._exit(0)
         children.append(child)
     began = time.perf_counter()

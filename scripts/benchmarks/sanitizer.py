@@ -13,7 +13,7 @@ from aimem.events import Draft
 from aimem.harness_profiles.base import Source
 from aimem.sanitizer import credential_files
 from aimem.sanitizer.gate import clean
-from aimem.sanitizer.markup import strip_controls
+from aimem.text import strip_controls
 from tests.lab.secrets import NAMED, TOKENS, noise
 
 QUOTINGS = {

@@ -3,12 +3,12 @@
 import json
 
 from aimem import harness_profiles
-from aimem.mcp import protocol
+from aimem.serve import mcp_protocol
 
 
 def call(tool, failing=False, **arguments):
     request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
-    result = json.loads(protocol.respond(json.dumps(request).encode()))["result"]
+    result = json.loads(mcp_protocol.respond(json.dumps(request).encode()))["result"]
     assert result["isError"] == failing, result
     return json.loads(result["content"][0]["text"])
 

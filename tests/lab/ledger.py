@@ -2,7 +2,7 @@
 
 import subprocess
 
-from aimem.ledger import segments
+from aimem.store import segments
 
 
 def talk(session, turns, first=0):

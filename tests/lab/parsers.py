@@ -10,11 +10,8 @@ from datetime import date
 from functools import partial
 
 from aimem.capture import pipeline
-from aimem.direct import reported
-from aimem.edits import jsonc
 from aimem.errors import UsageError
 from aimem.events import event_from_json
-from aimem.forget.ledger import without_forgotten
 from aimem.harness_profiles import (
     claude_transcript,
     codex_rollout,
@@ -25,13 +22,16 @@ from aimem.harness_profiles import (
     pi_session,
 )
 from aimem.harness_profiles.base import Reading, Source
-from aimem.index.database import TOKENIZER
-from aimem.ledger import segments, tombstones
-from aimem.recall import query, snippets
+from aimem.launcher import hook_events
 from aimem.sanitizer.gate import clean, seal
 from aimem.sanitizer.paths import IgnoredPaths
-from aimem.storage.files import parse_object
-from aimem.web import markdown
+from aimem.search import query, snippets
+from aimem.serve import markdown
+from aimem.store import segments, tombstones
+from aimem.store.database import TOKENIZER
+from aimem.sync.forget_ledger import without_forgotten
+from aimem.system import jsonc
+from aimem.system.files import parse_object
 from aimem.wiki import page
 
 WORDS = sqlite3.connect(":memory:")
@@ -76,7 +76,7 @@ def crush_row(data):
 
 def hook_payload(data):
     for moment in ("prompt", "tool", "stop", "compact"):
-        stored(reported._drafts("key", "session", moment, parse_object(data) or {}))
+        stored(hook_events._drafts("key", "session", moment, parse_object(data) or {}))
 
 
 def segment(data):

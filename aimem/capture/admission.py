@@ -1,0 +1,47 @@
+"""Which events of a batch may enter the ledger, and what they are known to follow when the clock was set back."""
+
+import time
+
+from aimem import clock
+from aimem.events import Json, SessionKey
+from aimem.store import queries, tombstones
+from aimem.store.database import Index
+
+LIVE_SECONDS = 600  # An event this recent is work in progress, and no old session's.
+_LAG_SECONDS = 600  # A harness may write an event this long after the time that it gives it.
+
+
+class Admission:
+    """Judges the events of one commit."""
+
+    def __init__(self, index: Index) -> None:
+        self._index, self._now = index, clock.now()
+        self._forgotten = tombstones.load(index.project.ids).in_ledger(index.project.id)
+        self._settled = tombstones.settled(index.project.ids) if self._forgotten.spans else set()
+        self._newest = next(iter(queries.newest_sessions(index, 1)), None)
+
+    def floor(self, key: SessionKey, cursor: Json, first: str) -> str:
+        """What a session's new events follow, of which the earliest has the time `first`. Usually nothing."""
+        if self._newest is None:
+            return ""
+        is_behind = self._now < self._newest.place and first > clock.from_seconds(time.time() - LIVE_SECONDS)
+        read_to_the_end = clock.moment(cursor.get("written")) if cursor.get("stamp") else None
+        is_backdated = read_to_the_end and clock.to_seconds(first) < read_to_the_end - _LAG_SECONDS
+        if self._newest.key != key and (is_behind or is_backdated):
+            return clock.from_seconds(clock.to_seconds(self._newest.place) + 0.001)
+        own = queries.session(self._index, key) if cursor else None
+        return own.place if own and own.events and own.place > own.last else ""
+
+    def after(self, id_: str, session: str, time_: str, floor: str) -> str | None:
+        """An event's `after`. None if it was forgotten.
+
+        A forget that has been through this machine's stores lists all that it found there. So an event that turns up
+        later is new work, though its time says "before the forget".
+        """
+        spans = self._forgotten.spans_over(session, time_) if self._forgotten.spans else []
+        if id_ in self._forgotten.ids or any(
+            span.end not in self._settled or not (span.is_open or self._now < span.end) for span in spans
+        ):
+            return None
+        after = max([floor, *(span.end for span in spans)])
+        return after if after > time_ else ""

@@ -1,0 +1,99 @@
+"""What each hook of a directly started session does."""
+
+import os
+import time
+from contextlib import suppress
+
+from aimem.capture import direct_sessions
+from aimem.capture.direct_sessions import DirectSession
+from aimem.errors import UsageError
+from aimem.events import Json, SessionKey
+from aimem.harness_profiles import HARNESSES
+from aimem.launcher import hook_payload
+from aimem.launcher.hook_payload import Moment
+from aimem.system import folders, processes, workers
+
+
+def is_silenced() -> bool:
+    """Inside a live `aimem run`, which does all of this itself, or inside a harness that aimem uses as a model."""
+    run_id = os.environ.get("AIMEM_RUN_ID", "")
+    in_run = run_id.isalnum() and os.path.exists(folders.data_path("run", "live", f"{run_id}.json"))
+    return in_run or os.environ.get("AIMEM_HOOKS") == "off"
+
+
+def note(agent: str, moment: Moment, given: Json) -> DirectSession | None:
+    """Record that the session is alive, or has ended. None in a project that has opted out."""
+    key = SessionKey(agent, hook_payload.text(given, "session"))
+    if not key.session:
+        raise UsageError("its input named no session")
+    if key.session == "empty-state-draft":  # Cursor's empty chat panel.
+        return None
+    direct = direct_sessions.load(key)
+    path = hook_payload.text(given, "transcript")
+    was_silent = direct is not None and time.time() - direct.seen >= direct_sessions.HEARTBEAT_SECONDS
+    is_due = was_silent or moment in ("compact", "stop", "end")
+    if direct is None or direct.ended or moment in ("start", "end") or (path and not direct.path):
+        direct = _open(key, given, direct, moment)
+    elif is_due:
+        os.utime(direct_sessions.path_of(key))
+    if direct and agent not in HARNESSES:
+        from aimem.launcher import hook_events
+
+        hook_events.store(direct, moment, given)
+    if direct and is_due:
+        workers.start(direct.project)
+    return direct
+
+
+def note_managed(folder: str, agent: str, given: Json) -> None:
+    """A script's prompt is no rule under `aimem run` either. For a session that the run has just bound."""
+    from aimem.launcher import script_detection
+    from aimem.store import run_folder
+
+    if (session := hook_payload.text(given, "session")) and run_folder.hooked(folder).get("session") == session:
+        with suppress(OSError):  # The session is told all the same.
+            script_detection.observe(SessionKey(agent, session), processes.caller(), given)
+
+
+def watch(agent: str) -> DirectSession | None:
+    """For a harness with no hooks, which shows that it is running by starting our MCP server."""
+    return _open(SessionKey(agent, f"{direct_sessions.ANY}{os.getpid()}"), {}, None, "start")
+
+
+def _open(key: SessionKey, given: Json, known: DirectSession | None, moment: Moment) -> DirectSession | None:
+    from aimem.sanitizer.gate import clean
+    from aimem.store import checkout, project_lookup, scope
+    from aimem.system.settings_files import switch
+
+    if len(key.session) > 200 or key.session != clean(key.session):
+        raise UsageError("its input named a session that cannot be an id")
+    cwd, path = hook_payload.text(given, "cwd"), hook_payload.text(given, "transcript")
+    if known:
+        cwd = known.cwd
+    else:
+        cwd = checkout.existing_spelling(cwd) if os.path.isabs(cwd) else checkout.current_folder()
+    here = scope.checkout_of(cwd)
+    if not switch(here.markers, "capture", "enabled", default=True):
+        return None
+    direct = known or DirectSession(*key, project_lookup.ensure(here).id, cwd, here.root, time.time())
+    process = processes.identity(pid := processes.caller())
+    path = path if os.path.isabs(path) and "\0" not in path else direct.path
+    script, follows_person = direct.script, direct.follows_person
+    if (
+        known is None
+        or process != known.process
+        or (moment == "start" and hook_payload.text(given, "source") != "compact")
+    ):
+        from aimem.launcher import script_detection
+
+        script = script_detection.observe(key, pid, given)
+        follows_person = script and known is not None and known.is_over and not (known.script or known.wrapped_up)
+    return direct_sessions.update(
+        direct,
+        path=path,
+        process=process,
+        ended=moment == "end",
+        wrapped_up=False,
+        script=script,
+        follows_person=follows_person,
+    )

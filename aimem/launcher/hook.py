@@ -1,0 +1,99 @@
+"""Answering a hook. It always exits 0, since any other status can block the user's prompt, and it has a deadline."""
+
+import _thread
+import json
+import os
+import sys
+import time
+
+from aimem.capture import direct_sessions
+from aimem.events import Json
+from aimem.harness_profiles import HARNESSES
+from aimem.harness_profiles.agent import Agent
+from aimem.harness_profiles.arguments import scan
+from aimem.launcher import direct_hooks, hook_payload
+from aimem.system import workers
+
+USAGE = """\
+usage: aimem hook --agent AGENT --event EVENT [--run FOLDER]
+
+What an agent calls at its own events, with a JSON payload on stdin. `aimem setup` wires it, and so does `aimem run`,
+with --run. It always exits 0; `aimem doctor` reports what went wrong.
+"""
+_GREETING_SECONDS = 4.0
+_STORING_SECONDS = 9.0
+
+
+def main(argv: list[str], begun: bytes) -> int:
+    """`begun` is what has been read of the input."""
+    called = time.time()
+    given = scan(argv, "--agent --event --run")
+    agent = given.value("--agent")
+    event = given.value("--event")
+    if given.has("-h --help"):
+        print(USAGE, end="")
+    elif given.has("--run") or not direct_hooks.is_silenced():
+        try:
+            if reply := _respond(agent, event, given.value("--run"), called, begun):
+                print(json.dumps(reply))
+        except Exception as error:
+            _report(agent, event, str(error) or type(error).__name__)
+    return 0
+
+
+def _respond(name: str, event: str, run_folder: str, called: float, begun: bytes) -> Json | None:
+    moment = hook_payload.moment_of(event)
+    name = name if name in HARNESSES else _agent(name).name
+    given = hook_payload.read(begun)
+    if run_folder:
+        from aimem.launcher.run_hook import start
+
+        told = start(run_folder, name, given)
+        direct_hooks.note_managed(run_folder, name, given)
+        return _agent(name).injection(event, told)
+    _set_deadline(name, event, _STORING_SECONDS)
+    direct = None if hook_payload.is_borrowed(name, given) else direct_hooks.note(name, moment, given)
+    if direct is None or moment not in ("start", direct.owed) or hook_payload.field(given, "subagent"):
+        return None
+    if moment != (agent := _agent(name)).told_at:
+        direct_sessions.update(direct, owed=agent.told_at)
+        return None
+    from aimem.launcher import direct_start
+
+    _set_deadline(name, event, _GREETING_SECONDS)
+    try:
+        return agent.injection(event, direct_start.greet(direct, hook_payload.text(given, "source"), called))
+    finally:
+        workers.start(direct.project)
+
+
+def _agent(name: str) -> Agent:
+    from aimem.harness_profiles import known_agents
+
+    return known_agents.get(name)
+
+
+def _set_deadline(agent: str, event: str, seconds: float) -> None:
+    """In a thread, since no signal handler runs while SQLite waits for a lock."""
+
+    def give_up() -> None:
+        time.sleep(seconds)
+        try:
+            _report(agent, event, f"it gave up after {seconds:.0f} s: the index or the ledger is locked, or very busy")
+            sys.stdout.flush()
+        finally:
+            os._exit(0)
+
+    _thread.start_new_thread(give_up, ())
+
+
+def _report(agent: str, event: str, problem: str) -> None:
+    """The user is warned once a session, at its start, where the agent has a way to show that."""
+    from aimem.store import log
+    from aimem.system import screen
+
+    log.note(agent, f"a hook failed: {problem}")
+    warning = "this session may not be remembered, or not be briefed. Run `aimem doctor`."
+    screen.remark(warning)
+    if event == "SessionStart" and agent in ("claude", "codex", "gemini", "qwen"):
+        print(json.dumps({"systemMessage": f"aimem: {warning}"}))

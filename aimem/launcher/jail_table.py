@@ -1,0 +1,50 @@
+"""The `[commands.aimem]` table of `~/.ai-jail`, merged into whatever the user has there."""
+
+import os
+from collections.abc import Sequence
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from aimem.errors import AimemError
+from aimem.launcher.jail_needs import Needs
+from aimem.system import folders
+
+
+def path() -> str:
+    return os.path.join(folders.home(), ".ai-jail")
+
+
+def merged(text: str, needs: Needs, commands: Sequence[str]) -> tuple[str, list[str]]:
+    """The new text, and remarks. Lists gain what they lack; comments, order and the user's own choices stay."""
+    mark = text[:1] if text.startswith("\ufeff") else ""
+    text = text.removeprefix("\ufeff")
+    newline = "\r\n" if "\r\n" in text else "\n"
+    lists = {"ro_maps": needs.read_only, "rw_maps": needs.writable, "env_pass": needs.variables}
+    remarks = []
+    try:
+        document = tomlkit.parse(text.replace("\r\n", "\n"))
+        for command in commands:
+            table = document.setdefault("commands", tomlkit.table(is_super_table=True)).setdefault(
+                command, tomlkit.table()
+            )
+            # The first lets a harness reach its provider. The second keeps ai-jail from writing into the checkout.
+            table.setdefault("no_save_config", True)
+            if not table.setdefault("network", True):
+                remarks.append(
+                    f"[commands.{command}] keeps your network = false, so no harness can reach its provider."
+                )
+            for name, wanted in lists.items():
+                have = {os.path.expanduser(item).rstrip("/") for item in table.get(name, [])}
+                for item in [item.rstrip("/") for item in wanted if item.rstrip("/") not in have]:
+                    table.setdefault(name, tomlkit.array().multiline(True)).append(_short(item))
+    except (TOMLKitError, AttributeError, TypeError) as error:
+        raise AimemError(
+            f"{path()} was left as it is, because it cannot be read: {error}.\n"
+            "Mend it, or paste in the table that `aimem jail` prints."
+        ) from None
+    return mark + tomlkit.dumps(document).replace("\n", newline), remarks
+
+
+def _short(item: str) -> str:
+    return "~" + item.removeprefix(folders.home()) if item.startswith(folders.home() + "/") else item

@@ -1,0 +1,33 @@
+"""The session-start hook of a managed run: bind the session, then ask the supervisor what to tell it."""
+
+import os
+
+from aimem import clock, harness_profiles
+from aimem.events import Json
+from aimem.sanitizer.gate import clean
+from aimem.shapes import string
+from aimem.store import registry, run_folder, scope
+from aimem.store.bindings import Binding
+
+
+def start(folder: str, agent: str, payload: Json) -> str:
+    run = run_folder.load(folder)
+    if run is None or harness_profiles.get(agent).name != run.harness:
+        return ""
+    session = string(payload.get("session_id"))
+    source = string(payload.get("source"))
+    earlier = run_folder.hooked(run.folder)
+    is_nested = bool(earlier) and earlier.get("pid") != payload.get("pid")
+    if not session or session != clean(session) or payload.get("agent_id") or is_nested:
+        return ""
+    os.environ["AIMEM_DATA_DIR"] = run.data_dir
+    project = registry.by_id(run.project)
+    if project is None:
+        return ""
+    # A session that the user opens beside the first is a clean slate, or a fork that knows the story already.
+    is_beside = source in ("startup", "fork") and earlier.get("session", session) != session
+    cleared = source in ("clear", "new") or is_beside
+    binding = Binding(run.harness, session, string(payload.get("transcript_path")))
+    scope.bind(project, run.workstream, binding, clock.now() if cleared else "")
+    run_folder.note_hooked(run.folder, session, payload.get("pid"))
+    return run_folder.ask(run, session, source)

@@ -1,0 +1,29 @@
+"""The settings of the optional models."""
+
+from aimem import harness_profiles
+from aimem.harness_profiles import HARNESSES
+from aimem.system import settings_files
+from aimem.system.settings import Llm, checked_url
+from aimem.system.settings_files import SettingsError
+from aimem.system.settings_tables import read
+
+
+def llm() -> Llm:
+    """Like all that can spend money, it comes from the user's own file only."""
+    path = settings_files.user_file()
+    settings = read(path, "llm", Llm())
+    provider = settings.provider.lower()
+    choices: tuple[str, ...] = ("anthropic", "openai")
+    provider = next((name for name, aliases in HARNESSES.items() if provider in aliases), provider)
+    if provider not in choices and (provider or settings.model or settings.url) and not _can_serve(provider):
+        choices += tuple(filter(_can_serve, HARNESSES))
+        raise SettingsError(
+            path, f"[llm] provider must be one of {', '.join(choices)}; openai serves any compatible server"
+        )
+    if provider in choices and not settings.model:
+        raise SettingsError(path, "[llm] needs a model")
+    return settings._replace(provider=provider, url=checked_url(path, "llm", settings.url))
+
+
+def _can_serve(name: str) -> bool:
+    return name in HARNESSES and harness_profiles.get(name).as_model("", "", "") is not None

@@ -1,0 +1,37 @@
+"""Hits and timelines as compact lines, for a person or an agent to pick from."""
+
+from collections.abc import Sequence
+
+from aimem import clock, transcript
+from aimem.events import SHORT_ID, Event
+from aimem.search import snippets
+from aimem.search.hits import Hit
+from aimem.text import clip, defuse, flat, strip_controls, token_count
+
+
+def hits(found: Sequence[Hit], *, colour: bool = False, projects: bool = False) -> str:
+    lines = []
+    for hit in found:
+        fields, id_ = hit.fields, hit.fields["id"][:SHORT_ID]
+        where = fields.get("path") or f"{fields['harness']} {fields['session'][:13]}"
+        if projects:
+            where = f"{hit.project.name}  {where}"
+        heading = strip_controls(f"{clock.short(fields['time'])}  {where}  {hit.title}  ~{hit.tokens} tokens")
+        if colour:
+            lines.append(f"\x1b[36m{id_}\x1b[0m  \x1b[2m{heading}\x1b[0m\n  > {snippets.highlighted(hit.snippet)}")
+        else:
+            lines.append(f"{id_}  {heading}\n  > {defuse(hit.snippet.text)}")
+    return "\n".join(lines)
+
+
+def timeline(events: Sequence[Event], anchor: str) -> str:
+    """One line an event. The one asked about is starred."""
+    lines = [f"{events[0].harness} session {events[0].session}"] if events else []
+    for event in events:
+        star = "*" if event.id.startswith(anchor) else " "
+        size = f"~{token_count(event.text)} tokens"
+        text = clip(flat(event.text), 160)
+        lines.append(
+            f"{star}{event.id[:SHORT_ID]} {clock.short(event.time)} {transcript.heading(event)} {size}\n  > {text}"
+        )
+    return "\n".join(lines)

@@ -1,0 +1,109 @@
+"""Turning any string into FTS5 terms. Only quoted letters and digits reach SQLite, so no query is a syntax error."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from datetime import date
+from typing import NamedTuple
+
+from aimem.errors import UsageError
+from aimem.search import dates, language
+from aimem.store import words
+from aimem.text import plain, strip_controls
+
+MAX_CHARS = 20_000
+_MAX_TERMS = 48
+_PART_WEIGHT = 0.4  # Of the pieces of an identifier or a path, beside the whole.
+_PHRASE_WEIGHT = 2.0
+_FRAMING_WEIGHT = 0.3
+_ERROR = (
+    r"[a-z](?:Error|Exception|Violation)\b|(?i:\b(?:error|fatal|panic|failed)\b\S{0,12}: )"
+    r"|\bE[A-Z_]{5,}\b|\b[A-Z]{1,2}\d{4}\b"
+)
+
+
+class Term(NamedTuple):
+    match: str  # An FTS5 expression.
+    weight: float
+    stems: tuple[str, ...]  # What to highlight.
+    quoted: bool = False
+
+
+class Query(NamedTuple):
+    terms: list[Term]
+    window: dates.Window | None
+    is_error: bool  # It looks like a pasted error, whose home is a tool's output.
+
+
+def parse(text: str, today: date | None = None) -> Query:
+    if len(text) > MAX_CHARS:
+        raise UsageError(f"the query is longer than {MAX_CHARS:,} characters.\nSearch for its most telling line.")
+    text = words.fold(strip_controls(text)).replace("“", '"').replace("”", '"').replace("’", "'")
+    window = dates.window(text, today or date.today())
+    portuguese = language.looks_portuguese(text)
+    stop = language.ENGLISH_STOP | (language.PORTUGUESE_STOP if portuguese else frozenset())
+    terms = [
+        Term(_phrase(tokens), _PHRASE_WEIGHT, (" ".join(tokens),), quoted=True)
+        for phrase in re.findall(r'"([^"]+)"', text)
+        if (tokens := _sequence(phrase))
+    ]
+    loose = list(_terms(text, stop, portuguese=portuguese)) or list(_terms(text, frozenset(), portuguese=portuguese))
+    if window:  # These words say when, and seldom stand in the answer.
+        timely = set(_tokens(window.phrase))
+        loose = [term._replace(weight=term.weight / 4) if term.stems[0] in timely else term for term in loose]
+    best: dict[str, Term] = {}
+    for term in sorted([*terms, *loose], key=lambda term: -term.weight):
+        best.setdefault(term.match, term)
+    return Query(list(best.values())[:_MAX_TERMS], window, bool(re.search(_ERROR, text)))
+
+
+def _tokens(text: str) -> list[str]:
+    """As FTS5 splits it."""
+    if text.isascii():
+        return re.findall(r"[A-Za-z0-9]+", text)
+    return "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in text).split()
+
+
+def _sequence(text: str) -> list[str]:
+    """The tokens that the index holds, one after another, for this text."""
+    if text.isascii():
+        return _tokens(text.lower())[:32]
+    ends_unspaced = re.search(f"[{words.UNSPACED}]{{2}}\\W*$", text)
+    tokens = _tokens(plain(words.spaced(text)))
+    return (tokens[:-1] if ends_unspaced else tokens)[:32]  # The run may go on in the stored text.
+
+
+def _phrase(tokens: list[str]) -> str:
+    return f'"{" ".join(tokens)}"'
+
+
+def _terms(text: str, stop: frozenset[str], *, portuguese: bool) -> Iterator[Term]:
+    if not text.isascii():
+        for run in re.findall(f"[{words.UNSPACED}]+", re.sub(language.CHINESE_STOP, " ", text) if stop else text):
+            pairs = words.pairs(run)
+            yield from (Term(f'"{pair}"', 1.0 if len(pairs) == 1 else 0.7, (pair,)) for pair in pairs)
+            if len(pairs) != 1:
+                yield Term(_phrase(pairs[:32]), 0.7, (run,)) if pairs else Term(f'"{run}"*', 0.4, (run,))
+        text = re.sub(f"[{words.UNSPACED}]+", " ", text)
+    for chunk in text.split():
+        tokens = _tokens(chunk)
+        telling = [token for token in tokens if plain(token) not in stop]
+        compound = len(tokens) > 1 and "'" not in chunk
+        if compound:
+            whole = [plain(token) for token in tokens[:32]]
+            yield Term(_phrase(whole), 1.0, (" ".join(whole),))
+        for token in telling:
+            yield from _word(token, _PART_WEIGHT if compound else 1.0, stop, portuguese=portuguese)
+
+
+def _word(token: str, weight: float, stop: frozenset[str], *, portuguese: bool) -> Iterator[Term]:
+    word = plain(token)
+    forms = [word, *(form for form in language.FORMS.get(word, ()) if form != word)]
+    if len(word) > 4 and word.endswith(("us", "ias", "uses", "iases")):  # The stemmer parts "status" and "statuses".
+        forms.append(word[:-2] if word.endswith("es") else f"{word}es")
+    matches, stems = [f'"{form}"' for form in forms], forms
+    if stem := language.portuguese_stem(word, assume=portuguese):
+        matches, stems = [*matches, f'"{stem}"*'], [word, stem]
+    yield Term(" OR ".join(matches), weight * (_FRAMING_WEIGHT if word in language.FRAMING else 1), tuple(stems))
+    if re.search("[a-z][A-Z]", token) and len(humps := [hump.lower() for hump in words.humps(token)]) > 1:
+        yield Term(_phrase(humps[:32]), weight * _PART_WEIGHT, (" ".join(humps),))

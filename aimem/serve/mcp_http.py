@@ -1,0 +1,110 @@
+"""MCP over streamable HTTP. Each session is a real `aimem mcp` process, so the tools are those of stdio."""
+
+import json
+import os
+import subprocess
+import threading
+import time
+from collections.abc import Mapping
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from aimem.errors import AimemError
+from aimem.serve import mcp_protocol, mcp_reach, members
+from aimem.serve.guard import Caller, Refusal
+from aimem.store import registry
+from aimem.system.files import parse_object
+from aimem.system.own_commands import own_command
+
+_MOST_SESSIONS = 32
+_IDLE_SECONDS = 600
+
+
+class _Server:
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self.process = subprocess.Popen(
+            own_command("mcp"), stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
+        )
+        self.turn = threading.Lock()
+        self.used = time.monotonic()
+
+    def ask(self, message: object) -> bytes:
+        """Empty if the process has ended."""
+        assert self.process.stdin and self.process.stdout
+        with self.turn:
+            try:
+                self.process.stdin.write(json.dumps(message, ensure_ascii=False).encode(errors="replace") + b"\n")
+                self.process.stdin.flush()
+                return bytes(self.process.stdout.readline())
+            except (OSError, ValueError):
+                return b""
+
+    def close(self) -> None:
+        with self.turn, self.process:
+            self.process.kill()
+
+
+class Bridge:
+    """A session whose process was retired gets a new one, which has only forgotten which pages it has read."""
+
+    def __init__(self) -> None:
+        self._servers: dict[tuple[str, ...], _Server] = {}
+        self._lock = threading.Lock()
+
+    def handle(self, request: Request) -> Response:
+        caller: Caller = request.scope["caller"]
+        environment = _environment(caller, request.query_params.get("project", ""))
+        session = request.headers.get("mcp-session-id", "")
+        if request.method == "DELETE":
+            return Response(status_code=204)
+        if request.headers.get("mcp-protocol-version", mcp_protocol.PROTOCOLS[0]) not in mcp_protocol.PROTOCOLS:
+            return _reply(
+                mcp_protocol.fault(-32600, f"the protocol versions here are {', '.join(mcp_protocol.PROTOCOLS)}"), 400
+            )
+        data = request.scope["body"].read()
+        if (message := parse_object(data)) is None:
+            return _reply(mcp_protocol.fault(-32700, "the body is not one JSON-RPC message"), 400)
+        if message.get("method") != "tools/call" or "id" not in message:
+            reply = mcp_protocol.respond(data)
+            opened = {"mcp-session-id": os.urandom(16).hex()} if message.get("method") == "initialize" else {}
+            return _reply(reply, headers=opened) if reply else Response(status_code=202)
+        reply = self._server((session, *environment.values()), environment).ask(message)
+        return _reply(reply) if reply else _reply(mcp_protocol.fault(-32603, "the call was cut off; try it again"), 503)
+
+    def _server(self, key: tuple[str, ...], environment: Mapping[str, str]) -> _Server:
+        with self._lock:
+            server = self._servers.pop(key, None)
+            server = server if server and server.process.poll() is None else _Server(environment)
+            self._servers[key] = server
+            server.used = time.monotonic()
+        self.retire()
+        return server
+
+    def retire(self, kept: int = _MOST_SESSIONS) -> None:
+        with self._lock:
+            old = [
+                key
+                for at, (key, one) in enumerate(reversed(self._servers.items()))
+                if at >= kept or time.monotonic() - one.used > _IDLE_SECONDS
+            ]
+            retired = [self._servers.pop(key) for key in old]
+        for server in retired:
+            server.close()
+
+
+def _environment(caller: Caller, project: str) -> dict[str, str]:
+    try:
+        if caller.user:
+            return members.environment(caller.user, project)
+        return {
+            **os.environ,
+            mcp_reach.HOLDS_TOKEN: "1",
+            **({"AIMEM_PROJECT_ID": registry.by_name(project).id} if project else {}),
+        }
+    except AimemError as error:
+        raise Refusal(404, str(error)) from None
+
+
+def _reply(body: bytes, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(body, status, headers, "application/json")

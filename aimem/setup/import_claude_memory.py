@@ -1,0 +1,42 @@
+"""Claude Code's auto-memory: a folder with one fact a file, and MEMORY.md as their index."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from aimem import clock, harness_profiles
+from aimem.learning import rule_signals
+from aimem.learning.memory_folder import read_text
+from aimem.setup.imported import ForeignPage, ForeignProject
+from aimem.shapes import mapping
+from aimem.system import files
+from aimem.wiki import paths
+from aimem.wiki.page import parse
+
+
+def usual_folder(root: str) -> str:
+    home = harness_profiles.get("claude").state_paths()[0]
+    return f"{home}projects/{re.sub('[^A-Za-z0-9]', '-', root)}/memory"
+
+
+def projects_in(folder: str) -> list[ForeignProject]:
+    return [ForeignProject("", "", lambda: _notes(folder))] if any(paths.walk(folder)) else []
+
+
+def _notes(folder: str) -> Iterator[ForeignPage]:
+    for name, _ in sorted(paths.walk(folder)):
+        page = parse(name, read_text(f"{folder}/{name}"))
+        time = clock.from_seconds(files.modified(f"{folder}/{name}"))
+        body = re.sub(r"(?m)^\s*[-*] \[[^\]]*\]\([^)]*\.md\).*\n?", "", page.body) if name == "MEMORY.md" else page.body
+        if not re.sub(r"(?m)^#.*", "", body).strip():
+            continue
+        kind = str(mapping(page.fields.get("metadata")).get("type") or page.word("type"))
+        fields = {
+            "title": page.word("name") or page.title,
+            "abstract": page.word("description"),
+            "tags": [kind] if kind else [],
+        }
+        yield ForeignPage(f"notes/{paths.slug(os.path.splitext(name)[0], 120)}.md", fields, body, time)
+        rule = body.strip().partition("\n\n")[0]
+        if kind == "feedback" and len(rule) <= 1000 and not rule_signals.is_personal(rule):
+            yield ForeignPage("_rules/", {}, rule, time)

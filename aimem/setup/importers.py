@@ -1,0 +1,82 @@
+"""Reading another tool's store, and choosing which of aimem's projects each of its own goes to."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+
+from aimem.errors import AimemError, UsageError, Warn
+from aimem.events import Json
+from aimem.harness_profiles.base import Unreadable
+from aimem.learning import memory_folder
+from aimem.learning.page_batch import PageBatch
+from aimem.setup import import_ai_memory, import_claude_mem, import_claude_memory, imported
+from aimem.setup.imported import ForeignProject
+from aimem.setup.other_tools import TOOLS, usual_path
+from aimem.store import checkout, project_lookup, registry, scope
+from aimem.store.checkout import Checkout
+from aimem.store.registry import GLOBAL, Project
+from aimem.wiki import repository
+
+
+def import_from(tool: str, given: str, wanted: str, warn: Warn, *, everywhere: bool) -> Json:
+    """`wanted` names the tool's project that is this checkout's, where the names differ."""
+    tool, here = tool.lstrip("."), scope.current().checkout
+    if tool not in TOOLS:
+        raise UsageError(f"aimem cannot import from {tool!r}.\nChoose one of: {', '.join(TOOLS)}.")
+    usual = {"claude-memory": import_claude_memory.usual_folder(here.root), "memory": f"{here.root}/.memory"}
+    path = os.path.abspath(os.path.expanduser(given or usual.get(tool) or usual_path(tool)))
+    if not os.path.exists(path):
+        raise AimemError(f"{path} does not exist.\nSay where {tool} keeps its memory: --from {tool} PATH")
+    pages, counts = list[str](), Counter[str]()
+    if tool == "memory":
+        with repository.opened(project := project_lookup.ensure(here)) as wiki:
+            batch = PageBatch(project, wiki)
+            memory_folder.import_folder(batch, path)
+            return {"pages": batch.commit("Import a .memory folder"), "events": 0}
+    try:
+        for holding, project, root in list(_targets(_projects_in(tool, path, warn), here, wanted, warn, everywhere)):
+            changed, new = imported.store_project(project, root, holding, tool, warn)
+            pages, counts = pages + changed, counts + new
+    except Unreadable as fault:
+        raise AimemError(f"{fault}.\nCheck that this is where {tool} keeps its memory.") from None
+    return {"pages": pages, "events": counts["events"]}
+
+
+def _projects_in(tool: str, path: str, warn: Warn) -> list[ForeignProject]:
+    if tool == "ai-memory":
+        found = import_ai_memory.projects_in(path, warn)
+    else:
+        found = (import_claude_mem if tool == "claude-mem" else import_claude_memory).holdings(path)
+    if not found:
+        raise AimemError(f"{path} holds nothing of {tool}'s.\nCheck the path.")
+    return found
+
+
+def _targets(
+    holdings: list[ForeignProject], here: Checkout, wanted: str, warn: Warn, everywhere: bool
+) -> Iterator[tuple[ForeignProject, Project, str]]:
+    def is_here(holding: ForeignProject) -> bool:
+        by_place = bool(holding.root) and checkout.same_path(holding.root, here.root)
+        by_name = holding.name in ("", here.name, os.path.basename(here.root)) and not os.path.isdir(holding.root)
+        return holding.name == wanted if wanted else by_place or by_name
+
+    own = [holding for holding in holdings if holding.name != GLOBAL.name]
+    if not everywhere and own and not any(map(is_here, own)):
+        raise AimemError(
+            f"none of its projects is {wanted or here.name!r}. It has: {', '.join(h.name for h in own[:40])}.\n"
+            "Name this checkout's with --project NAME, or take them all with --all."
+        )
+    known = {project.name: project for project in registry.all_projects()}
+    for holding in holdings:
+        if holding.name == GLOBAL.name:
+            yield holding._replace(sessions=tuple), GLOBAL, here.root
+        elif is_here(holding):
+            yield holding, project_lookup.ensure(here), here.root
+        elif everywhere and os.path.isdir(holding.root):
+            yield holding, project_lookup.ensure(scope.checkout_of(holding.root)), holding.root
+        elif everywhere and holding.name in known:
+            yield holding, known[holding.name], here.root
+        elif everywhere:
+            warn(
+                f"the checkout of {holding.name!r} is not known.\nIn it, run this again with --project {holding.name}."
+            )

@@ -1,0 +1,149 @@
+"""A project's index: a disposable SQLite file that only follows the ledger and the wiki."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import NamedTuple, TypeVar
+
+from aimem.errors import AimemError
+from aimem.store.registry import Project
+from aimem.system import files, folders, locks, sqlite
+
+T = TypeVar("T")
+
+VERSION = 3  # In the file's name: another version builds its own index, and so needs no migration.
+TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'"
+
+_SCHEMA = f"""
+CREATE TABLE segments (id INTEGER PRIMARY KEY, name TEXT UNIQUE, inode TEXT, done INTEGER, texts INTEGER DEFAULT 0);
+CREATE TABLE sessions (
+    id INTEGER PRIMARY KEY, harness TEXT, native TEXT, events INTEGER DEFAULT 0, first TEXT, last TEXT,
+    place TEXT, stamp TEXT, UNIQUE (native, harness)
+);
+CREATE INDEX sessions_by_place ON sessions (place);
+CREATE TABLE cursors (session INTEGER PRIMARY KEY, seq INTEGER, written TEXT, cursor TEXT);
+CREATE TABLE events (
+    row INTEGER PRIMARY KEY, id TEXT UNIQUE, time TEXT, seq INTEGER, kind TEXT,
+    segment INTEGER, offset INTEGER, length INTEGER, after TEXT
+);
+CREATE TABLE tree (row INTEGER PRIMARY KEY, parent TEXT, node TEXT, is_rewind INTEGER);
+CREATE TABLE files (path TEXT, row INTEGER, PRIMARY KEY (path, row)) WITHOUT ROWID;
+CREATE TABLE offers (token TEXT PRIMARY KEY, record TEXT, handoff TEXT) WITHOUT ROWID;
+CREATE TABLE handoffs (time TEXT, record TEXT UNIQUE);
+CREATE TABLE forgotten (mark INTEGER);
+CREATE TABLE pages (
+    number INTEGER PRIMARY KEY, id TEXT, path TEXT UNIQUE, title TEXT, abstract TEXT, kind TEXT, pinned INTEGER,
+    status TEXT, session TEXT, updated REAL, problem TEXT, teammate TEXT, asks_for_pin INTEGER, stamp INTEGER,
+    name TEXT
+);
+CREATE INDEX page_stamps ON pages (path, stamp);
+CREATE TABLE consolidated (session INTEGER PRIMARY KEY, mark TEXT);
+CREATE TABLE findings (session INTEGER, kind TEXT, key TEXT, finding TEXT);
+CREATE INDEX findings_by_key ON findings (key);
+CREATE INDEX findings_by_session ON findings (session);
+CREATE TABLE parts (row INTEGER PRIMARY KEY, text TEXT);
+CREATE TABLE vectors (page INTEGER, model TEXT, vector BLOB);
+CREATE INDEX vectors_by_page ON vectors (page, model);
+CREATE TABLE replaced (page INTEGER, source TEXT);
+CREATE TABLE links (page INTEGER, target TEXT, PRIMARY KEY (page, target)) WITHOUT ROWID;
+CREATE TABLE deliveries (session INTEGER, token TEXT, parent TEXT, PRIMARY KEY (session, token)) WITHOUT ROWID;
+CREATE TABLE shares (session INTEGER, owner INTEGER, seq INTEGER, PRIMARY KEY (session, owner)) WITHOUT ROWID;
+CREATE VIRTUAL TABLE words USING fts5 (text, content = '', tokenize = "{TOKENIZER}");
+INSERT INTO words (words, rank) VALUES ('hashsize', 33554432);
+PRAGMA user_version = 1
+"""
+
+
+class Stale(Exception):
+    """The index disagrees with the ledger, which is the truth."""
+
+
+class Index(NamedTuple):
+    db: sqlite3.Connection
+    project: Project
+    read_only: bool = False  # The data folder cannot be written, as in a harness's sandbox.
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.db.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.db.execute("COMMIT")
+        finally:
+            if self.db.in_transaction:
+                self.db.execute("ROLLBACK")
+
+
+def path_of(project: Project) -> str:
+    return folders.data_path("index", f"{project.id}.{len(project.ids)}.v{VERSION}.sqlite")
+
+
+def connect(project: Project) -> sqlite3.Connection:
+    """Raises OSError where the folder cannot be written."""
+    path = path_of(project)
+    with locks.held(f"{project.id}.index"):  # SQLite does not wait when two processes turn on WAL mode at once.
+        folders.make(os.path.dirname(path))
+        if not os.path.exists(path):
+            for name in folders.names(os.path.dirname(path)):
+                of_another_version = name.startswith(project.id) and f".v{VERSION}." not in name
+                if of_another_version or name.startswith(os.path.basename(path)):
+                    files.remove(folders.data_path("index", name))
+            os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+        db = sqlite3.connect(path, timeout=locks.PATIENCE_SECONDS, isolation_level=None)
+        try:
+            db.execute("PRAGMA synchronous = NORMAL")
+            if not db.execute("PRAGMA user_version").fetchone()[0]:
+                db.execute("PRAGMA journal_mode = WAL").fetchall()  # It fails only when read to its end.
+                db.executescript(f"BEGIN; {_SCHEMA}; COMMIT")
+        except BaseException:
+            db.close()
+            raise
+    return db
+
+
+def discard(project: Project) -> None:
+    with locks.held(f"{project.id}.index"):
+        _unlink(path_of(project))
+
+
+def _unlink(path: str) -> None:
+    for suffix in ("", "-wal", "-shm"):
+        files.remove(path + suffix)
+
+
+def is_damage(error: BaseException) -> bool:
+    """Would a new index mend this? Not a full disk or a held lock."""
+    name = getattr(error, "sqlite_errorname", "")
+    passing = name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_NOMEM"))
+    return isinstance(error, Stale | sqlite3.DatabaseError) and not passing
+
+
+def using(project: Project, job: Callable[[Index], T]) -> T:
+    """Run `job` on the index. If that proves damaged it is thrown away and `job` runs again, on a new one."""
+    try:
+        try:
+            return _attempt(project, job)
+        except (Stale, sqlite3.DatabaseError) as error:
+            if not is_damage(error):
+                raise
+        discard(project)
+        return _attempt(project, job)
+    except (Stale, sqlite3.DatabaseError) as error:
+        raise AimemError(
+            f"cannot use the index {path_of(project)}: {error}.\n"
+            "Free some space if the disk is full. The index is disposable: deleting its folder loses nothing."
+        ) from error
+
+
+def _attempt(project: Project, job: Callable[[Index], T]) -> T:
+    try:
+        index = Index(connect(project), project)
+    except (OSError, AimemError):
+        if os.path.exists(path_of(project)):
+            index = Index(sqlite.connect_read_only(path_of(project)), project, read_only=True)
+        else:
+            index = Index(sqlite3.connect(":memory:", isolation_level=None), project)
+            index.db.executescript(_SCHEMA)
+    with closing(index.db):
+        return job(index)

@@ -1,0 +1,41 @@
+"""Writers who come together share one trip to the disk.
+
+One at a time calls fsync, then notes in a lock file how far that reached. The others watch the note.
+"""
+
+import os
+import time
+from contextlib import suppress
+
+from aimem.system import locks
+
+_PAUSE_SECONDS = 0.004
+_PAUSES = 12  # A writer that is suspended in its fsync holds up the others no longer.
+_NOTE_BYTES = 100
+
+
+def ensure(stream: str, segment: str, descriptor: int, end: int) -> None:
+    """Returns once the open segment is on the disk, up to `end`."""
+    lock = locks.open_file(f"{stream}.synced")
+    try:
+        for _ in range(_PAUSES):
+            if locks.try_take(lock):
+                size = os.fstat(descriptor).st_size
+                os.fsync(descriptor)
+                with suppress(OSError):  # On a full disk, each of the others syncs for itself.
+                    os.pwrite(lock, f"{size} {segment} {size}".ljust(_NOTE_BYTES).encode(), 0)
+                return
+            time.sleep(_PAUSE_SECONDS)
+            if end <= _reached(lock, segment) <= os.fstat(descriptor).st_size:
+                return
+        os.fsync(descriptor)
+    finally:
+        os.close(lock)
+
+
+def _reached(lock: int, segment: str) -> int:
+    """The size stands twice, so that a note which is read while it is being written counts for nothing."""
+    match os.pread(lock, _NOTE_BYTES, 0).split():
+        case [size, name, again] if name == segment.encode() and size == again and size.isdigit():
+            return int(size)
+    return 0

@@ -1,0 +1,158 @@
+"""Bringing the index up to the end of the ledger. A position commits with the rows that it covers."""
+
+import json
+import os
+from collections.abc import Iterator
+
+from aimem.events import Event, Json, event_from_json
+from aimem.store import rows, segments, tombstones, words
+from aimem.store.database import Index, Stale
+from aimem.store.segments import Batch
+
+_TRANSACTION_BYTES = 16 << 20
+
+
+def follow(index: Index) -> None:
+    """Raises Stale if a segment was replaced, cut or removed, or a tombstone is new."""
+    while not index.read_only and any(_unread(index)):
+        with index.transaction():
+            for name, inode, start in _unread(index):  # Again: another process may have done it meanwhile.
+                if _Segment(index, name, inode).apply(start):
+                    break
+            else:
+                return
+
+
+def _unread(index: Index) -> Iterator[tuple[str, str, int]]:
+    applied = index.db.execute("SELECT mark FROM forgotten").fetchone()
+    if applied and applied[0] != tombstones.mark(index.project.ids):
+        raise Stale("something was forgotten")
+    known = {name: (inode, done) for name, inode, done in index.db.execute("SELECT name, inode, done FROM segments")}
+    names = segments.segment_names(index.project.ids, "events")
+    if gone := known.keys() - set(names):
+        raise Stale(f"segment {min(gone)} is gone")
+    for name in names:
+        status = os.stat(segments.segment_path(name))
+        inode, done = known.get(name, (str(status.st_ino), 0))
+        if inode != str(status.st_ino) or status.st_size < done:
+            raise Stale(f"segment {name} was replaced")
+        if status.st_size > done:
+            yield name, inode, done
+
+
+class _Segment:
+    """The part of one segment that goes into one transaction."""
+
+    def __init__(self, index: Index, name: str, inode: str) -> None:
+        self.db, self.name = index.db, name
+        mark = tombstones.mark(index.project.ids)
+        self.db.execute("INSERT INTO forgotten SELECT ? WHERE NOT EXISTS (SELECT * FROM forgotten)", [mark])
+        self.forgotten = tombstones.load(index.project.ids).in_ledger(name.partition("/")[0]) if mark else None
+        self.db.execute("INSERT OR IGNORE INTO segments (name, inode, done) VALUES (?, ?, 0)", [name, inode])
+        (self.id,) = self.db.execute("SELECT id FROM segments WHERE name = ?", [name]).fetchone()
+        self.sessions: dict[tuple[str, str], list[int]] = {}  # Each one's id, and its count of events.
+        self.texts: list[tuple[int, str]] = []
+        self.times: dict[int, list[str]] = {}
+        self.after: dict[int, str] = {}
+        self.behind: set[int] = set()  # Their cursors stay before a damaged line, so that its source is read again.
+
+    def apply(self, start: int) -> bool:
+        """True if it stopped at the size limit."""
+        end = start
+        for batch in segments.read_batches(self.name, start):
+            self._apply_batch(batch)
+            end = batch.end
+            if end - start >= _TRANSACTION_BYTES:
+                break
+        self.texts.sort()  # FTS5 writes out all it holds whenever a row number goes down.
+        self.db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", self.texts)
+        self.db.executemany(
+            "UPDATE sessions SET events = ?1, first = min(coalesce(first, ?2), ?2), "
+            "last = max(coalesce(last, ?3), ?3), "
+            "place = max(coalesce(place, ''), ?3, ?4) WHERE id = ?5",
+            [
+                (count, min(self.times[id_]), max(self.times[id_]), self.after.get(id_, ""), id_)
+                for id_, count in self.sessions.values()
+                if id_ in self.times
+            ],
+        )
+        self.db.execute("UPDATE segments SET done = ?, texts = texts + ? WHERE id = ?", [end, len(self.texts), self.id])
+        return end - start >= _TRANSACTION_BYTES
+
+    def _apply_batch(self, batch: Batch) -> None:
+        for record, offset, length in batch.entries:
+            if self.forgotten and self.forgotten.cover_record(record):
+                continue
+            if record.get("type") != "event":
+                self._apply_note(record)
+            elif event := event_from_json(record):
+                self._apply_event(event, offset, length)
+        for cursor in batch.closing.get("cursors", []):
+            match cursor:
+                case {"harness": str(harness), "session": str(native), "seq": int(seq), "written": str(written)}:
+                    session = self._session(harness, native)[0]
+                    if batch.damaged or session in self.behind:
+                        self.behind.add(session)
+                        continue
+                    stored = self.db.execute(
+                        "INSERT INTO cursors VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE "
+                        "SET seq = ?2, written = ?3, cursor = ?4 WHERE (seq, written) <= (?2, ?3)",
+                        [session, seq, written, json.dumps(cursor)],
+                    )
+                    if stored.rowcount:
+                        self.db.execute("UPDATE sessions SET stamp = ? WHERE id = ?", [cursor.get("stamp"), session])
+
+    def _apply_event(self, event: Event, offset: int, length: int) -> None:
+        session = self._session(event.harness, event.session)
+        row = rows.row_of(session[0], session[1], event)
+        values = (row, event.id, event.time, event.seq, event.kind, self.id, offset, length, event.after)
+        if not self.db.execute("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values).rowcount:
+            return  # Two machines, or two importers, stored the same event.
+        session[1] += 1
+        self.times.setdefault(session[0], []).append(event.time)
+        if event.after:
+            self.after[session[0]] = max(event.after, self.after.get(session[0], ""))
+        if event.parent or event.node or event.note == "rewind":
+            self.db.execute(
+                "INSERT INTO tree VALUES (?, ?, ?, ?)", (row, event.parent, event.node, event.note == "rewind")
+            )
+        if event.note not in ("loss", "interrupt", "rewind"):
+            self.texts.append((row, words.searchable(event.text)))
+        if event.files:
+            self.db.executemany("INSERT OR IGNORE INTO files VALUES (?, ?)", [(path, row) for path in event.files])
+
+    def _apply_note(self, record: Json) -> None:
+        """A record of an unknown type is a newer version's, and stays in the segment."""
+        match record:
+            case {"type": "offer", "token": str(token)}:
+                self.db.execute(
+                    "INSERT OR IGNORE INTO offers VALUES (?, ?, ?)",
+                    [token, json.dumps(record), str(record.get("handoff", ""))],
+                )
+            case {"type": "handoff" | "handoff_end", "time": str(time)}:
+                place = max(time, str(record.get("after", "")))
+                self.db.execute("INSERT OR IGNORE INTO handoffs VALUES (?, ?)", [place, json.dumps(record)])
+            case {"type": "delivery", "token": str(token), "harness": str(harness), "session": str(native)}:
+                self.db.execute(
+                    "INSERT OR IGNORE INTO deliveries VALUES (?, ?, ?)",
+                    [self._session(harness, native)[0], token, str(record.get("parent", ""))],
+                )
+            case {
+                "type": "share",
+                "harness": str(harness),
+                "session": str(native),
+                "owner": str(owner),
+                "seq": int(seq),
+            }:
+                self.db.execute(
+                    "INSERT INTO shares VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET seq = max(seq, ?3)",
+                    [self._session(harness, native)[0], self._session(harness, owner)[0], seq],
+                )
+
+    def _session(self, harness: str, native: str) -> list[int]:
+        key = (harness, native)
+        if key not in self.sessions:
+            self.db.execute("INSERT OR IGNORE INTO sessions (harness, native) VALUES (?, ?)", key)
+            select = "SELECT id, events FROM sessions WHERE harness = ? AND native = ?"
+            self.sessions[key] = list(self.db.execute(select, key).fetchone())
+        return self.sessions[key]

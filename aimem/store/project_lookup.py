@@ -1,0 +1,202 @@
+"""Which project a checkout belongs to, as it moves, gains a marker or changes its remote."""
+
+import os
+from contextlib import suppress
+
+from aimem.errors import AimemError
+from aimem.sanitizer.gate import clean
+from aimem.store import checkout as checkouts
+from aimem.store import ledger, notices, places, registry, segments, trust
+from aimem.store.checkout import Checkout
+from aimem.store.places import Place
+from aimem.store.registry import Project
+from aimem.system import locks
+
+
+def find(checkout: Checkout) -> Project | None:
+    """The checkout's project if aimem knows one. Notes a move or a new alias, but starts no empty project."""
+    _catch_up_with_siblings(checkout)
+    return _resolve(checkout, create=False)
+
+
+def ensure(checkout: Checkout) -> Project:
+    _catch_up_with_siblings(checkout)
+    project = _resolve(checkout, create=True)
+    assert project is not None
+    return project
+
+
+def relink(checkout: Checkout, project: Project, who: str) -> None:
+    """From now on this checkout belongs to that project, whatever its remote or marker says."""
+    with locks.held("projects"):
+        _remember(_cleaned(checkout), project.id)
+    ledger.note(project.id, "project", {"type": "relink", "who": who})
+
+
+def namesake(checkout: Checkout, own: Project | None, projects: list[Project]) -> Project | None:
+    """The other project that a declined marker names."""
+    if not checkout.declined:
+        return None
+    named = [p for p in projects if checkout.declined in p.aliases]
+    named = named or [p for p in projects if p != own and (p.workspace, p.name) == (checkout.workspace, checkout.name)]
+    return named[0] if len(named) == 1 and named[0] != own else None
+
+
+def was_at(project: Project, checkout: Checkout) -> bool:
+    """Is or was that checkout part of the project? A session keeps the path that it had before a move."""
+    if clean(checkout.alias) in project.aliases:
+        return True
+    for anchor, place in places.load().items():
+        root = anchor.removesuffix("/.git")
+        moved_away = not os.path.exists(anchor) and (root == checkout.root or places.encloses(root, checkout.root))
+        is_there = (anchor, place.alias, place.fingerprint) == (checkout.anchor, checkout.alias, checkout.fingerprint)
+        if place.project in project.ids and (moved_away or is_there):
+            return True
+    return False
+
+
+def _cleaned(checkout: Checkout) -> Checkout:
+    """With its aliases as they are stored."""
+    alias, remote, upstream = map(clean, (checkout.alias, checkout.remote_alias, checkout.upstream_alias))
+    return checkout._replace(alias=alias, remote_alias=remote, upstream_alias=upstream)
+
+
+def _catch_up_with_siblings(checkout: Checkout) -> None:
+    """Another clone that has been given a new remote parts now, before it gains what this one is about to learn."""
+    known, alias = places.load(), clean(checkout.alias)
+    if (own := known.get(checkout.anchor, Place(alias=alias))).alias != alias or alias.startswith("marker:"):
+        return
+    for anchor, place in known.items():
+        is_kin = place.project == own.project or (alias and place.alias == alias)
+        for repository in (anchor, *place.clones) if is_kin and not place.alias.startswith("marker:") else ():
+            if repository == checkout.repository or not repository.endswith("/.git") or not os.path.isdir(repository):
+                continue
+            if (source := checkouts.source_of(repository))[1] and (source[0], clean(source[1])) != (
+                anchor,
+                place.alias,
+            ):
+                with suppress(OSError, AimemError):
+                    _resolve(trust.apply_to(checkouts.inspect(repository.removesuffix("/.git"))), create=False)
+
+
+def _resolve(given: Checkout, *, create: bool) -> Project | None:
+    checkout, projects = _cleaned(given), registry.all_projects()
+    place = places.load().get(checkout.anchor, Place())
+    project = registry.by_id(place.project, projects)
+    if project and (place.alias, place.fingerprint) == (checkout.alias, checkout.fingerprint):
+        if place != _noted(checkout, place, place.project):
+            with suppress(OSError, AimemError), locks.held("projects"):  # A sandbox may not let it be written.
+                _remember(checkout, place.project)
+            project = registry.by_id(place.project)
+    elif create or segments.project_ids():
+        with locks.held("projects"):
+            if project_id := _decide(checkout, create=create):
+                _remember(checkout, project_id)
+        projects = registry.all_projects()
+        project = registry.by_id(project_id, projects)
+    if other := namesake(checkout, project, projects):
+        notices.mention(
+            f"{checkout.marker} came with this repository and names your project {other.name!r} ({other.id}).\n"
+            f"They stay apart. To share their memory, run {trust.COMMAND} here."
+        )
+    return project
+
+
+def _decide(checkout: Checkout, *, create: bool) -> str:
+    """The id of the project that a new or changed checkout belongs to. Empty for none."""
+    projects, known = registry.all_projects(), places.load()
+    named = next((project for project in projects if checkout.alias in project.aliases), None)
+    anchor, place = places.last_seen(checkout, known)
+    if here := registry.by_id(place.project, projects):
+        is_marked = checkout.alias.startswith("marker:")
+        if anchor != checkout.anchor and checkout.alias in here.retired and places.roots_of(here):
+            from aimem.store import (
+                project_split,
+            )  # It had been moved, so another clone's new remote passed for a rename.
+
+            return project_split.after_new_remote(checkout, anchor, here, None) if anchor else here.id
+        if here == named or (
+            checkout.alias in (place.alias, "") and (is_marked or not _has_new_source(checkout, anchor))
+        ):
+            return here.id
+        if is_marked and not place.alias.startswith("marker:"):
+            _take_marker(checkout, here, named)
+            return here.id
+        if not place.alias.startswith("marker:"):
+            from aimem.store import project_split
+
+            return project_split.after_new_remote(checkout, anchor, here, named)
+    if named := named or _of_another_clone(checkout, projects):
+        return named.id
+    _mention_predecessor(checkout, projects, known)
+    return registry.create(checkout.name, checkout.workspace, checkout.alias) if create else ""
+
+
+def _of_another_clone(checkout: Checkout, projects: list[Project]) -> Project | None:
+    """The project that its declined marker names, if a checkout of that has the same remote."""
+    for project in [project for project in projects if checkout.declined in project.aliases and checkout.alias]:
+        with suppress(AimemError):
+            if any(clean(checkouts.inspect(root).remote_alias) == checkout.alias for root in places.roots_of(project)):
+                return project
+    return None
+
+
+def _has_new_source(checkout: Checkout, anchor: str) -> bool:
+    """Is it a clone of another local folder than before? A folder that has only moved is the same."""
+    return not checkout.alias and checkout.repository != checkout.anchor != anchor and os.path.exists(anchor)
+
+
+def _take_marker(checkout: Checkout, here: Project, named: Project | None) -> None:
+    if named:
+        registry.merge(here, named, "a marker")
+    registry.add_alias(here, checkout.alias)
+    registry.rename(here, checkout.name, checkout.workspace)
+
+
+def _mention_predecessor(checkout: Checkout, projects: list[Project], known: dict[str, Place]) -> None:
+    """Of a checkout that starts with nothing, though the user may expect otherwise."""
+    stood_here = {one.get("project") for one in places.displaced_at(checkout, known).values() if isinstance(one, dict)}
+    for project in projects:
+        if checkout.alias in project.retired or not stood_here.isdisjoint(project.ids):
+            had = "remote" if checkout.alias in project.retired else "path"
+            notices.mention(
+                f"this repository has the {had} that project {project.name!r} once had, and none of its memory.\n"
+                f"If it is the same work, run `aimem project relink {project.id}`."
+            )
+
+
+def _noted(checkout: Checkout, place: Place, project_id: str) -> Place:
+    """The place, with all that the checkout now shows."""
+    is_clone = checkout.in_git and checkout.repository != checkout.anchor
+    return place._replace(
+        project=project_id,
+        alias=checkout.alias,
+        fingerprint=checkout.fingerprint,
+        remote=checkout.remote_alias or place.remote,
+        agreed=checkout.alias if checkout.alias.startswith("marker:") else place.agreed,
+        declined=checkout.declined,
+        clones=place.clones
+        | ({checkout.repository: checkouts.fingerprint_of(checkout.repository)} if is_clone else {}),
+    )
+
+
+def _remember(checkout: Checkout, project_id: str) -> None:
+    known = places.load()
+    anchor, place = places.last_seen(checkout, known)
+    earlier = places.displaced_at(checkout, known)
+    if anchor and anchor != checkout.anchor:
+        known[anchor] = place._replace(clones={k: v for k, v in place.clones.items() if k != checkout.repository})
+        place = place._replace(clones={})
+    if checkout.root != checkout.anchor:  # What was noted for the folder, before it was a repository.
+        known.pop(checkout.root, None)
+    places.save({**known, checkout.anchor: _noted(checkout, place._replace(earlier=earlier), project_id)})
+    _admit_other_clones(checkout, project_id)
+
+
+def _admit_other_clones(checkout: Checkout, project_id: str) -> None:
+    """A committed marker that one clone goes by needs no new word in the others, which have the same remote."""
+    if checkout.alias.startswith("marker:") and checkout.remote_alias and trust.came_with_clone(checkout.marker):
+        projects = registry.all_projects()
+        project = registry.by_id(project_id, projects)
+        if project and not any(checkout.remote_alias in other.aliases for other in projects):
+            registry.add_alias(project, checkout.remote_alias)

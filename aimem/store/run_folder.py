@@ -1,0 +1,132 @@
+"""A run's private temporary folder: its plugin, its history file, and the hooks' line to the supervisor.
+
+A hook leaves a question in `asks/` and writes a byte to the `wake` pipe. The supervisor's answer appears beside it.
+"""
+
+import os
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+from aimem.errors import AimemError
+from aimem.events import Json
+from aimem.store import runs
+from aimem.store.runs import Run
+from aimem.system import files, folders
+
+ANSWER_SECONDS = 5.0
+LATE = "aimem could not prepare this workstream's history in time. Run `aimem delta {harness}` to read it."
+
+
+class Ask(NamedTuple):
+    name: str
+    session: str  # Empty for a session that has no id yet.
+    source: str  # Why the session started: startup, resume, clear, fork or compact.
+
+
+def create(run_id: str) -> str:
+    problem = ""
+    for parent in filter(None, (os.environ.get("TMPDIR"), "/tmp")):
+        folder = os.path.join(os.path.abspath(parent), f"aimem-run-{run_id}")
+        try:
+            os.mkdir(folder, 0o700)
+            os.mkdir(f"{folder}/asks", 0o700)
+            os.mkfifo(wake_path(folder), 0o600)
+            os.close(os.open(history_path(folder), os.O_CREAT | os.O_WRONLY, 0o600))
+        except OSError as error:
+            problem = f"{parent}: {error.strerror}"
+            _remove_tree(folder)
+        else:
+            return folder
+    raise AimemError(f"cannot make a temporary folder in {problem}.\nSet TMPDIR to a folder that you can write.")
+
+
+def remove(run: Run) -> None:
+    """Only a folder with this run's own name: the record may have been tampered with."""
+    if os.path.basename(run.folder) == f"aimem-run-{run.id}" and not os.path.islink(run.folder):
+        _remove_tree(run.folder)
+
+
+def _remove_tree(folder: str) -> None:
+    if os.path.isdir(folder):
+        import shutil
+
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def variables(run: Run) -> dict[str, str]:
+    """What the harness, and so every command of the agent's, finds in its environment."""
+    return {
+        "AIMEM_PROJECT_ID": run.project,
+        "AIMEM_WORKSTREAM_ID": run.workstream,
+        "AIMEM_RUN_ID": run.id,
+        "AIMEM_HISTORY": history_path(run.folder),
+        "AIMEM_DATA_DIR": run.data_dir,
+    }
+
+
+def history_path(folder: str) -> str:
+    return f"{folder}/history.md"
+
+
+def context_path(folder: str) -> str:
+    return f"{folder}/context.md"
+
+
+def wake_path(folder: str) -> str:
+    return f"{folder}/wake"
+
+
+def save(run: Run, memo: Json | None) -> None:
+    files.write_json(f"{run.folder}/run.json", {**run._asdict(), "memo": memo or {}}, durable=False)
+
+
+def load(folder: str) -> Run | None:
+    return runs.from_json(files.read_json(f"{folder}/run.json"))
+
+
+def memo(folder: str) -> Json:
+    """What the profile's plan left for its probe."""
+    return dict(files.read_json(f"{folder}/run.json").get("memo", {}))
+
+
+def hooked(folder: str) -> Json:
+    """What the last session-start hook reported. Empty until one has run."""
+    return files.read_json(f"{folder}/hooked.json")
+
+
+def note_hooked(folder: str, session: str, pid: object) -> None:
+    files.write_json(f"{folder}/hooked.json", {"session": session, "pid": pid}, durable=False)
+
+
+def ask(run: Run, session: str, source: str) -> str:
+    """What this session is to be told. If the supervisor is late, one line instead, and the delta stays pending."""
+    name = f"{run.folder}/asks/{time.time_ns()}"
+    files.write_json(f"{name}.ask", {"session": session, "source": source}, durable=False)
+    with suppress(OSError):  # A supervisor that is not listening yet looks for questions when it starts.
+        descriptor = os.open(wake_path(run.folder), os.O_WRONLY | os.O_NONBLOCK)
+        os.write(descriptor, b".")
+        os.close(descriptor)
+    deadline = time.monotonic() + ANSWER_SECONDS
+    while not os.path.exists(f"{name}.answer"):
+        if time.monotonic() > deadline:
+            return LATE.format(harness=run.harness)
+        time.sleep(0.005)
+    return files.read_text(f"{name}.answer")
+
+
+def unanswered(folder: str) -> list[Ask]:
+    names = folders.names(f"{folder}/asks")
+    stems = [name.removesuffix(".ask") for name in names if name.endswith(".ask")]
+    questions = {stem: files.read_json(f"{folder}/asks/{stem}.ask") for stem in stems if f"{stem}.answer" not in names}
+    return [Ask(stem, str(asked.get("session", "")), str(asked.get("source", ""))) for stem, asked in questions.items()]
+
+
+def write(path: str, text: str) -> None:
+    """Nothing once the folder is gone, so that a late write does not bring it back."""
+    if os.path.isdir(os.path.dirname(path)):
+        files.replace(path, text.encode(), durable=False)
+
+
+def answer(folder: str, question: Ask, text: str) -> None:
+    write(f"{folder}/asks/{question.name}.answer", text)

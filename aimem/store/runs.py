@@ -1,0 +1,69 @@
+"""One launch, as its launcher, its supervisor and its hooks all know it."""
+
+import re
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from aimem import clock
+from aimem.events import Json
+from aimem.system import files, folders
+
+
+class Run(NamedTuple):
+    id: str
+    project: str
+    workstream: str
+    harness: str
+    worktree: str
+    cwd: str
+    folder: str  # Private and temporary; see `aimem.store.run_folder`.
+    data_dir: str
+    started: str
+    launcher: int
+    jailed: bool = False
+    child: int = 0
+    session: str = ""  # At first the session that it began in, if known; once published, the one that it is in.
+    reads_file: bool = False
+    heartbeat: str = ""  # This and the rest are the supervisor's to publish.
+    activity: str = ""
+    import_lag_ms: int = -1
+
+
+def from_json(stored: Json) -> Run | None:
+    """A jailed agent can write the data folder, so a record is checked before it is believed."""
+    types = Run.__annotations__
+    try:
+        run = Run(**{name: value for name, value in stored.items() if type(value) is types.get(name)})
+    except TypeError:
+        return None
+    has_safe_ids = re.fullmatch(r"[0-9a-f]+", run.id + run.workstream + run.project)
+    return run if has_safe_ids and clock.normalise(run.started) else None
+
+
+def publish(run: Run) -> None:
+    files.write_json(_path(run.id), run._asdict(), durable=False)
+
+
+def update(run_id: str, **changes: Any) -> None:
+    """Not for a run that was withdrawn. Nothing depends on these fields, so a failed write is no fault."""
+    if (run := published(run_id)) and (changed := run._replace(**changes)) != run:
+        with suppress(OSError):
+            publish(changed)
+
+
+def withdraw(run: Run) -> None:
+    files.remove(_path(run.id))
+
+
+def published(run_id: str) -> Run | None:
+    return from_json(files.read_json(_path(run_id))) if run_id.isalnum() else None
+
+
+def all_published() -> list[Run]:
+    """The runs that are live, and those that died before they could withdraw."""
+    names = folders.names(folders.data_path("run", "live"))
+    return [run for name in names if (run := published(name.removesuffix(".json")))]
+
+
+def _path(run_id: str) -> str:
+    return folders.data_path("run", "live", f"{run_id}.json")

@@ -1,0 +1,76 @@
+"""Which project and workstream a command is about."""
+
+import os
+from typing import NamedTuple
+
+from aimem.errors import AimemError
+from aimem.store import bindings, checkout, places, project_lookup, registry, trust, workstreams
+from aimem.store.bindings import Binding
+from aimem.store.checkout import Checkout
+from aimem.store.registry import Project
+from aimem.store.workstreams import Workstream
+from aimem.system import locks
+
+
+class Scope(NamedTuple):
+    checkout: Checkout
+    project: Project | None  # None until something is stored.
+    workstream: Workstream | None
+
+    @property
+    def name(self) -> str:
+        return self.project.name if self.project else self.checkout.name
+
+
+def checkout_of(folder: str) -> Checkout:
+    found = trust.apply_to(checkout.inspect(folder))
+    if found.in_git or found.alias:
+        return found
+    enclosing = places.enclosing_folder(found.root)
+    return found if enclosing == found.root else checkout.inspect(enclosing)
+
+
+def current(workstream_name: str | None = None) -> Scope:
+    """Inside a run, the run's own, wherever the agent has gone since. Otherwise the current folder's."""
+    pinned = os.environ.get("AIMEM_WORKSTREAM_ID", "")
+    project = registry.by_id(os.environ["AIMEM_PROJECT_ID"]) if os.environ.get("AIMEM_PROJECT_ID") else None
+    if project and not pinned:
+        return of_project(project, workstream_name)
+    workstream = workstreams.by_id(project, pinned) if project else None
+    here = checkout_of((workstream and bindings.load(pinned).worktree) or checkout.current_folder())
+    if workstream is None:
+        project = project_lookup.find(here)
+        workstream = project and workstreams.find(project, here.root, workstreams.DEFAULT)
+    if workstream_name:
+        unknown = Project((), here.name, here.workspace, frozenset())
+        workstream = workstreams.require(project or unknown, here.root, workstream_name)
+    return Scope(here, project, workstream or None)
+
+
+def of_project(project: Project, workstream_name: str | None = None) -> Scope:
+    """For a caller that is in no folder. A project that came by sync may have no checkout on this machine."""
+    root = next(iter(places.roots_of(project)), "")
+    here = checkout_of(root) if root else Checkout("", "", "", "", project.name, project.workspace, (), False)
+    if workstream_name:
+        return Scope(here, project, workstreams.require(project, here.root, workstream_name))
+    return Scope(here, project, workstreams.find(project, here.root, workstreams.DEFAULT))
+
+
+def required(project: Project | None) -> Project:
+    if project is None:
+        raise AimemError(
+            "this folder has no project yet.\n`aimem run HARNESS`, `aimem import` or `aimem write-page` creates it."
+        )
+    return project
+
+
+def bind(project: Project, workstream_id: str, binding: Binding, since: str = "") -> None:
+    """Durably make a session its harness's current one in the workstream.
+
+    The link goes first: after a kill between the two writes, the session is still imported and told to others.
+    """
+    with locks.held(f"{workstream_id}.links"):
+        workstream = workstreams.by_id(project, workstream_id)
+        if workstream is None or binding.key not in workstream.links or workstream.harness != binding.harness:
+            workstreams.link(project.id, workstream_id, binding.key, since)
+        bindings.make_current(workstream_id, binding)

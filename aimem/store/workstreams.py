@@ -1,0 +1,135 @@
+"""Workstreams and the sessions linked to them, as the ledger tells it."""
+
+import os
+from typing import NamedTuple
+
+from aimem.errors import AimemError, UsageError
+from aimem.events import Json, SessionKey
+from aimem.sanitizer.gate import clean
+from aimem.store import bindings, ledger, segments
+from aimem.store.checkout import same_path
+from aimem.store.registry import Project
+from aimem.system import locks
+
+DEFAULT = "default"
+
+
+class Workstream(NamedTuple):
+    id: str
+    name: str
+    closed: bool
+    updated: str
+    harness: str  # The last one linked, on any machine.
+    # Each session, and the time before which it is told nothing: empty unless the user cleared the slate.
+    links: dict[SessionKey, str]
+
+
+def all_workstreams(project: Project) -> list[Workstream]:
+    """The most recently changed first. Those that went with a checkout that parted are left out."""
+    found, owners = _fold(project)
+    own = [
+        workstream
+        for workstream in found.values()
+        if workstream.id not in owners or owners[workstream.id] in project.ids
+    ]
+    return sorted(own, key=lambda workstream: workstream.updated, reverse=True)
+
+
+def _fold(project: Project) -> tuple[dict[str, Workstream], dict[str, str]]:
+    found: dict[str, Workstream] = {}
+    owners = {}
+    for record in segments.read_records(project.ids, "workstreams"):
+        match record:
+            case {"type": "workstream", "id": str(id_), "name": str(name), "time": str(time)} if id_.isalnum():
+                known = found.get(id_) or Workstream(id_, name, False, time, "", {})
+                found[id_] = known._replace(name=name, closed=bool(record.get("closed")), updated=time)
+            case {"type": "link", "workstream": str(id_), "harness": str(harness), "session": str(session)} if (
+                id_.isalnum()
+            ):
+                # Another machine's clock may put a link before its workstream.
+                known = found.get(id_) or Workstream(id_, id_, False, "", "", {})
+                known.links.setdefault(SessionKey(harness, session), str(record.get("since", "")))
+                found[id_] = known._replace(updated=str(record.get("time")), harness=harness)
+            case {"type": "owner", "id": str(id_), "project": str(owner)}:
+                owners[id_] = owner
+    return found, owners
+
+
+def by_id(project: Project, workstream_id: str) -> Workstream | None:
+    return _fold(project)[0].get(workstream_id)
+
+
+def find(project: Project, worktree: str, name: str, *, closed: bool = False) -> Workstream | None:
+    """By name or id. This worktree's own comes first, then one with no worktree here: moved, or from another machine.
+
+    Another worktree's `default` is never taken.
+    """
+    listed = [w for w in all_workstreams(project) if closed or not w.closed]
+    named = [(w, bindings.load(w.id).worktree) for w in listed if name in (w.name, w.id)]
+    own = [w for w, place in named if place and same_path(place, worktree)]
+    homeless = [w for w, place in named if not os.path.isdir(place)]
+    elsewhere = [w for w, _ in named if name != DEFAULT]
+    return next(iter(sorted(own + homeless + elsewhere, key=lambda workstream: workstream.closed)), None)
+
+
+def require(project: Project, worktree: str, name: str) -> Workstream:
+    if workstream := find(project, worktree, name, closed=True):
+        return workstream
+    raise AimemError(
+        f"project {project.name!r} has no workstream {name!r}.\n"
+        "`aimem workstreams` lists them, and `aimem run --new NAME` starts one."
+    )
+
+
+def ensure_default(project: Project, worktree: str) -> Workstream:
+    if workstream := find(project, worktree, DEFAULT):
+        return workstream
+    with locks.held("projects"):  # Two first launches must meet at one lease.
+        return find(project, worktree, DEFAULT) or _create(project, worktree, DEFAULT)
+
+
+def create(project: Project, worktree: str, name: str) -> Workstream:
+    with locks.held("projects"):
+        _check_name(project, worktree, name)
+        return _create(project, worktree, name)
+
+
+def rename(project: Project, workstream: Workstream, name: str) -> None:
+    with locks.held("projects"):
+        _check_name(project, bindings.load(workstream.id).worktree, name)
+        _describe(project, workstream._replace(name=name))
+
+
+def set_closed(project: Project, workstream: Workstream, *, closed: bool) -> None:
+    _describe(project, workstream._replace(closed=closed))
+
+
+def link(project_id: str, workstream_id: str, key: SessionKey, since: str = "") -> None:
+    record: Json = {"type": "link", "workstream": workstream_id, "harness": key.harness, "session": key.session}
+    ledger.note(project_id, "workstreams", record | ({"since": since} if since else {}))
+
+
+def check_name(name: str) -> None:
+    if not 0 < len(name) <= 128 or not name.isprintable() or set(name) & set("/\\") or name != clean(name).strip():
+        raise UsageError(
+            "that cannot be a name.\n"
+            "Use 1 to 128 characters, with no slash, control character, secret or space at either end."
+        )
+
+
+def _check_name(project: Project, worktree: str, name: str) -> None:
+    check_name(name)
+    if find(project, worktree, name):
+        raise AimemError(f"workstream {name!r} exists already.\nContinue it with `aimem run --workstream {name}`.")
+
+
+def _create(project: Project, worktree: str, name: str) -> Workstream:
+    workstream = Workstream(os.urandom(10).hex(), name, False, "", "", {})
+    bindings.set_worktree(workstream.id, worktree)
+    _describe(project, workstream)
+    return workstream
+
+
+def _describe(project: Project, workstream: Workstream) -> None:
+    record = {"type": "workstream", "id": workstream.id, "name": workstream.name, "closed": workstream.closed}
+    ledger.note(project.id, "workstreams", record)

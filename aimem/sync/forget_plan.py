@@ -1,0 +1,148 @@
+"""Working out what a forget covers. It reads the segments and git themselves, so a second run finishes a killed one."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import chain
+from typing import Literal, NamedTuple
+
+from aimem import clock
+from aimem.errors import AimemError
+from aimem.events import SHORT_ID, Json
+from aimem.store import segments, tombstones
+from aimem.store.registry import Project
+from aimem.text import plain
+from aimem.wiki import paths
+
+FORGOTTEN = "(forgotten)"  # In round brackets, so that front matter stays valid YAML.
+_WHOLE_WORD_BELOW = 6
+
+
+class Request(NamedTuple):
+    by: Literal["session", "page", "date", "project", "text", "sync"]  # `sync` applies another machine's tombstones.
+    value: str = ""
+    start: str = ""
+    end: str = ""
+
+    @property
+    def pattern(self) -> re.Pattern[str] | None:
+        """The text in any case and Unicode form, however its spaces were wrapped. "Ann" is not in "planning"."""
+        return _pattern(self) if self.by == "text" else None
+
+    @property
+    def slug_pattern(self) -> re.Pattern[str] | None:
+        """The text as a file's name would spell it. It is matched against names without their accents."""
+        words = re.findall(r"[^\W_]+", plain(unicodedata.normalize("NFC", self.value)))
+        return self.compile(r"[\W_]{0,3}".join(map(re.escape, words)) or "(?!)")
+
+    def compile(self, pattern: str) -> re.Pattern[str] | None:
+        if len(self.value) < _WHOLE_WORD_BELOW and self.value.isascii():
+            pattern = f"(?<![a-z0-9])(?:{pattern})(?![a-z0-9])"
+        return re.compile(pattern, re.IGNORECASE) if self.by == "text" else None
+
+
+@lru_cache(maxsize=64)
+def _pattern(request: Request) -> re.Pattern[str] | None:
+    forms = {unicodedata.normalize(form, request.value) for form in ("NFC", "NFD")}
+    return request.compile("|".join(r"\s+".join(map(re.escape, form.split())) for form in sorted(forms)))
+
+
+class Plan(NamedTuple):
+    project: Project
+    request: Request
+    records: list[Json]  # Events and handoffs, stored or not imported yet.
+    tombstone: Json
+    citations: frozenset[str]  # A page that aimem made from any of these goes too.
+
+
+def _stored(project: Project) -> Iterator[tuple[str, Json]]:
+    """Each record with the id of its ledger."""
+    for name in segments.segment_names(project.ids, "events"):
+        for batch in segments.read_batches(name):
+            kept = (entry.record for entry in batch.entries if entry.record.get("type") in ("event", "handoff"))
+            yield from ((name.partition("/")[0], record) for record in kept)
+
+
+def names(request: Request, record: Json) -> bool:
+    """Is the record among what was asked for?"""
+    if request.by == "date":
+        return request.start <= str(record.get("time")) < request.end
+    is_of_session = request.by == "session" and record.get("session") == request.value
+    return request.by == "project" or is_of_session or _holds(record, request.pattern) or _wrote_page(record, request)
+
+
+def make(project: Project, request: Request, unimported: Iterable[Json]) -> Plan:
+    span: Json = {}
+    if request.by == "session":
+        unimported = [record for record in unimported if record["session"].startswith(request.value)]
+        request = request._replace(value=_session(project, request.value, unimported))
+        span = {"session": request.value, "end": clock.now()}
+    elif request.by in ("date", "project"):
+        end = min(request.end or "A", clock.now())
+        span = {"start": request.start, "end": end} | ({"so_far": True} if end != request.end else {})
+    earlier, settled = tombstones.load(project.ids), tombstones.settled(project.ids)
+    covering = {id_: earlier.in_ledger(id_) for id_ in project.ids}
+    unsettled = tuple(one for one in covering[project.id].spans if one.end not in settled)
+    covering[""] = tombstones.Tombstones(frozenset(), unsettled)
+    matched, automatic = {}, []
+    pending = (("", record) for record in unimported if record["id"] not in earlier.ids)
+    for ledger, record in chain(_stored(project), pending):
+        if names(request, record) or (request.by == "sync" and covering[ledger].cover_record(record)):
+            matched[str(record.get("id"))] = record
+        elif record.get("automatic"):
+            automatic.append(record)
+    sessions = {record.get("session") for record in matched.values()}
+    quoting = [handoff for handoff in automatic if handoff.get("session") in sessions]
+    matched |= {str(handoff.get("id")): handoff for handoff in quoting}
+    ids = {*matched, *earlier.ids}
+    citations = frozenset({id_[:SHORT_ID] for id_ in ids} | ({span["session"]} if "session" in span else set()))
+    return Plan(
+        project,
+        request,
+        list(matched.values()),
+        {
+            "type": "tombstone",
+            "by": request.by,
+            "projects": project.ids,
+            "ids": sorted(matched.keys() - earlier.ids if request.by == "sync" else matched),
+            "page": paths.page_id(project, request.value) if request.by == "page" else "",
+            **span,
+        },
+        citations,
+    )
+
+
+def _session(project: Project, given: str, unimported: Iterable[Json]) -> str:
+    records = chain(
+        (record for _, record in _stored(project)), unimported, segments.read_records(project.ids, "forgotten")
+    )
+    known = {str(record.get("session")) for record in records}
+    found = {given} & known or {session for session in known if len(given) > 3 and session.startswith(given)}
+    if len(found) != 1:
+        problem = f"{len(found)} sessions start with" if found else "this project has no session"
+        raise AimemError(f"{problem} {given[:80]!r}.\n`aimem log --all` and `aimem search` show the ids.")
+    return found.pop()
+
+
+def _holds(record: Json, pattern: re.Pattern[str] | None) -> bool:
+    if pattern is None:
+        return False
+    names = ("text", "tool", "files", "summary", "failed", "open_questions", "next_steps", "files_touched")
+    values = [
+        value
+        for name in names
+        for value in (record[name] if isinstance(record.get(name), list) else [record.get(name)])
+    ]
+    return any(isinstance(value, str) and pattern.search(value) for value in values)
+
+
+def _wrote_page(record: Json, request: Request) -> bool:
+    """An agent's call that wrote a page holds the page's text too."""
+    if request.by != "page" or record.get("kind") != "tool_call":
+        return False
+    text = str(record.get("text"))
+    named = re.search(
+        rf"(?m)(?:^path: |--path[ =])[\"']?(?:_global:)?{re.escape(request.value[:-3])}(?:\.md)?(?![\w/.-])", text
+    )
+    return bool(named and re.search("write.page", f"{record.get('tool')} {text}"))

@@ -1,0 +1,57 @@
+"""Printing. Data goes to stdout and remarks to stderr, and neither can repaint the terminal."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from aimem.text import strip_controls
+
+
+def remark(text: str) -> None:
+    with suppress(OSError, ValueError):  # The terminal may be gone.
+        print("aimem: " + strip_controls(text).replace("\n", "\n       "), file=sys.stderr, flush=True)
+
+
+def say(text: str) -> None:
+    print(strip_controls(text))
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, ensure_ascii=False, indent=2 if sys.stdout.isatty() else None))
+
+
+def table(header: Sequence[str], lines: Sequence[Sequence[object]]) -> None:
+    cells = [[str(cell) for cell in line] for line in (header, *lines)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for line in cells:
+        say("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+
+
+def can_ask() -> bool:
+    """Scripts are never prompted."""
+    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
+
+
+def ask(question: str) -> str | None:
+    """None at the end of input."""
+    print(strip_controls(question), end=" ", file=sys.stderr, flush=True)
+    line = os.read(0, 4096)  # A terminal gives one line a read. Unbuffered, since what follows is the harness's.
+    return line.decode("utf-8", "replace").strip() if line else None
+
+
+def has_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+
+
+@contextmanager
+def progress(total: int | None, doing: str) -> Iterator[Callable[[int], object]]:
+    """A bar over sessions, on a terminal only. Yields the function that moves it on."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=total, desc=doing, unit=" sessions", leave=False) as bar:
+        yield bar.update

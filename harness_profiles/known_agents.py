@@ -1,0 +1,110 @@
+"""Every agent that can be wired. A harness's row comes from its profile, and the others are here."""
+
+import os
+import sys
+
+from aimem import harness_profiles
+from aimem.errors import AimemError, UsageError
+from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Hooks, Mcp
+from aimem.system import folders
+from aimem.system.processes import which
+
+_EVENTS = "SessionStart UserPromptSubmit PostToolUse PostToolUseFailure Stop SessionEnd"
+_STDIO = {"type": "stdio"}
+
+
+def _table() -> list[Agent]:
+    config = folders.xdg("XDG_CONFIG_HOME", ".config")
+    apps = "~/Library/Application Support" if sys.platform == "darwin" else config
+    qwen, copilot, kimi, grok, kiro, cline = (
+        os.environ.get(variable) or f"~/.{name}"
+        for name, variable in (
+            ("qwen", "QWEN_HOME"), ("copilot", "COPILOT_HOME"), ("kimi-code", "KIMI_CODE_HOME"),
+            ("grok", "GROK_HOME"), ("kiro", "KIRO_HOME"), ("cline", "CLINE_DIR"),
+        )
+    )  # fmt: skip
+    desktop, zero = f"{apps}/Claude", f"{config}/zero/config.json"
+    old_cline = f"{apps}/Code/User/globalStorage/saoudrizwan.claude-dev"
+    cline = f"{cline}/data" if _exists(cline) or not _exists(old_cline) else old_cline
+    return [
+        Agent(
+            "qwen", "Qwen Code", ("qwen", qwen), Mcp(f"{qwen}/settings.json"),
+            Hooks(f"{qwen}/settings.json", f"{_EVENTS} PostCompact", handler={"type": "command", "timeout": 10_000}),
+            f"{qwen}/skills", ("qwen-code",),
+        ),
+        Agent(
+            "copilot", "Copilot CLI", ("copilot", f"{copilot}/config.json"),
+            Mcp(f"{copilot}/mcp-config.json", entry={"type": "local", "tools": ["*"]}),
+            Hooks(
+                f"{copilot}/hooks/aimem.json",
+                "sessionStart userPromptSubmitted postToolUse postToolUseFailure agentStop sessionEnd",
+                False, "bash", {"type": "command", "timeoutSec": 10}, {"version": 1},
+            ),
+            f"{copilot}/skills", ("copilot-cli",), "additionalContext",
+        ),
+        Agent(
+            "cursor", "Cursor", ("cursor", "cursor-agent", "~/.cursor"), Mcp("~/.cursor/mcp.json", entry=_STDIO),
+            Hooks(
+                "~/.cursor/hooks.json",
+                "sessionStart beforeSubmitPrompt postToolUse postToolUseFailure afterAgentResponse stop sessionEnd",
+                False, "command", {"timeout": 10}, {"version": 1},
+            ),
+            "~/.cursor/skills", (), "additional_context",
+        ),
+        Agent(
+            "kimi", "Kimi Code", (kimi,), Mcp(f"{kimi}/mcp.json"),
+            Hooks(f"{kimi}/config.toml", _EVENTS, handler={"timeout": 10}),
+            SHARED_SKILLS, ("kimi-code",), "message", "prompt",
+        ),
+        Agent(
+            "grok", "Grok Build", (f"{grok}/config.toml",), Mcp(f"{grok}/config.toml", "mcp_servers"),
+            Hooks(f"{grok}/hooks/aimem.json", _EVENTS), f"{grok}/skills", ("grok-build",), told_at="tool",
+        ),
+        Agent(
+            "devin", "Devin", ("devin", f"{config}/devin/config.json"), Mcp(f"{config}/devin/mcp_config.json"),
+            Hooks(f"{config}/devin/config.json", _EVENTS.replace("PostToolUseFailure", "PostCompaction")),
+            SHARED_SKILLS,
+        ),
+        Agent("claude-desktop", "Claude Desktop", (desktop,), Mcp(f"{desktop}/claude_desktop_config.json")),
+        Agent("vscode", "VS Code", (f"{apps}/Code/User",), Mcp(f"{apps}/Code/User/mcp.json", "servers", _STDIO)),
+        Agent("zed", "Zed", (f"{config}/zed",), Mcp(f"{config}/zed/settings.json", "context_servers")),
+        Agent("zero", "Zero", (zero,), Mcp(zero, "mcp.servers", _STDIO)),
+        Agent("cline", "Cline", ("cline", cline), Mcp(f"{cline}/settings/cline_mcp_settings.json")),
+        Agent("windsurf", "Windsurf", ("~/.codeium/windsurf",), Mcp("~/.codeium/windsurf/mcp_config.json")),
+        Agent("kiro", "Kiro", ("kiro-cli", kiro), Mcp(f"{kiro}/settings/mcp.json")),
+        Agent(
+            "antigravity", "Antigravity", ("agy", "~/.gemini/antigravity", "~/.gemini/antigravity-cli"),
+            Mcp("~/.gemini/config/mcp_config.json"),
+        ),
+    ]  # fmt: skip
+
+
+def _exists(path: str) -> bool:
+    return os.path.exists(os.path.expanduser(path))
+
+
+def every() -> list[Agent]:
+    return [*(profile.agent() for profile in harness_profiles.every()), *_table()]
+
+
+def name_of(given: str) -> str:
+    names = {**harness_profiles.HARNESSES, **{agent.name: agent.aliases for agent in _table()}}
+    for name, aliases in names.items():
+        if given.lower() in (name, *aliases):
+            return name
+    raise UsageError(f"{given[:40]!r} is not an agent that aimem knows.\nChoose one of: {', '.join(names)}.")
+
+
+def get(given: str) -> Agent:
+    name = name_of(given)
+    return next((agent for agent in _table() if agent.name == name), None) or harness_profiles.get(name).agent()
+
+
+def installed() -> list[Agent]:
+    return [agent for agent in every() if any(_exists(sign) if "/" in sign else which(sign) for sign in agent.signs)]
+
+
+def require_installed() -> list[Agent]:
+    if found := installed():
+        return found
+    raise AimemError("no agent that aimem knows is installed.\nInstall one, or name one with --agent NAME.")

@@ -1,0 +1,124 @@
+import unicodedata
+
+import pytest
+
+from aimem.store.checkout import normalise_remote
+from tests.lab import fake_claude, stores
+from tests.lab.world import repository
+
+
+@pytest.fixture
+def work(world):
+    """Do one turn in a folder. Gives what the project there then remembers."""
+    fake_claude.install(world, "start().turn('ask', os.environ['SAY'])")
+
+    def call(folder, words, *flags):
+        world.env["SAY"] = words
+        world.run("aimem", "run", *flags, "claude", cwd=folder)
+        return replies(world, folder, "--all")
+
+    return call
+
+
+def replies(world, folder, *flags):
+    return [event["text"] for event in world.json("log", *flags, cwd=folder) if event["role"] == "assistant"]
+
+
+def test_two_folders_with_one_name_are_two_projects(world, work):
+    work(repository(world, "work/api"), "one")
+    assert work(repository(world, "personal/api"), "two") == ["two"]
+
+
+def test_worktrees_clones_and_submodules_share_the_project_and_not_the_workstream(world, work):
+    work(world.project, "main")
+    world.run("git", "worktree", "add", "-q", str(world.root / "tree"))
+    world.run("git", "clone", "-q", ".", str(world.root / "clone"))
+    world.run("git", "-c", "protocol.file.allow=always", "submodule", "add", "-q", str(repository(world, "lib")), "lib")
+    (world.root / "tree/sub").mkdir()
+    work(world.root / "tree/sub", "tree")
+    assert work(world.root / "clone", "clone") == ["main", "tree", "clone"]
+    assert replies(world, world.root / "tree") == ["tree"]
+    assert replies(world, world.project / "lib") == ["main"]
+
+
+def test_memory_follows_a_move_a_new_remote_a_renamed_one_and_a_marker(world, work):
+    work(world.project, "one")
+    stores.Claude(world.home, world.project).user("from before the move")
+    world.project = world.project.rename(world.root / "moved")
+    assert replies(world, world.project) == ["one"]
+    assert world.json("import")["events"] == 1
+    for change in (("add", "origin", "git@host:a/b.git"), ("set-url", "origin", "git@host:a/c.git")):
+        world.run("git", "remote", *change)
+        assert replies(world, world.project) == ["one"]
+    (world.project / ".ai-memory.toml").write_text('workspace = "work"\nproject = "shop"\n')
+    assert work(world.project, "two") == ["one", "two"]
+    assert [(p["workspace"], p["name"]) for p in world.json("project")] == [("work", "shop")]
+
+
+def test_home_swallows_no_other_folder_but_a_plain_project_takes_its_own(world, work):
+    (world.home / "notes/deep").mkdir(parents=True)
+    work(world.home, "home")
+    assert work(world.home / "notes", "notes") == ["notes"]
+    assert replies(world, world.home / "notes/deep") == ["notes"]
+
+
+def test_rename_relink_and_merge(world, work):
+    other = repository(world, "other")
+    work(world.project, "one")
+    work(other, "two")
+    world.run("aimem", "project", "rename", "team/shop")
+    assert world.json("project", "workspaces") == [
+        {"name": "default", "projects": ["other"]},
+        {"name": "team", "projects": ["shop"]},
+    ]
+    world.run("aimem", "project", "relink", "shop", cwd=other)
+    assert replies(world, other, "--all") == ["one"]
+    world.run("aimem", "project", "merge", "other")
+    assert replies(world, other, "--all") == ["one", "two"]
+    assert [project["name"] for project in world.json("project")] == ["shop"]
+
+
+def test_workstreams_are_named_renamed_closed_and_reopened(world, work):
+    work(world.project, "one")
+    work(world.project, "two", "--new", "spike")
+    for args, words in (
+        (["--new", "spike"], "exists already"),
+        (["--workstream", "nope"], "no workstream"),
+        (["--new", "a/b"], "cannot be a name"),
+    ):
+        assert words in world.run("aimem", "run", *args, "claude", check=False).stderr
+    world.run("aimem", "workstreams", "rename", "spike", "redis")
+    assert replies(world, world.project, "--workstream", "redis") == ["two"]
+    assert [hit["text"] for hit in world.json("workstream-search", "one two")] == ["one"]
+    world.run("aimem", "workstreams", "close", "redis")
+    assert [w["name"] for w in world.json("workstreams")] == ["default"]
+    work(world.project, "three", "--workstream", "redis")
+    assert replies(world, world.project, "--workstream", "redis") == ["two", "three"]
+
+
+def test_inside_a_run_commands_mean_its_workstream_from_any_folder(world, work):
+    work(world.project, "needle", "--new", "spike")
+    fake_claude.install(world, "subprocess.run(['aimem', 'workstream-search', 'needle'], cwd='/')")
+    assert "> needle" in world.run("aimem", "run", "--workstream", "spike", "claude").stdout
+
+
+def test_folder_names_that_collide_and_unicode_forms(world):
+    mine, theirs = repository(world, "项目é"), repository(world, "资料é")
+    stores.Claude(world.home, unicodedata.normalize("NFD", str(mine))).user("mine")
+    stores.Claude(world.home, theirs).user("theirs")
+    world.run("aimem", "import", cwd=mine)
+    assert [event["text"] for event in world.json("log", "--all", cwd=mine)] == ["mine"]
+    assert world.json("import", "--all")["events"] == 1
+    assert [event["text"] for event in world.json("log", "--all", cwd=theirs)] == ["theirs"]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "git@Host.example:team/app.git",
+        "https://u:p%40@host.example/team/app/",
+        "ssh://git@host.example:22/team/app.git",
+    ],
+)
+def test_remotes_are_normalised_without_credentials(url):
+    assert normalise_remote(url) == "host.example/team/app"

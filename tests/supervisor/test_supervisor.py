@@ -1,0 +1,113 @@
+import os
+
+import pytest
+import trio
+import trio.testing
+
+from aimem.actors import tail_importer
+from aimem.actors.context import Context
+from aimem.capture import pipeline
+from aimem.launcher import launch
+from aimem.launcher.options import Options
+from aimem.store import ledger, run_folder, scope
+from aimem.store.bindings import Binding
+from aimem.store.runs import Run
+from aimem.supervisor import main
+from aimem.supervisor.index_bridge import open_index
+from aimem.supervisor.restart import Child, GaveUp, Restart, keep_alive, supervising
+from tests.lab import stores
+from tests.lab.ledger import assert_whole, talk
+
+
+def on_a_jumping_clock(function, *args):
+    return trio.run(function, *args, clock=trio.testing.MockClock(autojump_threshold=0))
+
+
+@pytest.mark.parametrize(
+    ("restart", "crashes", "restarted"),
+    [
+        (policy, crashes, policy is Restart.PERMANENT or (crashes and policy is Restart.TRANSIENT))
+        for policy in Restart
+        for crashes in (True, False)
+    ],
+)
+def test_restart_policies_back_off_and_give_up(restart, crashes, restarted):
+    starts = []
+
+    async def actor():
+        starts.append(trio.current_time())
+        assert not crashes
+
+    child = Child("actor", actor, restart, max_restarts=4, first_delay=1, max_delay=4)
+    if restarted:
+        with pytest.raises(GaveUp):
+            on_a_jumping_clock(keep_alive, child)
+    else:
+        on_a_jumping_clock(keep_alive, child)
+    assert starts == ([0, 1, 3, 7, 11] if restarted else [0])
+
+
+def test_children_stop_in_reverse():
+    stopped = []
+
+    def child(name):
+        async def actor():
+            try:
+                await trio.sleep_forever()
+            finally:
+                stopped.append(name)
+
+        return Child(name, actor)
+
+    async def scenario():
+        async with supervising([child(name) for name in "abc"]):
+            await trio.sleep(1)
+
+    on_a_jumping_clock(scenario)
+    assert stopped == ["c", "b", "a"]
+
+
+@pytest.mark.parametrize(
+    ("module", "step"), [(pipeline, "read"), (pipeline, "sanitize"), (ledger, "append"), (pipeline, "commit")]
+)
+@pytest.mark.parametrize("after", [False, True], ids=["before", "after"])
+def test_an_actor_that_crashes_loses_and_doubles_nothing(world, monkeypatch, module, step, after):
+    place = launch.find_place(Options())
+    session = stores.Claude(world.home, world.project)
+    scope.bind(place.project, place.workstream.id, Binding("claude", session.id))
+    run = Run(
+        "ab",
+        place.project.id,
+        place.workstream.id,
+        "claude",
+        place.worktree,
+        place.worktree,
+        run_folder.create("ab"),
+        "",
+        "",
+        os.getpid(),
+    )
+    real, calls, expected = getattr(module, step), [], []
+
+    def faulty(*args, **options):
+        calls.append(step)
+        crashes = len(calls) in (1, 3)
+        result = real(*args, **options) if after or not crashes else None
+        assert not crashes
+        return result
+
+    async def scenario():
+        async with open_index(place.project) as index:
+            context = Context(run, place.project, index, {})
+            async with supervising([child for child in main.children(context) if child.name != "lease manager"]):
+                for number in range(5):
+                    expected.extend(talk(session, 1, first=number))
+                    await context.catch_up()
+                await context.catch_up()
+
+    monkeypatch.setattr(module, step, faulty)
+    monkeypatch.setattr(tail_importer, "POLL_SECONDS", 0.01)
+    trio.run(scenario)
+    assert len(calls) > 3
+    session.path.unlink()  # So that the reader below cannot make up for the actors.
+    assert_whole(world, world.texts(), expected)
