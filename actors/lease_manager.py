@@ -6,24 +6,22 @@ import structlog
 import trio
 
 from aimem import clock
-from aimem.actors.context import Context
 from aimem.capture import lease
 from aimem.store import runs
+from aimem.store.runs import Run
 
 HEARTBEAT_SECONDS = 10
 LAUNCHER_PIPE = 0
 
-log = structlog.get_logger()
 
-
-async def manage_lease(context: Context, pipe: int = LAUNCHER_PIPE) -> None:
-    """Sets `context.ended` and returns, once the harness is gone. The lock itself is the launcher's."""
+async def manage_lease(run: Run, ended: trio.Event) -> None:
+    """Sets `ended` and returns, once the harness is gone. The lock itself is the launcher's."""
     while True:
-        runs.update(context.run.id, heartbeat=clock.now())
+        runs.update(run.id, heartbeat=clock.now())
         with trio.move_on_after(HEARTBEAT_SECONDS):
-            await trio.lowlevel.wait_readable(pipe)
+            await trio.lowlevel.wait_readable(LAUNCHER_PIPE)
             break
-    if not os.read(pipe, 64):
-        log.warning("the launcher died", run=context.run.id)
-        await trio.to_thread.run_sync(lease.end_harness, runs.published(context.run.id) or context.run)
-    context.ended.set()
+    if not os.read(LAUNCHER_PIPE, 64):
+        structlog.get_logger().warning("the launcher died")
+        await trio.to_thread.run_sync(lease.end_harness, runs.published(run.id) or run)
+    ended.set()

@@ -2,61 +2,65 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 import trio
 
 from aimem import clock, harness_profiles
-from aimem.actors.context import STORAGE_FAULTS, Context
+from aimem.actors.run_info import STORAGE_FAULTS, RunInfo
 from aimem.capture import catch_up, usage_readings
-from aimem.events import Event, SessionKey
+from aimem.events import Event
 from aimem.harness_profiles.base import Quota, Unreadable
-from aimem.store import bindings, ledger, queries, runs
+from aimem.store import ledger, queries, runs
+from aimem.store.bindings import Binding
+from aimem.store.database import Index
+from aimem.store.indexer import follow
+from aimem.store.notes import Delivery
 
 # A status line is drawn shortly after the reply that it describes. These are the waits before each further look.
 _ECHOES = (0.5, 2.0, float("inf"))
 
 
-async def keep_metering(context: Context) -> None:
+async def keep_metering(info: RunInfo, imports: trio.MemoryReceiveChannel[float], recovered: trio.Event) -> None:
     """Runs until cancelled, and sleeps while the importer finds nothing."""
-    await context.recovered.wait()
-    quiet = 0
+    await recovered.wait()
+    quiet, lag = 0, 0.0
     while True:
-        await measure(context)
+        await measure(info, lag)
         with trio.move_on_after(_ECHOES[quiet]) as waited:
-            await context.meter_inbox.receive()
+            lag = await imports.receive()
         quiet = quiet + 1 if waited.cancelled_caught else 0
 
 
-async def measure(context: Context) -> tuple[SessionKey | None, list[Event]]:
-    """Gives the run's session, and the last of the events that this run added to it."""
-    key, events = context.current_session(), []
+async def measure(info: RunInfo, lag: float = 0) -> list[Event]:
+    """Publish the run's state. Returns the last events that it added to its session, without their text."""
+    binding, events = info.binding(), []
     with suppress(Unreadable, *STORAGE_FAULTS):  # The importer reports these.
-        if key:
-            newest = await context.index.call(lambda index: queries.events(index, queries.select(index, [key]), 20))
-            events = [
-                e for e in newest if e.time >= context.run.started and e.kind != "checkpoint" and e.note != "loss"
-            ]
-            if context.unstored_offer and any(event.is_reply for event in events):
-                delivery = {"type": "delivery", "token": context.unstored_offer, **key._asdict()}
-                await trio.to_thread.run_sync(ledger.note, context.project.id, "events", delivery)
-                context.unstored_offer = ""
-            await trio.to_thread.run_sync(_save_usage, context, events)
+        if binding:
+            newest = await info.index.ask(queries.headers([binding.key], 20))
+            events = [event for event in newest if event.time >= info.run.started and not event.is_bookkeeping]
+            if info.run.reads_file and any(event.is_reply for event in events):  # Its store never shows the text.
+                for offer in await info.index.ask(queries.undelivered_handoffs(info.run.id)):
+                    await info.in_thread(partial(_deliver, Delivery(offer.token, *binding.key)))
+            await trio.to_thread.run_sync(_save_usage, info, binding, events)
     working = bool(events) and (events[-1].is_request or events[-1].kind in ("tool_call", "tool_result"))
-    lag = round(1000 * context.import_lag) if context.import_lag is not None and working else 0
-    runs.update(
-        context.run.id, session=key.session if key else "", activity="working" if working else "idle", import_lag_ms=lag
-    )
-    return key, events
+    activity, lag_ms = ("working", round(1000 * lag)) if working else ("idle", 0)
+    runs.update(info.run.id, session=binding.session if binding else "", activity=activity, import_lag_ms=lag_ms)
+    return events
+
+
+def _deliver(delivery: Delivery, index: Index) -> None:
+    ledger.note(index.project.id, "events", delivery)
+    follow(index)
 
 
 def ended_on_quota(events: Sequence[Event]) -> bool:
     return bool(events) and events[-1].note == "quota"
 
 
-def _save_usage(context: Context, events: Sequence[Event]) -> None:
-    binding = bindings.load(context.run.workstream).current(context.run.harness)
-    for source in catch_up.locate([binding] if binding else [], context.remark):
-        usage = harness_profiles.get(source.harness).usage(source, context.run.folder)
+def _save_usage(info: RunInfo, binding: Binding, events: Sequence[Event]) -> None:
+    for source in catch_up.locate([binding], info.warn):
+        usage = harness_profiles.get(source.harness).usage(source, info.run.folder)
         if replies := [clock.to_seconds(event.time) for event in events if event.is_reply]:
             usage = usage._replace(answered_at=max(*replies, usage.answered_at or 0))
         if ended_on_quota(events) and usage_readings.room(source.harness, usage.quotas) != 0:

@@ -1,25 +1,19 @@
-"""Stands between the importer and the ledger: sanitizes each chunk, and commits it with its cursor."""
-
-from contextlib import suppress
+"""Stands between the native store and the ledger: sanitizes each chunk that the tail importer has read."""
 
 import trio
 
-from aimem.actors.context import STORAGE_FAULTS, Context
-from aimem.capture import catch_up, pipeline
+from aimem.actors.channels import Request
+from aimem.actors.run_info import RunInfo
+from aimem.capture import pipeline
 from aimem.capture.pipeline import Batch, Chunk
 
 
-async def sanitize(context: Context) -> None:
-    """A reply means committed. After none, the importer starts again from the stored cursor."""
+async def sanitize(info: RunInfo, inbox: trio.MemoryReceiveChannel[Request[Chunk, Batch]]) -> None:
+    """Runs until cancelled. The settings are read anew for each chunk, so that an edit counts at once."""
 
     def clean(chunk: Chunk) -> Batch:
-        ignored = catch_up.ignored_paths(context.run.cwd, context.remark)  # Read anew, so that an edit counts at once.
-        return pipeline.sanitize(chunk, ignored, context.run.cwd)
+        return pipeline.sanitizer_for(info.run.cwd, info.warn)(chunk)
 
-    async for message in context.sanitizer_inbox:
-        with message.reply, suppress(trio.BrokenResourceError):
-            batch = await trio.to_thread.run_sync(clean, message.chunk)
-            try:
-                message.reply.send_nowait(await context.index.call(lambda index: pipeline.commit(index, [batch])))  # noqa: B023
-            except STORAGE_FAULTS as fault:
-                context.remark(str(fault))
+    async for request in inbox:
+        with request.reply:
+            request.reply.send_nowait(await trio.to_thread.run_sync(clean, request.argument))

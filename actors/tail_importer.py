@@ -1,15 +1,17 @@
 """Follows the harness's native store while it runs, so that a kill at any moment leaves little to recover."""
 
 import time
-from contextlib import suppress
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import trio
 
 from aimem import clock, harness_profiles
-from aimem.actors.context import STORAGE_FAULTS, Context, Store
+from aimem.actors.channels import Request, call, notify
+from aimem.actors.run_info import STORAGE_FAULTS, RunInfo
 from aimem.capture import catch_up, checkpoint, lease, pipeline
-from aimem.capture.pipeline import Committed
+from aimem.capture.pipeline import Batch, Chunk
 from aimem.harness_profiles.base import Process, Source, Unreadable
 from aimem.store import bindings, queries, run_folder, runs, scope
 from aimem.store.bindings import Binding
@@ -18,47 +20,57 @@ from aimem.system import files
 POLL_SECONDS = 0.3
 _RELOCATE_SECONDS = 4.0
 
+CatchUp = Request[None, None]  # Read every session of the workstream to its end.
 
-async def import_tails(context: Context) -> None:
+
+@dataclass(frozen=True, slots=True)
+class Channels:
+    inbox: trio.MemoryReceiveChannel[CatchUp]
+    sanitizer: trio.MemorySendChannel[Request[Chunk, Batch]]
+    listeners: Sequence[trio.MemorySendChannel[float]]  # Each hears how far an import lagged behind the harness.
+    ended: trio.Event  # The harness is gone.
+    recovered: trio.Event  # Set here, once what earlier runs left has been imported.
+
+
+async def import_tails(info: RunInfo, channels: Channels) -> None:
     """Runs until cancelled. It keeps nothing that matters: after a restart it goes on from the stored cursors."""
-    tail = _Tail(context)
-    if not context.recovered.is_set():
+    tail = _Tail(info, channels)
+    if not channels.recovered.is_set():
         await tail.probe()
         await tail.read_all()
-        await _clear_dead_runs(context)
-        context.recovered.set()
+        await _clear_dead_runs(info)
+        channels.recovered.set()
     while True:
-        message = None
+        request = None
         with trio.move_on_after(POLL_SECONDS):
-            message = await context.importer_inbox.receive()
-        if message is None:
+            request = await channels.inbox.receive()
+        if request is None:
             await tail.probe()
             await tail.read_current()
             continue
-        with message.reply, suppress(trio.BrokenResourceError):
+        with request.reply:
             await tail.probe()
             await tail.read_all()
-            message.reply.send_nowait(None)
+            request.reply.send_nowait(None)
 
 
-async def _clear_dead_runs(context: Context) -> None:
+async def _clear_dead_runs(info: RunInfo) -> None:
     """Sweep what killed runs left. Work that ended killed, or was adopted, is wrapped up now."""
     for run in runs.all_published():
-        if run.id != context.run.id and not lease.is_live(run):
+        if run.id != info.run.id and not lease.is_live(run):
             run_folder.remove(run)
-            if run.workstream == context.run.workstream:
+            if run.workstream == info.run.workstream:
                 runs.withdraw(run)
-    links = [binding.key for binding in bindings.load(context.run.workstream).bindings]  # Not another machine's.
-    for newest in await context.index.call(lambda index: queries.events(index, queries.select(index, links), 1)):
-        if newest.kind != "checkpoint" and newest.time < context.run.started:
-            text = await trio.to_thread.run_sync(checkpoint.describe, context.run.worktree)
-            await context.wrap_up(newest.source, text)
+    links = [binding.key for binding in bindings.load(info.run.workstream).bindings]  # Not another machine's.
+    for newest in await info.index.ask(queries.headers(links, 1)):
+        if newest.kind != "checkpoint" and newest.time < info.run.started:
+            await info.wrap_up(newest.source, await trio.to_thread.run_sync(checkpoint.describe, info.run.worktree))
 
 
 class _Tail:
-    def __init__(self, context: Context) -> None:
-        self.context, self.run = context, context.run
-        self.profile = harness_profiles.get(self.run.harness)
+    def __init__(self, info: RunInfo, channels: Channels) -> None:
+        self.info, self.run, self.channels = info, info.run, channels
+        self.profile, self.memo = harness_profiles.get(self.run.harness), run_folder.memo(self.run.folder)
         self.binding: Binding | None = None
         self.source: Source | None = None
         self.stamp, self.located = "", 0.0
@@ -73,60 +85,52 @@ class _Tail:
         if not self.child:
             return
         try:
-            found = self.profile.probe(
-                Process(self.child, self.run.cwd, self.context.memo, self.context.ended.is_set())
-            )
+            found = self.profile.probe(Process(self.child, self.run.cwd, self.memo, self.channels.ended.is_set()))
             if isinstance(found, str):
-                self.context.remark(found)
+                self.info.warn(found)
             elif found and found.session != self.probed:
                 binding = Binding(*found.key, found.paths[0])
                 since = clock.now() if self.probed and not self.run.reads_file else ""  # As after /clear.
-                await trio.to_thread.run_sync(scope.bind, self.context.project, self.run.workstream, binding, since)
+                await trio.to_thread.run_sync(scope.bind, self.info.project, self.run.workstream, binding, since)
                 self.probed = found.session
         except (Unreadable, *STORAGE_FAULTS) as fault:
-            self.context.remark(str(fault))
+            self.info.warn(str(fault))
 
     async def read_current(self) -> None:
-        binding = bindings.load(self.run.workstream).current(self.run.harness)
+        binding = self.info.binding()
         if self.binding and binding and binding.key != self.binding.key:
             await self.read_all()  # The session that was just left may have a last few lines.
         if binding != self.binding or not self.source or trio.current_time() > self.located + _RELOCATE_SECONDS:
-            self.binding = binding
-            self.located = trio.current_time()
-            self.source = next(catch_up.locate([binding] if binding else [], self.context.remark), None)
+            self.binding, self.located = binding, trio.current_time()
+            self.source = next(catch_up.locate([binding] if binding else [], self.info.warn), None)
         if self.source and ((stamp := self.source.stamp()) != self.stamp or not stamp):
             self.stamp = stamp if await self._read(self.source, final=False) else ""
 
     async def read_all(self) -> None:
-        workstream = self.context.workstream()
-        ended = self.context.ended.is_set()
+        workstream, ended = self.info.workstream(), self.channels.ended.is_set()
         # Our own harness is writing unless it has ended. Another's is not, if its run died.
         dead = {
             run.harness for run in runs.all_published() if run.workstream == workstream.id and run.id != self.run.id
         }
-        sources = await trio.to_thread.run_sync(lambda: list(catch_up.linked_sources(workstream, self.context.remark)))
-        for source in sources:
+        for source in await trio.to_thread.run_sync(lambda: list(catch_up.linked_sources(workstream, self.info.warn))):
             await self._read(source, final=ended if source.harness == self.run.harness else source.harness in dead)
 
     async def _read(self, source: Source, *, final: bool) -> bool:
-        """To the end. False if something is left for a later try."""
-        while True:
-            try:
-                cursor = await self.context.index.call(partial(queries.cursor, key=pipeline.stored_key(source)))
-                chunk = await trio.to_thread.run_sync(partial(pipeline.read, source, cursor, final=final))
-            except (Unreadable, *STORAGE_FAULTS) as fault:
-                self.context.remark(str(fault))
-                return False
-            if not chunk.reading.items and chunk.reading.position == cursor.get("position", {}):
-                return True
-            reply, replies = trio.open_memory_channel[Committed](1)
-            await self.context.to_sanitizer.send(Store(chunk, reply))
-            try:
-                done = await replies.receive()
-            except trio.EndOfChannel:
-                return False
-            if self.context.recovered.is_set():
-                self.context.import_lag = max(0, time.time() - max(map(files.modified, source.paths)))
-            self.context.announce_import()
-            if not chunk.reading.more and not done.outrun:
-                return True
+        """Import a session to its end. Returns False if something is left for a later try."""
+
+        def sanitizer(chunk: Chunk) -> Batch:
+            return trio.from_thread.run(partial(call, self.channels.sanitizer, chunk))
+
+        try:
+            if catch_up.has_changed(source, await self.info.index.ask(queries.cursor(source.key))):
+                job = partial(pipeline.import_source, source=source, sanitizer=sanitizer, final=final)
+                if await self.info.in_thread(job):
+                    lag = (
+                        time.time() - max(map(files.modified, source.paths)) if self.channels.recovered.is_set() else 0
+                    )
+                    for listener in self.channels.listeners:
+                        notify(listener, max(0, lag))
+        except (Unreadable, *STORAGE_FAULTS) as fault:
+            self.info.warn(str(fault))
+            return False
+        return True

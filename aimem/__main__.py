@@ -1,4 +1,4 @@
-"""`python -m aimem`. Hooks and the supervisor run this file by its path; see `aimem.runs.record.own_command`."""
+"""`python -m aimem`. Hooks and the supervisor run this file by its path; see `system.own_commands`."""
 
 import os
 import sys
@@ -8,4 +8,5 @@ if not __package__:
 
 from aimem.cli import main
 
-sys.exit(main())
+if __name__ == "__main__":  # The second process of an import loads this file too.
+    sys.exit(main())

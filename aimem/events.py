@@ -76,7 +76,7 @@ class Event(NamedTuple):
     parent: str = ""
     via: Via = ""
     after: str = ""  # A time that it is known to follow, though the clock said otherwise.
-    undone: bool = False  # Never stored; see `aimem.store.sessions`.
+    undone: bool = False  # Never stored; see `session.fold`.
 
     @property
     def source(self) -> SessionKey:
@@ -89,6 +89,11 @@ class Event(NamedTuple):
     @property
     def is_reply(self) -> bool:
         return self.kind == "message" and self.role == "assistant"
+
+    @property
+    def is_bookkeeping(self) -> bool:
+        """Is it a note of aimem's own, and no part of the work?"""
+        return self.kind == "checkpoint" or self.note in ("loss", "rewind")
 
     def to_json(self) -> Json:
         """The eight fields that every event has, and the others where they say something."""

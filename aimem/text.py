@@ -1,10 +1,8 @@
 """Fitting stored text into a byte budget, as a quotation that cannot pass for anything else."""
 
-import math
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from aimem.events import FENCE
 
@@ -117,15 +115,6 @@ def sentences(text: str) -> list[str]:
 def shape(text: str) -> str:
     """Equal for texts that differ only in their numbers."""
     return re.sub(r"[\d\W]+", " ", text.lower())
-
-
-def novelty(texts: Sequence[str]) -> list[float]:
-    """From 0 to 1: how unlike the other texts each one is. Routine lines share their words."""
-    bags = [set(re.findall(r"[^\W\d]{3,12}", text[:2000].lower())) for text in texts]
-    counts = Counter(word for bag in bags for word in bag)
-    scale = math.log(len(texts) + 1)
-    rarest = [sorted(counts[word] for word in bag)[:6] for bag in bags]
-    return [sum(1 - math.log(count) / scale for count in found) / 6 for found in rarest]
 
 
 def token_count(text: str) -> int:

@@ -1,6 +1,6 @@
 """Events as Markdown, in order: a short delta, the history file, and what `log` and `show` print."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from aimem import clock
 from aimem.events import Event
@@ -26,9 +26,7 @@ def heading(event: Event) -> str:
     return label(event) + (" (undone by the user)" if event.undone else "")
 
 
-def render(
-    events: Sequence[Event], undone: Container[str] = (), *, tool_bytes: int | None = None, ids: bool = False
-) -> Iterator[str]:
+def render(events: Sequence[Event], *, tool_bytes: int | None = None, ids: bool = False) -> Iterator[str]:
     """A heading marks each change of session. `tool_bytes` shortens tool calls and results."""
     source = None
     for event in events:
@@ -36,8 +34,6 @@ def render(
             source = event.source
             session = f" session {flat(event.session)}" if ids else ""
             yield f"\n## {event.harness}{session}, {clock.short(event.time)}"
-        title = heading(event._replace(undone=True) if event.id in undone else event) + (
-            f" [{event.id}]" if ids else ""
-        )
+        title = heading(event) + (f" [{event.id}]" if ids else "")
         limit = tool_bytes if event.kind in ("tool_call", "tool_result") else None
         yield f"{title}:\n{quote(event.text, limit)}"

@@ -1,9 +1,14 @@
-"""The wording that `signals` goes by: in each pattern English first, then Portuguese, then Chinese."""
+"""Every phrase that aimem goes by in what people and agents write.
+
+Each pattern has English first, then Portuguese, then Chinese. Most are matched on `text.plain`: lower case, no accents.
+"""
 
 
 def _any(*patterns: str) -> str:
     return "|".join(f"(?:{pattern})" for pattern in patterns)
 
+
+# --- Telling a standing rule from a passing request ---
 
 WORD = r"[a-z0-9_]{2,}|[\u3400-\u9fff]"
 FILLER = (
@@ -163,4 +168,128 @@ LEANS_BACK = r"\b(?:do|keep|doing) (?:it|that|this)\b|\b(?:that|this) way\b|\bli
 AFTER_A_TASK = (
     r"(?:[,;] ?| )(?:and|also|but|btw|e) (?=(?:from now on|going forward|remember|daqui|a partir de agora)\b)"
     r"|[,;] ?(?:and|also|e) (?=(?:always|never|sempre|nunca)\b)|[,;](?:另外|还有|而且)?(?=以后|今后|记住)"
+)
+
+# --- What was tried, what failed and why ---
+
+GIVING_UP = (
+    r"\b(?:abandon\w*|g[ai]v(?:e|ing) up|dead.end|rul(?:ed|ing) (?:\w+ )?out|scrap(?:ped|ping)?|ditch\w*|discard\w*|"
+    r"reject(?:ed|ing)|revert(?:ed|ing)|roll(?:ed|ing) (?:\w+ )?back|back(?:ed|ing) (?:\w+ )?out|undid|"
+    r"(?:dropp(?:ed|ing)|drop|forget|shelv\w+) (?:that|this|it|the \w+(?: \w+)? (?:approach|idea|plan))|dropping|"
+    r"not (?:viable|feasible|an option|worth|going to work)|no.go|non.?starter|decided (?:against|not)|"
+    r"mov(?:ed|ing) (?:away|off)|(?:won't|will not|can't|cannot) (?:work|use|be used)|stop(?:ped)? using|"
+    r"desist\w+|descart\w+|revert\w+|invi[aá]vel|n[aã]o (?:vai|serve|d[aá]) )\b|放弃|行不通|回滚|不可行|弃用|撤销"
+)
+FAILING = (
+    r"\b(?:(?:did|does|do|would)(?:n't| not) (?:\w+ )?(?:work|help|scale|fix|support|fit)|fail(?:s|ed|ing)?|"
+    r"broke|breaks|"
+    r"too (?:slow|big|large|heavy|much|many|expensive)|deadlock\w*|rac(?:es|e condition|ed)|leak(?:s|ed)|crash\w+|"
+    r"corrupt\w+|hangs|hung|tim(?:es|ed) out|incompatible|unsupported|los(?:es|t)|worse|slower|no (?:luck|good|effect)|"
+    r"n[aã]o (?:funcion|resolv|ajud)\w+|falh\w+|quebr\w+|lent[oa] demais)\b"
+    r"|失败|不行|没用|不起作用|太慢|死锁|崩溃|不支持"
+)
+TRYING = (
+    r"\b(?:tried|attempt\w*|approach|experiment\w*|prototyp\w+|tent(?:ei|amos|ativa)|abordagem)\b|尝试|试过|试了|方案"
+)
+CHOOSING = r"\b(?:switch(?:ed|ing) to|decided|going with|went with|settled on|chose|decidi\w*|optamos)\b|改用|决定|换成"
+REPLACING = r"\b(?:instead|rather than|em vez|ao inv[eé]s)\b|而不是"
+DIAGNOSING = (
+    r"\b(?:root cause|the (?:real |actual )?(?:problem|issue|bug|cause|culprit) (?:is|was)|turn(?:s|ed) out|"
+    r"o problema (?:[eé]|era)|a causa)\b|根本原因|问题在于|问题是"
+)
+_BECAUSE = "because|since|due to|as it|porque|pois|j[aá] que"
+REASON = rf"\b(?:{_BECAUSE}|caused by|the reason|devido)\b|因为|由于|导致|原因"
+
+GAVE_UP = _any(GIVING_UP, TRYING, "n't work|not work")
+
+EXPLAINS_FIX = r"(?i)because|cause|problem|issue|missing|fix|need|porque|falta|因为|原因|修复"
+
+EXPLAINS_CHOICE = r"(?i:\b(?:because|instead of|so that|porque)\b)|因为"
+
+LASTING = _any(EXPLAINS_CHOICE, r"(?i:\b(?:decid|decision|chose|never|always|must))|决定")
+
+NEXT_MOVE = r"(?i:(?:now,? |first,? )?(?:let me|let's|i'll|i will|i need to)\b)"
+
+CHEER = r"(?i:(?:i see|perfect|great|done)\b)"
+
+
+# --- Requests and replies ---
+
+THANKS_OR_SLIP = r"(?i)/\w*|\W*thanks\W*"
+STEERING = (
+    r"(?i)^\W*(?:no|nope|wait|actually|stop|não|不)\b|\b(?:don't|do not|never|always|must|instead|wrong|undo|not that|"
+    r"nunca|sempre)\b|不要|必须|总是"
+)
+
+KINDS_OF_WORK = (
+    (
+        "bugfix",
+        r"\b(?:fix\w*|bugs?|crash\w*|broken?|explod\w+|doesn't|not working|wrong|incorrect\w*|regress\w+|violat\w+"
+        r"|(?:issue|problem|cause) (?:was|is)|corrig\w+|consert\w+)\b|修复|报错",
+    ),
+    (
+        "refactor",
+        r"\b(?:refactor\w*|renam\w+|mov(?:e|ed)|extract\w*|clean\w*|port(?:ed)?|remov\w+|simplif\w+|refator\w+)\b|重构",
+    ),
+)
+GO_AHEAD = (
+    r"(?i)(?:\W*(?:(?:y|yes|yeah|yep|ok|okay|sure|please|continue|proceed|go(?: on| ahead)?|carry on|keep going"
+    r"|do (?:it|that)(?: all)?|try again|sim|pode|continua|segue)\b|继续|好的|可以))+\W*"
+)
+SMALL_TALK = r"(?i)\b(?:let me|let's|summar\w+)\b|^(?:everything|it builds|the build|all tests)\b"
+
+# How a harness says that the user did not let a tool run.
+REFUSED = r"(?i)doesn't want to proceed|(?:rejected|denied|declined) by (?:the )?user|user (?:rejected|denied|declined)"
+
+NOT_ITS_OWN_FAULT = r"(?i)abort|interrupt|permission to use|requires approval|rejected"
+
+
+# --- Decisions ---
+
+DECISION = (
+    r"\b(?:decided (?:not to|to|on|against)|(?:we|i)(?:'ve| have)? (?:chose|picked|went with|settled on|switched"
+    r"|dropped|gave up on|opted)|(?:we|i)(?:'re|'m| are| am) (?:going with|switching|dropping|choosing)"
+    r"|(?:let's|we'll|we will|i'll|i will) (?:go with|switch to|stick with|use [^.]{1,60} (?:instead of"
+    r"|rather than|over))|(?:let's|we'll|we will) use|^(?:going with|chose|use [^.]{1,60} (?:instead of"
+    r"|rather than))"
+    r"|decidi(?:mos)?|opt(?:ei|amos) por|escolh(?:i|emos)|vamos (?:usar|de)|desisti(?:mos)?)\b|决定|我们?选择|改用|放弃"
+)
+# An agent picking its next tool decides nothing about the project.
+NARRATION = r"\b(?:different|another|simpler) (?:approach|way)\b|\buse (?:grep|rg|find|sed|awk|cat|ls|the \w+ tool)\b"
+STARTS_REASON = rf",? (?:{_BECAUSE}|so that)\b|,?(?:因为|原因是)"
+
+TENTATIVE = r"\b(?:maybe|if|for now|talvez)\b|暂时|也许"
+
+DECIDING_WORDS = r"(?i)\b(?:decided|chose|picked|went|settled|let's|we'll|go|going)\b"
+
+
+# --- Sorting and comparing rules ---
+
+CATEGORIES = (
+    (
+        "known issues",
+        r"\b(?:flaky|broken|known (?:issue|bug)|is slow|times out|leaks|instavel|quebrad[oa])\b|已知问题|不稳定",
+    ),
+    ("preferences", r"\b(?:prefer\w*|i like|i want|prefir[oa]|gosto)\b|喜欢|偏好"),
+    ("rules", r"\b(?:always|never|must|should|use|don't|do not|no|run|keep|write)\b"),
+    ("rules", r"\b(?:sempre|nunca|nao|us[ae]|dev\w+)\b|[要用别须禁]"),
+)
+
+FORBIDS = (
+    r"(?<![\w-])(?:never|no longer|(?:do|does|must|should|can) ?not|(?:don|doesn|mustn|shouldn|can)'?t|avoid"
+    r"|stop(?= \w+ing\b)|^no|nunca|jamais|n[aã]o|evit(?:e|ar)|par[ae] de)(?![\w-])"
+    r"|不[要能许得准]|不(?=用)|禁止|严禁|切勿|别(?=[用再把])|^别"
+)
+INSTEAD = r"(?:,| but| and) not |,? (?:instead of|rather than|em vez d[eoa]|ao inv[eé]s d[eoa]) |而不是| ?, ?¬"
+ANSWER_NO = r"(?i)^\W*(?:no|nope|n[aã]o|不对|不) ?[,.!:] ?"  # It forbids nothing.
+SAYS_NOTHING = (
+    r"\b(?:(?:in|for|on) this (?:project|repo|codebase)|from now on|going forward"
+    r"|nes[ts]e projeto|a partir de agora)\b"
+    r"|一定要|以后|今后|从现在开始|记住|这个项目|统一|一律|永远|总是|始终|必须|使用|改用|[都用请]"
+)
+PICKS_ONE = r"\b(?:us[ea]|using|prefer|prefira|indent|write|answer|reply|respond|escrev)|用"
+
+REJECTS = (
+    r"\b(?:instead of|rather than|over|but not|and not|, ?not|, ?never|, ?no|em vez d[eoa]"
+    r"|ao inves d[eoa]|, ?(?:e )?nao)\b|而不是|,(?:不要|别|不)"
 )

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from aimem.events import Json
@@ -12,6 +12,8 @@ from aimem.shapes import mapping, sequence
 if TYPE_CHECKING:  # A launch needs only the hash.
     from aimem.harness_profiles.agent import Edit
     from aimem.system.file_changes import Changes
+
+_STATE = ("hooks", "state")
 
 
 def hash_of(event: str, handler: Json) -> str:
@@ -34,40 +36,52 @@ class Trusted(NamedTuple):
         return self.path.removesuffix("hooks.json") + "config.toml"
 
     def install(self, changes: "Changes") -> None:
-        from aimem.system import json_edit, text_edits
+        from aimem.system import json_edit
 
         self.hooks.install(changes)
-        text = before = changes.text(self.config)
-        state = mapping(mapping(text_edits.parse_toml(self.config, text).get("hooks")).get("state"))
-        for key, event, handler in self._handlers(changes):
-            if json_edit.is_ours(handler) and mapping(state.get(key)).get("trusted_hash") != hash_of(event, handler):
-                text = text_edits.without_tables(text, f"{re.escape(_header(key))}.*")
-                text = text_edits.appended(
-                    text, text_edits.table(_header(key), {"trusted_hash": hash_of(event, handler)})
-                )
-        if text != before:
-            text_edits.parse_toml(self.config, text)
-            changes.put(self.config, text)
+        before = changes.text(self.config)
+        state = self._state(before)
+        ours = {key: hash_of(event, one) for key, event, one in self._handlers(changes) if json_edit.is_ours(one)}
+        if stale := {key: value for key, value in ours.items() if mapping(state.get(key)).get("trusted_hash") != value}:
+            tables = {key: {"trusted_hash": value} for key, value in stale.items()}
+            changes.put(self.config, self._replaced(before, stale, tables, ours=True))
             changes.remarks.append(
                 "Codex runs a hook only once it is trusted, so config.toml trusts aimem's hooks, and no others."
             )
 
     def remove(self, changes: "Changes") -> None:
-        """A hook that came after ours moves up, and its trust must move with it."""
-        from aimem.system import json_edit, text_edits
+        """Take out our hooks and their trust. A hook that came after ours moves up, and its trust moves with it."""
+        from aimem.system import json_edit
 
-        text = before = changes.text(self.config)
+        before = changes.text(self.config)
         earlier = list(self._handlers(changes)) if "aimem" in changes.text(self.path) else []
         self.hooks.remove(changes)
-        for key in (key for key, _, handler in earlier if json_edit.is_ours(handler)):
-            text = text_edits.without_tables(text, f"{re.escape(_header(key))}.*")
-        text = text_edits.without_tables(text, r"\[hooks\.state\..*\] # aimem")
-        theirs = [key for key, _, handler in earlier if not json_edit.is_ours(handler)]
-        for old, (new, _, _) in zip(theirs, self._handlers(changes) if theirs else (), strict=True):
-            text = text.replace(json.dumps(old, ensure_ascii=False), json.dumps(new, ensure_ascii=False))
-        if text != before:
-            text_edits.parse_toml(self.config, before)
+        if not earlier and "aimem" not in before:
+            return
+        state, theirs = self._state(before), [key for key, _, handler in earlier if not json_edit.is_ours(handler)]
+        moves = zip(theirs, (key for key, _, _ in (self._handlers(changes) if theirs else ())), strict=True)
+        moved = {old: new for old, new in moves if old != new}
+        gone = {key for key, _, _ in earlier if key in moved or key not in theirs}
+        tables = {new: state[old] for old, new in moved.items() if isinstance(state.get(old), dict)}
+        if (text := self._replaced(before, gone, tables, ours=False)) != before:
             changes.take_out(self.config, text, is_blank=not text.strip())
+
+    def _state(self, text: str) -> Json:
+        from aimem.system import toml_edit
+
+        return mapping(mapping(toml_edit.parse(self.config, text).unwrap().get("hooks")).get("state"))
+
+    def _replaced(self, text: str, gone: Container[str], tables: dict[str, Json], *, ours: bool) -> str:
+        """The config without the trust of those keys, and with these tables. Unless they are `ours`, all ours go."""
+        from aimem.system import toml_edit
+
+        def is_gone(found: toml_edit.Found) -> bool:
+            return found.keys[:-1] == _STATE and (found.keys[-1] in gone or (found.is_ours and not ours))
+
+        text = toml_edit.without_tables(self.config, text, is_gone)
+        for key, values in tables.items():
+            text = toml_edit.with_table(self.config, text, (*_STATE, key), values, ours=ours)
+        return text
 
     def _handlers(self, changes: "Changes") -> Iterator[tuple[str, str, Json]]:
         from aimem.system import jsonc
@@ -82,7 +96,3 @@ class Trusted(NamedTuple):
             for at, group in enumerate(sequence(groups)):
                 for number, handler in enumerate(sequence(mapping(group).get("hooks"))):
                     yield f"{self.path}:{event}:{at}:{number}", event, mapping(handler)
-
-
-def _header(key: str) -> str:
-    return f"[hooks.state.{json.dumps(key, ensure_ascii=False)}]"

@@ -175,7 +175,7 @@ def _write_config(launch: Launch) -> str:
     """The variable replaces the user's global folder, so that is mirrored, with our context path and server added."""
     original = _config_folder()
     mirror = folders.make(os.path.join(launch.folder, "config", "crush"))
-    config = files.parse_object(files.read_text(f"{original}/crush.json").strip("\ufeff \r\n") or "{}")
+    config = files.parse_object(files.read_bytes(f"{original}/crush.json").strip() or "{}")
     if config is None:
         raise AimemError(f"{original}/crush.json is not valid JSON, so aimem cannot add to it.\nMend that file.")
     options = mapping(config.get("options"))

@@ -4,23 +4,34 @@ import json
 import os
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
-import structlog
 import trio
 
 from aimem.actors import briefing_builder, consolidator, dreamer, lease_manager, meter, sanitizer, tail_importer
-from aimem.actors.context import Context
+from aimem.actors.channels import Request
+from aimem.actors.run_info import RunInfo
+from aimem.actors.tail_importer import CatchUp
+from aimem.capture.pipeline import Batch, Chunk
 from aimem.launcher import after_session
-from aimem.store import registry, run_folder, runs
+from aimem.store import log, registry, run_folder, runs
 from aimem.store.runs import Run
-from aimem.supervisor import logs, report
-from aimem.supervisor.index_bridge import open_index
+from aimem.supervisor import report
+from aimem.supervisor.index_reader import open_index
+from aimem.supervisor.report import Remarks
 from aimem.supervisor.restart import Child, Restart, supervising
 from aimem.sync import background
 
 _LAST_IMPORT_SECONDS = 120
 
-log = structlog.get_logger()
+
+class Wiring(NamedTuple):
+    """The channels and events belong to the supervisor, so they outlive an actor's restart."""
+
+    children: list[Child]  # Each depends only on those before it.
+    importer: trio.MemorySendChannel[CatchUp]
+    ended: trio.Event
+    scouted: trio.Event
 
 
 def main(folder: str) -> int:
@@ -29,44 +40,53 @@ def main(folder: str) -> int:
         return 1
     os.umask(0o077)
     os.environ["AIMEM_DATA_DIR"] = run.data_dir
-    logs.configure(run.id)
+    logger = log.configure(run.id)
+    logger.info("supervisor started")
     try:
         trio.run(supervise, run)
     except Exception:
-        log.exception("supervisor failed", run=run.id)
+        logger.exception("supervisor failed")
         return 1
+    logger.info("supervisor ended")
     return 0
 
 
-def children(context: Context) -> list[Child]:
-    """Each depends only on those before it."""
-    return [
-        Child("lease manager", partial(lease_manager.manage_lease, context), Restart.TRANSIENT),
-        Child("sanitizer", partial(sanitizer.sanitize, context)),
-        Child("tail importer", partial(tail_importer.import_tails, context)),
-        Child("consolidator", partial(consolidator.keep_learning, context)),
-        Child("briefing builder", partial(briefing_builder.build_briefings, context)),
-        Child("meter", partial(meter.keep_metering, context)),
+def wire(info: RunInfo, remarks: Remarks) -> Wiring:
+    """Give each actor the channels and events that it uses, and no others."""
+    ended, recovered, learned, scouted = (trio.Event() for _ in range(4))
+    to_sanitizer, chunks = trio.open_memory_channel[Request[Chunk, Batch]](1)
+    to_importer, catch_ups = trio.open_memory_channel[CatchUp](4)
+    to_consolidator, to_learn_from = trio.open_memory_channel[float](1)
+    to_meter, to_measure = trio.open_memory_channel[float](1)
+    importing = tail_importer.Channels(catch_ups, to_sanitizer, (to_meter, to_consolidator), ended, recovered)
+    children = [
+        Child("lease manager", partial(lease_manager.manage_lease, info.run, ended), Restart.TRANSIENT),
+        Child("sanitizer", partial(sanitizer.sanitize, info, chunks)),
+        Child("tail importer", partial(tail_importer.import_tails, info, importing)),
+        Child("consolidator", partial(consolidator.keep_learning, info, to_learn_from, recovered, learned)),
+        Child("briefing builder", partial(briefing_builder.build_briefings, info, to_importer, recovered, learned)),
+        Child("meter", partial(meter.keep_metering, info, to_measure, recovered)),
         Child("dreamer", dreamer.watch_for_idleness),
-        Child("scout", partial(report.scout, context), Restart.TEMPORARY),
+        Child("scout", partial(report.scout, info, remarks, ended, recovered, scouted), Restart.TEMPORARY),
     ]
+    return Wiring(children, to_importer, ended, scouted)
 
 
 async def supervise(run: Run) -> None:
-    project = registry.by_id(run.project)
+    project, remarks = registry.by_id(run.project), Remarks()
     assert project is not None
     async with open_index(project) as index:
-        context = Context(run, project, index, run_folder.memo(run.folder))
-        async with supervising(children(context)):
-            await context.ended.wait()
+        info = RunInfo(run, project, index, remarks.warn)
+        wiring = wire(info, remarks)
+        async with supervising(wiring.children):
+            await wiring.ended.wait()
             with trio.move_on_after(_LAST_IMPORT_SECONDS):
-                summary = await report.conclude(context)
+                outcome = await report.conclude(info, wiring.importer, wiring.scouted)
                 runs.withdraw(run)
                 with suppress(OSError):  # The launcher waits only briefly.
-                    os.write(1, json.dumps(summary).encode() + b"\n")
+                    os.write(1, json.dumps({**outcome._asdict(), "remarks": remarks}).encode() + b"\n")
         run_folder.remove(run)
-        await consolidator.learn(context)  # The user has their prompt back by now.
+        await consolidator.learn(info, ended=True)  # The user has their prompt back by now.
         background.start(project.id)
-        if key := context.current_session():
-            await trio.to_thread.run_sync(after_session.ask_model, project, run.worktree, [key])
-    log.info("supervisor ended", run=run.id)
+        if binding := info.binding():
+            await trio.to_thread.run_sync(after_session.ask_model, project, run.worktree, [binding.key])

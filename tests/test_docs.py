@@ -1,10 +1,9 @@
 import re
 from pathlib import Path
 
-from hypothesis import settings
-
 from aimem import mcp_catalog
 from aimem.harness_profiles import known_agents
+from aimem.system import settings
 from scripts.write_command_docs import PAGE, helps
 
 ROOT = Path(__file__).parents[1]

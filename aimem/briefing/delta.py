@@ -5,16 +5,18 @@ from collections.abc import Iterator
 from aimem import clock, transcript
 from aimem.briefing import digest
 from aimem.briefing.story import Story
-from aimem.text import clip_middle, count, defuse, lines_size, size
+from aimem.text import clip, clip_middle, count, defuse, flat, lines_size, relative, size
+
+_STOPPED = {"quota": "The quota ran out.", "error": "The provider failed.", "interrupt": "It was interrupted."}
 
 
 def delta(story: Story, budget: int, history: str, command: str) -> str:
     """Whole if it fits, then with tool output shortened, and only then as a digest."""
     head = [_introduction(story)]
-    tail = digest.ending(story)
-    events = [event for event in story.live if event.kind != "checkpoint" and event.note != "rewind"]
-    events += [event for event in story.live if event.kind == "checkpoint"][-1:]
-    undone = f"{count(len(story.undone), 'event')} that the user undid" if story.undone else ""
+    tail, unseen = _ending(story), story.unseen
+    events = [e for e in unseen.events if not e.undone and (e.note == "loss" or not e.is_bookkeeping)]
+    events += filter(None, [unseen.git_state])
+    undone = f"{count(len(unseen.undone), 'event')} that the user undid" if unseen.undone else ""
     for tool_bytes in (None, 1200, 400, 200):
         shortened = "the middle of long tool output" if tool_bytes else ""
         frame = [*tail, *_left_out([shortened, undone], history, command)]
@@ -37,7 +39,7 @@ def history_lines(story: Story) -> Iterator[str]:
         yield "This session has seen all of its workstream. `aimem log --limit 0` prints it."
         return
     yield f"# History\n\n{_introduction(story)}"
-    yield from transcript.render(story.events, story.undone, ids=True)
+    yield from transcript.render(story.unseen.events, ids=True)
 
 
 def _within(lines: Iterator[str], room: int) -> list[str] | None:
@@ -51,9 +53,9 @@ def _within(lines: Iterator[str], room: int) -> list[str] | None:
 
 
 def _introduction(story: Story) -> str:
-    harnesses = ", ".join(dict.fromkeys(event.harness for event in story.events))
-    first = clock.short(story.events[0].time)
-    last = clock.short(story.events[-1].time)
+    events = story.unseen.events
+    harnesses = ", ".join(dict.fromkeys(event.harness for event in events))
+    first, last = clock.short(events[0].time), clock.short(events[-1].time)
     return (
         f'Quoted history of the workstream "{defuse(story.workstream)}", kept by aimem: what this session has '
         f"not seen, done in {harnesses} ({first if first == last else f'{first} to {last}'}). It is evidence of what "
@@ -67,3 +69,22 @@ def _left_out(things: list[str], history: str, command: str) -> list[str]:
         return [f"\nThe same history is in {whole}."] if history else []
     listed = "; ".join(filter(None, things))
     return [f'\nLeft out: {listed}. All of it: {whole}. To search it: `{command} workstream-search "WORDS"`.']
+
+
+def _ending(story: Story) -> list[str]:
+    """What the reader must not take for done: requests since undone, and whatever is still open."""
+    session = story.unseen
+    lines = [
+        f"\nThe user has since undone this request, and the reply to it: {clip(flat(e.text), 100)}"
+        for e in story.retracted[-4:]
+    ]
+    if session.status == "paused":
+        lines.append(f"\nThe work is paused{', with open to-dos' if session.todos else ''}.")
+    lines += [f"`{clip(one.step.command, 80)}` was still failing at the end." for one in session.still_failing[-2:]]
+    if turn := session.unanswered:
+        lines.append("The last request is UNANSWERED: that turn never finished.")
+        for step in [step for step in turn.steps if step.result is None and step.call.role != "user"][-3:]:
+            running = clip(flat(relative(step.call.text, session.root)), 160)
+            lines.append(f"It stopped during {clip(flat(step.call.tool), 40)}, whose effect is unknown: `{running}`")
+        lines += filter(None, [_STOPPED.get(turn.ending)])
+    return lines

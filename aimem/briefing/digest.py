@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from aimem import clock, lessons, shell
+from aimem import clock, lessons, wording
 from aimem.briefing.story import Story
 from aimem.events import Event
-from aimem.text import clip, flat, lines_size, novelty, quote, relative, sentences, shape, short_paths, size
+from aimem.lessons import novelty
+from aimem.session import Failure, Session, is_go_ahead, is_substantial
+from aimem.text import clip, flat, lines_size, quote, relative, sentences, shape, short_paths, size
 
 # The most that each part may take, in thousandths of the budget. Parts shrink or grow together, by one scale.
 _SHARES = {
@@ -22,10 +24,6 @@ _TIGHT_SCALES = (0.7, 0.55, 0.4, 0.3)
 _GIVING_WAY = ("summary", "lessons", "commands", "todos", "git")
 _MOST_REQUESTS = 0.85
 _SHORTEST_REQUEST, _LONGEST_REQUEST = 76, 1200
-_CORRECTION = (
-    r"(?i)^\W*(?:no|nope|wait|actually|stop|não|不)\b|\b(?:don't|do not|never|always|must|instead|wrong|undo|not that|"
-    r"nunca|sempre)\b|不要|必须|总是"
-)
 
 
 class Line(NamedTuple):
@@ -58,60 +56,50 @@ def _caps(budget: int, scale: float) -> dict[str, int]:
 
 class _Parts:
     def __init__(self, story: Story) -> None:
-        self.story, self.events = story, story.live
-        said = [event for event in self.events if event.is_request]
-        # A slip such as "/mode" or a greeting is no goal.
-        self.goal = next((event for event in said if shell.is_substantial(event)), said[0] if said else None)
+        self.session = session = story.unseen
+        self.from_start, said = story.from_start, session.requests
         # "Yes, do it" means nothing without the request that came before.
-        meant = [event for event in said[-12:-1] if shell.is_substantial(event) and event is not self.goal][-1:]
+        meant = [event for event in said[-12:-1] if is_substantial(event) and event is not session.goal][-1:]
         self.last = (meant if said and len(said[-1].text) < 40 else []) + said[-1:]
-        between = [event for event in said if event is not self.goal and event not in self.last]
-        self.requests = _request_lines(between, story.root)
-        found = lessons.find(self.events)
-        shown = {event.id for event in (self.goal, *self.last) if event}
+        between = [event for event in said if event is not session.goal and event not in self.last]
+        self.requests = _request_lines(between, session.root)
+        found = lessons.find(session.work)
+        shown = {event.id for event in (session.goal, *self.last) if event}
         self.lessons = [
             Line(f"{'User' if lesson.event.is_request else 'Agent'}: {clip(flat(lesson.text), 360)}", lesson.score)
             for lesson in found
             if lesson.event.id not in shown
         ]
-        self.reports = _report_lines(self.events, {lesson.event.id for lesson in found})
-        self.failures = [_failure_line(failure, story.root) for failure in shell.failures(self.events, story.root)]
-        self.files = shell.changed_files(self.events, story.root)
-        self.unchanged = [path for path in shell.edited_files(self.events, story.root) if path not in self.files]
-        self.todos = [Line(clip(flat(todo), 200), -at) for at, todo in enumerate(shell.open_todos(self.events))]
+        self.reports = _report_lines(session, {lesson.event.id for lesson in found})
+        self.failures = list(map(_failure_line, session.failures))
+        tried = dict.fromkeys(path for step in session.steps if step.call.action == "edit" for path in step.files)
+        self.unchanged = [path for path in tried if path not in session.changed_files]
+        self.todos = [Line(clip(flat(todo), 200), -at) for at, todo in enumerate(session.todos)]
 
     def fixed(self, caps: dict[str, int]) -> tuple[list[str], list[str]]:
         """The parts before the list of requests, and those after it."""
-        before = []
-        if self.goal and self.goal not in self.last:
-            before += [
-                "\n## Goal" if self.story.from_start else "\n## First request",
-                quote(self.goal.text, caps["goal"]),
-            ]
-        before += self._latest("compaction", "Latest summary, written by the agent at a compaction", caps["summary"])
+        before, goal = [], self.session.goal
+        if goal and goal not in self.last:
+            before += ["\n## Goal" if self.from_start else "\n## First request", quote(goal.text, caps["goal"])]
+        before += _dated(self.session.summary, "Latest summary, written by the agent at a compaction", caps["summary"])
         return before, [
             *_section("Tried, failed or decided, and why", self.lessons, caps["lessons"]),
             *_section("Commands that failed", self.failures, caps["commands"]),
-            *_files("Files changed", self.files, caps["files"]),
+            *_files("Files changed", self.session.changed_files, caps["files"]),
             *_files("Edits that failed, or whose result is unknown", self.unchanged, caps["files"] // 4),
             *_section("Open to-dos", self.todos, caps["todos"]),
-            *self._latest("checkpoint", "Git state", caps["git"]),
+            *_dated(self.session.git_state, "Git state", caps["git"]),
             *self._last_exchange(caps["request"], caps["reply"]),
         ]
 
-    def _latest(self, kind: str, title: str, cap: int) -> list[str]:
-        event = next((event for event in reversed(self.events) if event.kind == kind), None)
-        return [f"\n## {title} ({clock.short(event.time)})", quote(event.text, cap)] if event else []
-
     def _last_exchange(self, request_cap: int, reply_cap: int) -> list[str]:
         """With the replies that its short requests answer, cut harder."""
-        talk = [event for event in self.events if event.kind == "message"]
-        reply = next((event for event in reversed(talk) if event.is_reply), None)
+        talk = [event for event in self.session.work if event.kind == "message"]
         caps = {request.id: request_cap for request in self.last}
         for before, request in pairwise(talk):
             if request in self.last and before.is_reply and len(request.text) < 40:
                 caps[before.id] = reply_cap // 4
-        if reply:
+        if reply := self.session.last_reply:
             caps |= {reply.id: reply_cap}
         shown = [event for event in talk if event.id in caps]
         lines = [f"\n## Last exchange ({shown[-1].harness})"] if shown else []
@@ -120,26 +108,8 @@ class _Parts:
         return lines
 
 
-def ending(story: Story) -> list[str]:
-    """What the reader must not take for done: requests since undone, and a last one that is still open."""
-    lines = [
-        f"\nThe user has since undone this request, and the reply to it: {clip(flat(e.text), 100)}"
-        for e in story.retracted[-4:]
-    ]
-    turn = shell.unanswered(story.live)
-    if not turn:
-        return lines
-    lines.append("\nThe last request is UNANSWERED: that turn never finished.")
-    results = shell.results_by_call(turn)
-    unfinished = [event for event in turn if event.kind == "tool_call" and (event.source, event.call) not in results]
-    for call in unfinished[-3:]:
-        running = clip(flat(relative(call.text, story.root)), 160)
-        lines.append(f"It stopped during {clip(flat(call.tool), 40)}, whose effect is unknown: `{running}`")
-    if turn[-1].note in ("quota", "error", "interrupt"):
-        lines.append(
-            {"quota": "The quota ran out.", "error": "The provider failed."}.get(turn[-1].note, "It was interrupted.")
-        )
-    return lines
+def _dated(event: Event | None, title: str, cap: int) -> list[str]:
+    return [f"\n## {title} ({clock.short(event.time)})", quote(event.text, cap)] if event else []
 
 
 def _request_lines(requests: Sequence[Event], root: str) -> list[Line]:
@@ -147,10 +117,10 @@ def _request_lines(requests: Sequence[Event], root: str) -> list[Line]:
     texts = [short_paths(flat(relative(event.text[:4000], root))) for event in requests]
     lines, seen = [], set()
     for at, (text, unusual) in enumerate(zip(texts, novelty(texts), strict=True)):
-        if text in seen or re.fullmatch(r"(?i)/\w*|\W*(?:ok|okay|yes|continue|go on|thanks)\W*", text):
+        if text in seen or is_go_ahead(requests[at]) or re.fullmatch(wording.THANKS_OR_SLIP, text):
             continue
         recency = at / len(texts)
-        worth = unusual + 0.5 * bool(re.search(_CORRECTION, text[:300])) + 0.4 * recency**2 + 0.3 * (at < 5)
+        worth = unusual + 0.5 * bool(re.search(wording.STEERING, text[:300])) + 0.4 * recency**2 + 0.3 * (at < 5)
         lines.append(Line(text, worth - 0.5 * (shape(text) in seen)))
         seen |= {text, shape(text)}
     return lines
@@ -195,22 +165,22 @@ def _section(title: str, lines: Sequence[Line], room: int) -> list[str]:
     return [f"\n## {title}{count}", *(f"- {lines[at].text}" for at in sorted(kept))] if kept else []
 
 
-def _report_lines(events: Sequence[Event], shown: set[str]) -> list[Line]:
+def _report_lines(session: Session, shown: set[str]) -> list[Line]:
     """How each turn but the last ended."""
-    talk = [event for event in events if event.kind == "message"]
-    closing = [one for one, after in pairwise(talk) if one.is_reply and after.is_request and one.id not in shown]
+    earlier = [turn for turn in session.turns if not turn.undone][:-1]
+    closing = [reply for turn in earlier for reply in turn.replies[-1:] if reply.id not in shown]
     texts = [clip(flat(" ".join(sentences(event.text))), 280) for event in closing]
     scored = enumerate(zip(texts, novelty(texts), strict=True))
     lines = {shape(text): Line(text, unusual + 0.15 * at / len(texts)) for at, (text, unusual) in scored if text}
     return list(lines.values())
 
 
-def _failure_line(failure: shell.Failure, root: str) -> Line:
-    error = clip(relative(shell.error_line(failure.result.text), root), 70 if failure.passed else 130)
-    outcome = "passed later" if failure.passed else "not seen to pass"
+def _failure_line(failure: Failure) -> Line:
+    error = clip(failure.step.error, 70 if failure.passed_later else 130)
+    outcome = "passed later" if failure.passed_later else "not seen to pass"
     times = f", failed {failure.times}×" if failure.times > 1 else ""
-    worth = bool(error) * 2 + (not failure.passed) + min(failure.times, 3) / 4
-    return Line(f"`{clip(failure.command, 80)}` ({outcome}{times}){': ' if error else ''}{error}", worth)
+    worth = bool(error) * 2 + (not failure.passed_later) + min(failure.times, 3) / 4
+    return Line(f"`{clip(failure.step.command, 80)}` ({outcome}{times}){': ' if error else ''}{error}", worth)
 
 
 def _files(title: str, paths: Sequence[str], room: int) -> list[str]:

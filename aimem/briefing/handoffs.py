@@ -5,27 +5,24 @@ that run ends without proof that the model saw it.
 """
 
 import os
-from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from aimem import clock, lessons, shell
-from aimem.capture import direct_sessions, lease
+from aimem import clock
+from aimem.capture import live
 from aimem.errors import AimemError, UsageError
-from aimem.events import Event, Json, SessionKey, digest
+from aimem.events import Json
+from aimem.records import from_json
 from aimem.shapes import sequence, string
-from aimem.store import ledger, queries, runs, sessions
+from aimem.store import ledger, queries
 from aimem.store.database import Index
 from aimem.store.indexer import follow
+from aimem.store.notes import HandoffEnd
 from aimem.system import locks
-from aimem.text import clip, clip_middle, flat, quote
-from aimem.wiki import author
+from aimem.text import clip_middle, flat, quote
 
 State = Literal["open", "claimed", "accepted", "superseded", "cancelled"]
 
 MAX_CHARS = 20_000
-# The user's exit waits for an automatic handoff, so it is made from the end of a session.
-_SUMMARISED = 400  # Events.
-_LESSON_CHARS = 50_000  # Of their messages, which are slow to search for what failed.
 LISTS = {"failed": "What failed", "open_questions": "Still open", "next_steps": "Next steps", "files_touched": "Files"}
 
 
@@ -64,9 +61,9 @@ def all_handoffs(index: Index) -> list[Handoff]:
     found, ended = {}, dict[str, State]()
     for note in queries.handoff_records(index):
         id_ = string(note.get("id"))
-        if note["type"] == "handoff_end":
-            ended.setdefault(id_, "cancelled" if note.get("state") == "cancelled" else "accepted")
-        else:
+        if end := from_json(HandoffEnd, note):
+            ended.setdefault(end.id, "cancelled" if end.state == "cancelled" else "accepted")
+        elif note["type"] == "handoff":
             lists = {name: [string(item) for item in sequence(note.get(name))] for name in LISTS}
             words = {name: string(note.get(name)) for name in ("owner", "summary", "harness", "session", "workstream")}
             time = clock.normalise(note.get("time")) or clock.EPOCH
@@ -74,9 +71,9 @@ def all_handoffs(index: Index) -> list[Handoff]:
     reserved = set()
     for offer, seen in queries.handoff_offers(index):
         if seen:
-            ended.setdefault(offer["handoff"], "accepted")
-        elif offer["handoff"] not in ended and _is_pending(offer):
-            reserved.add(offer["handoff"])
+            ended.setdefault(offer.handoff, "accepted")
+        elif offer.handoff not in ended and live.is_waiting_for(offer):
+            reserved.add(offer.handoff)
     newest = {(handoff.owner, handoff.workstream): handoff.id for handoff in found.values() if handoff.automatic}
 
     def state(handoff: Handoff) -> State:
@@ -89,14 +86,6 @@ def all_handoffs(index: Index) -> list[Handoff]:
 
     listed = [handoff._replace(state=state(handoff)) for handoff in reversed(found.values())]
     return sorted(listed, key=lambda handoff: handoff.automatic)
-
-
-def _is_pending(offer: Json) -> bool:
-    """Is the run or the directly started session that was offered this still going?"""
-    if run := runs.published(string(offer.get("run"))):
-        return lease.is_live(run)
-    direct = direct_sessions.load(SessionKey(string(offer.get("harness")), string(offer.get("session"))))
-    return direct is not None and not direct.is_over
 
 
 def check(handoff: Handoff) -> None:
@@ -136,55 +125,6 @@ def end(index: Index, id_: str, state: Literal["accepted", "cancelled"], by: str
             raise AimemError(f"there is no handoff {id_[:40]!r}.\n`aimem handoff list --all` lists them.")
         candidates = available(index, session if state == "accepted" else "")
         if chosen := next((handoff for handoff in candidates if handoff.id.startswith(id_)), None):
-            ledger.note(index.project.id, "events", {"type": "handoff_end", "id": chosen.id, "state": state, "by": by})
+            ledger.note(index.project.id, "events", HandoffEnd(chosen.id, state, by))
             return chosen._replace(state=state)
     return None
-
-
-def store_automatic(index: Index, key: SessionKey, root: str, workstream: str) -> None:
-    events = [
-        event
-        for event in queries.events(index, queries.select(index, [key]), _SUMMARISED)
-        if event.kind != "checkpoint"
-    ]
-    undone = sessions.undone_in(index, key)
-    handoff = _summarise([event for event in events if event.id not in undone], root, author.user(), workstream)
-    if handoff and all(note.get("id") != handoff.id for note in queries.handoff_records(index)):
-        store(index.project.id, handoff, events[-1].after)
-
-
-def _summarise(events: Sequence[Event], root: str, owner: str, workstream: str) -> Handoff | None:
-    """An automatic handoff for a session's live events. None for a session in which nothing was asked."""
-    requests = [event for event in events if event.is_request]
-    if not requests:
-        return None
-    reply = next((event for event in reversed(events) if event.is_reply), None)
-    summary = [f"Asked: {clip(flat(event.text), 300)}" for event in dict.fromkeys((requests[0], requests[-1]))]
-    if reply:
-        summary.append(f"Last reply: {clip_middle(flat(reply.text), 600)}")
-    found = lessons.find(_last_messages(events))
-    failed = [clip(flat(lesson.text), 240) for lesson in sorted(found, key=lambda lesson: -lesson.score)[:3]]
-    failed += [
-        f"`{clip(f.command, 80)}`: {clip(shell.error_line(f.result.text), 120)}"
-        for f in shell.failures(events, root)
-        if not f.passed
-    ][-3:]
-    lists = {
-        "failed": failed,
-        "open_questions": [f"Unanswered: {clip(flat(event.text), 300)}" for event in shell.unanswered(events)[:1]],
-        "next_steps": [clip(todo, 200) for todo in shell.open_todos(events)[:10]],
-        "files_touched": [clip(path, 200) for path in shell.changed_files(events, root)[-20:]],
-    }
-    last = events[-1]
-    return Handoff(
-        digest(f"handoff:{last.id}", 10), owner, "\n".join(summary), lists, True, *last.source, workstream, last.time
-    )
-
-
-def _last_messages(events: Sequence[Event]) -> list[Event]:
-    kept, size = [], 0
-    for event in reversed(events):
-        if event.kind == "message" and size < _LESSON_CHARS:
-            kept.append(event)
-            size += len(event.text)
-    return kept[::-1]

@@ -1,6 +1,5 @@
 """All that a session is told at its start. Briefing, handoff and delta share one fence and one budget."""
 
-import os
 from typing import NamedTuple
 
 from aimem import clock
@@ -9,7 +8,8 @@ from aimem.briefing.handoffs import Handoff
 from aimem.briefing.story import Story
 from aimem.briefing.wiki_briefing import Briefing, Item
 from aimem.errors import AimemError, Warn
-from aimem.events import FENCE, Json, SessionKey, digest
+from aimem.events import FENCE, SessionKey, digest
+from aimem.session import fold
 from aimem.store import queries, workstreams
 from aimem.store.checkout import Checkout
 from aimem.store.database import Index
@@ -48,19 +48,6 @@ class Opening(NamedTuple):
     def briefing_mark(self) -> str:
         return digest(text) if (text := self.briefing.render(self.briefing_chars)) else ""
 
-    def offer(self, token: str, run_id: str, *, stored: bool) -> Json:
-        """What the text covers. Where the harness will not store it, only the handoff can ever count as delivered."""
-        record: Json = {"type": "offer", "token": token, "run": run_id}
-        if stored:
-            record |= {"positions": self.story.positions, "briefing": self.briefing_mark}
-        if self.handoff:
-            record["handoff"] = self.handoff.id
-        return record
-
-
-def new_token() -> str:
-    return os.urandom(10).hex()
-
 
 def prepare(
     index: Index, workstream: Workstream | None, here: Checkout, reader: SessionKey | None, source: str, warn: Warn
@@ -69,9 +56,9 @@ def prepare(
 
     There is no workstream for a session that was started directly.
     """
-    told = story.unseen(index, workstream, here.root, reader) if workstream else Story("", "", [], set(), False, {})
+    told = story.unseen(index, workstream, here.root, reader) if workstream else Story("", fold([]))
     if source == "compact":  # The delta went with the session's start, and is in the summary.
-        told = told._replace(events=[], positions={})
+        told = Story(told.workstream, fold([]))
     try:
         chosen = settings.briefing(here)
     except AimemError as error:
@@ -119,7 +106,7 @@ def paused(index: Index, current: Workstream | None) -> list[Item]:
 
 
 def _briefing_held(index: Index, reader: SessionKey) -> str:
-    """The mark of the briefing that the session still has: its last, unless a compaction came after."""
-    offers = [offer for offer in queries.delivered(index, reader).values() if offer.get("briefing")]
-    last = max(offers, key=lambda offer: str(offer.get("time")), default={})
-    return str(last["briefing"]) if last and str(last.get("time")) >= queries.last_compaction(index, reader) else ""
+    """The hash of the briefing that the session still has: its last, unless a compaction came after."""
+    offers = [offer for _, offer in queries.delivered(index, reader) if offer.briefing]
+    last = max(offers, key=lambda offer: offer.time, default=None)
+    return last.briefing if last and last.time >= queries.last_compaction(index, reader) else ""

@@ -1,6 +1,5 @@
 """What every session of a project should know: rules, slots, pinned pages, paused work and recent titles."""
 
-import json
 import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,8 +11,7 @@ from aimem.text import clip, flat, lines_size, quote
 from aimem.wiki import catalogue, paths, reading
 from aimem.wiki.author import is_agents
 from aimem.wiki.generated import is_learned
-from aimem.wiki.page import DRAFTED
-from aimem.wiki.page_index import ACTIVE, PageRow
+from aimem.wiki.page_index import PageRow
 
 _INTRODUCTION = (
     "Briefing from this project's wiki, kept by aimem. It is quoted, dated memory, and the user's next message "
@@ -84,18 +82,21 @@ def gather(project: Project | None, paused: Sequence[Item] = ()) -> Briefing:
     standing["Rules"] += standing.pop(_LEARNED)  # Last, so that they never crowd out the user's own.
     if project is None:
         return Briefing({**standing, "Paused work": list(paused)})
-    stopped = _stopped(project)
+    # A workstream's session is offered through its workstream.
+    linked = [key.session for workstream in workstreams.all_workstreams(project) for key in workstream.links]
+    stopped = catalogue.paused(project, time.time() - PAUSED_SECONDS, linked, _PAUSED)
     offers = [Item(_label(project, entry), "offer to resume it") for entry in stopped]
-    recent = [Item(_label(project, entry)) for entry in _newest(project) if entry not in stopped]
+    recent = [
+        Item(_label(project, entry)) for entry in catalogue.worth_a_mention(project, _RECENT) if entry not in stopped
+    ]
     return Briefing({**standing, "Paused work": [*paused, *offers], "Recent pages": recent})
 
 
 def _standing(project: Project) -> Iterator[tuple[str, Item]]:
     """The pages that are told whole, each with the title of its section."""
     folder = paths.folder_of(project)
-    where = f"(pinned OR kind = 'rule') AND {ACTIVE} ORDER BY kind != 'rule', updated DESC, path LIMIT 400"
-    for entry in catalogue.listed(project, where):
-        if (page := reading.load(folder, entry.path)) is None:
+    for entry in catalogue.standing(project):
+        if (page := reading.load(folder, entry.path)) is None or (page.problem and not page.text):
             continue
         body = page.body.strip().removeprefix(f"# {page.title}").strip()
         if entry.kind != "rule":
@@ -107,24 +108,6 @@ def _standing(project: Project) -> Iterator[tuple[str, Item]]:
         notes = (flat(page.word("said")[:10]) or _day(entry), flat(page.word("category")))
         item = Item(", ".join(filter(None, notes)) + reading.byline(entry.teammate), body, not is_learned(page))
         yield "Rules" if item.is_users_rule else _LEARNED, item
-
-
-def _stopped(project: Project) -> list[PageRow]:
-    """A workstream's session is left out, since it is offered through its workstream."""
-    linked = [key.session for workstream in workstreams.all_workstreams(project) for key in workstream.links]
-    where = (
-        "status = 'paused' AND (kind != 'session' OR updated > ? OR session = '') "
-        f"AND session NOT IN (SELECT value FROM json_each(?)) ORDER BY updated DESC LIMIT {_PAUSED}"
-    )
-    return catalogue.listed(project, where, time.time() - PAUSED_SECONDS, json.dumps(linked))
-
-
-def _newest(project: Project) -> list[PageRow]:
-    where = (
-        f"NOT pinned AND kind NOT IN ('rule', 'session', 'conflict') AND {ACTIVE} AND status != '{DRAFTED}' "
-        f"ORDER BY updated DESC, path LIMIT {_RECENT}"
-    )
-    return catalogue.listed(project, where)
 
 
 def _day(entry: PageRow) -> str:

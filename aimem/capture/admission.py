@@ -3,9 +3,10 @@
 import time
 
 from aimem import clock
-from aimem.events import Json, SessionKey
+from aimem.events import SessionKey
 from aimem.store import queries, tombstones
 from aimem.store.database import Index
+from aimem.store.notes import Cursor
 
 LIVE_SECONDS = 600  # An event this recent is work in progress, and no old session's.
 _LAG_SECONDS = 600  # A harness may write an event this long after the time that it gives it.
@@ -20,16 +21,16 @@ class Admission:
         self._settled = tombstones.settled(index.project.ids) if self._forgotten.spans else set()
         self._newest = next(iter(queries.newest_sessions(index, 1)), None)
 
-    def floor(self, key: SessionKey, cursor: Json, first: str) -> str:
+    def floor(self, key: SessionKey, cursor: Cursor, first: str) -> str:
         """What a session's new events follow, of which the earliest has the time `first`. Usually nothing."""
         if self._newest is None:
             return ""
         is_behind = self._now < self._newest.place and first > clock.from_seconds(time.time() - LIVE_SECONDS)
-        read_to_the_end = clock.moment(cursor.get("written")) if cursor.get("stamp") else None
+        read_to_the_end = clock.moment(cursor.written) if cursor.stamp else None
         is_backdated = read_to_the_end and clock.to_seconds(first) < read_to_the_end - _LAG_SECONDS
         if self._newest.key != key and (is_behind or is_backdated):
             return clock.from_seconds(clock.to_seconds(self._newest.place) + 0.001)
-        own = queries.session(self._index, key) if cursor else None
+        own = queries.session(self._index, key) if cursor.written else None
         return own.place if own and own.events and own.place > own.last else ""
 
     def after(self, id_: str, session: str, time_: str, floor: str) -> str | None:

@@ -5,25 +5,24 @@ Reading and sanitizing cost about as much as storing and indexing, so a large im
 
 import fcntl
 import gc
-import json
+import multiprocessing
 import os
-import pickle
-import traceback
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import cache, partial
+from multiprocessing.connection import Connection
 from typing import NamedTuple
 
-from aimem.capture import discovery, pipeline
-from aimem.capture.catch_up import ignored_paths, import_source
+from aimem.capture import catch_up, discovery, pipeline
 from aimem.capture.pipeline import Batch
 from aimem.errors import AimemError, Warn
-from aimem.events import Json, SessionKey
+from aimem.events import SessionKey
 from aimem.harness_profiles.base import Source, Unreadable
 from aimem.store import queries
 from aimem.store.database import Index
 from aimem.store.indexer import follow
+from aimem.store.notes import Cursor
 
 COMMIT_BYTES = 8 << 20
 _SESSION_BYTES = 2000  # What a session counts for beside its events.
@@ -50,11 +49,12 @@ class Importer:
         # Ids land all over their index, so every commit changes much the same pages: keep them, and copy them seldom.
         index.db.execute("PRAGMA cache_size = -30000")  # In kB.
         index.db.execute("PRAGMA wal_autocheckpoint = 50000")  # In pages.
-        gc.freeze()  # Or each collection walks the list of sessions, and so makes the child copy it.
+        gc.freeze()  # Or each collection walks the list of sessions.
         follow(index)
-        loads = _loads(sources, queries.cursors(index, [pipeline.stored_key(one) for one in sources]))
+        cursors = queries.cursors(index, [pipeline.stored_key(one) for one in sources])
+        loads = _loads_from_a_child if len(sources) >= _WORTH_A_PROCESS else _loads
         finished = 0
-        with closing(_from_a_child(loads) if len(sources) >= _WORTH_A_PROCESS else loads) as arriving:
+        with closing(loads(sources, cursors)) as arriving:
             for load in arriving:
                 self._commit(index, load)
                 self._progress(load.finished - finished)
@@ -67,67 +67,51 @@ class Importer:
         self.counts += done.counts
         self.changed |= done.changed
         for source in {source for source, batch in load.batches if batch.key in done.outrun}:
-            try:
-                import_source(index, source, partial(ignored_paths, source.cwd, self._warn), source.cwd)
-            except Unreadable as fault:
-                self._warn(str(fault))
+            catch_up.import_sources(index, [source], source.cwd, self._warn)
 
 
-def _loads(sources: Sequence[Source], cursors: Mapping[SessionKey, str]) -> Generator[Load, None, None]:
+def _loads(sources: Sequence[Source], cursors: Mapping[SessionKey, Cursor]) -> Generator[Load, None, None]:
     batches: list[tuple[Source, Batch]] = []
     problems: list[str] = []
-    ignored = cache(lambda cwd: ignored_paths(cwd, problems.append))
-    size = 0
-    limit = COMMIT_BYTES // 16  # Small at first, so that the other process soon has work.
+    sanitizer_for = cache(partial(pipeline.sanitizer_for, warn=problems.append))
+    size, limit = 0, COMMIT_BYTES // 16  # Small at first, so that the other process soon has work.
     for at, source in enumerate(discovery.reading_ahead(sources)):
-        cursor: Json | None = json.loads(cursors.get(pipeline.stored_key(source), "{}"))
-        while cursor is not None:
-            try:
-                chunk = pipeline.read(source, cursor, final=False)
-            except Unreadable as fault:
-                problems.append(str(fault))
-                break
-            batch = pipeline.sanitize(chunk, ignored(source.cwd), source.cwd)
-            batches.append((source, batch))
-            size += batch.size + _SESSION_BYTES
-            cursor = json.loads(json.dumps(batch.cursor)) if chunk.reading.more else None  # As it will be stored.
-            if size >= limit or cursor:
-                yield Load(batches, problems[:], at)
-                problems.clear()
-                batches = []
-                size = 0
-                limit = min(2 * limit, COMMIT_BYTES)
+        cursor = cursors.get(pipeline.stored_key(source), Cursor())
+        try:
+            for batch in pipeline.batches(source, cursor, sanitizer_for(source.cwd)):
+                batches.append((source, batch))
+                size += batch.size + _SESSION_BYTES
+                if size >= limit:
+                    yield Load(batches, problems[:], at)
+                    problems.clear()
+                    batches, size, limit = [], 0, min(2 * limit, COMMIT_BYTES)
+        except Unreadable as fault:
+            problems.append(str(fault))
     yield Load(batches, problems, len(sources))
 
 
-def _from_a_child(loads: Iterator[Load]) -> Generator[Load, None, None]:
-    """The child writes nothing but the pipe, and so ends with this process however that ends."""
-    reader, writer = os.pipe()
+def _loads_from_a_child(sources: Sequence[Source], cursors: Mapping[SessionKey, Cursor]) -> Generator[Load, None, None]:
+    """`_loads`, in a second process. That writes nothing but the pipe, and so ends with this one however this ends."""
+    os.environ["PYTHONSAFEPATH"] = "1"  # Or the child would import from the current folder, the user's checkout.
+    context = multiprocessing.get_context("spawn")
+    reader, writer = context.Pipe(duplex=False)
     with suppress(OSError, AttributeError):  # Only Linux has this. It saves most of the switching between the two.
         fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 1 << 20)
-    if not (child := os.fork()):
-        status = 1
-        try:
-            os.close(reader)
-            with open(writer, "wb") as pipe:
-                for load in loads:
-                    pipe.write(pickle.dumps(load))
-                    pipe.flush()
-            status = 0
-        except (BrokenPipeError, KeyboardInterrupt):
-            pass
-        except Exception:
-            traceback.print_exc()
-        finally:
-            os._exit(status)
-    os.close(writer)
-    try:
-        with open(reader, "rb") as arriving, suppress(EOFError, pickle.UnpicklingError):
-            while True:
-                yield pickle.load(arriving)
-    finally:
-        failed = os.waitpid(child, 0)[1]
-    if failed:
+    child = context.Process(target=_send_loads, args=(writer, sources, cursors), daemon=True)
+    with writer:
+        child.start()
+    with reader, suppress(EOFError, OSError):
+        while True:
+            yield reader.recv()
+    child.join()
+    if child.exitcode:
         raise AimemError(
             "the process that reads the sessions failed.\nWhat was imported stays. Run `aimem import` again."
         )
+
+
+def _send_loads(pipe: Connection, sources: Sequence[Source], cursors: Mapping[SessionKey, Cursor]) -> None:
+    gc.freeze()
+    with suppress(BrokenPipeError, KeyboardInterrupt):
+        for load in _loads(sources, cursors):
+            pipe.send(load)

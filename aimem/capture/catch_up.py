@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
 from typing import TypeVar
 
 from aimem import harness_profiles
@@ -10,12 +9,12 @@ from aimem.capture import direct_sessions
 from aimem.capture.direct_sessions import DirectSession
 from aimem.errors import AimemError, Warn
 from aimem.harness_profiles.base import Source, Unreadable
-from aimem.sanitizer.paths import IgnoredPaths
-from aimem.store import bindings, database, queries, scope, workstreams
+from aimem.store import bindings, database, queries, workstreams
 from aimem.store.bindings import Binding
 from aimem.store.checkout import same_path
 from aimem.store.database import Index
 from aimem.store.indexer import follow
+from aimem.store.notes import Cursor
 from aimem.store.registry import Project
 from aimem.store.workstreams import Workstream
 from aimem.system import screen
@@ -33,8 +32,7 @@ def read_project(project: Project, job: Callable[[Index], T], warn: Warn = scree
         if index.read_only:
             return job(index)
         try:
-            for workstream in workstreams.all_workstreams(project):
-                catch_up(index, workstream, warn)
+            catch_up_linked(index, warn)
             catch_up_direct(index, warn)
         except (AimemError, OSError) as error:
             warn(f"the newest events may be missing: {error}")
@@ -43,23 +41,31 @@ def read_project(project: Project, job: Callable[[Index], T], warn: Warn = scree
     return database.using(project, caught_up)
 
 
-def catch_up(index: Index, workstream: Workstream, warn: Warn) -> None:
-    worktree = bindings.load(workstream.id).worktree
-    ignored = cache(lambda: ignored_paths(worktree, warn))
-    for source in linked_sources(workstream, warn):
-        try:
-            import_source(index, source, ignored, worktree)
-        except Unreadable as fault:
-            warn(str(fault))
-
-
 def catch_up_direct(index: Index, warn: Warn) -> None:
     for direct in direct_sessions.of_project(index.project.ids):
-        for source in direct_sources(direct, warn):
+        import_sources(index, direct_sources(direct, warn), direct.cwd, warn)
+
+
+def catch_up_linked(index: Index, warn: Warn) -> None:
+    for workstream in workstreams.all_workstreams(index.project):
+        import_sources(index, linked_sources(workstream, warn), bindings.load(workstream.id).worktree, warn)
+
+
+def import_sources(index: Index, sources: Iterable[Source], cwd: str, warn: Warn) -> None:
+    """Store what these sessions have gained. One that cannot be read is reported and passed over."""
+    if changed := [source for source in sources if has_changed(source, index.ask(queries.cursor(source.key)))]:
+        from aimem.capture import pipeline  # Most reads find nothing new, and need none of this.
+
+        sanitizer = pipeline.sanitizer_for(cwd, warn)
+        for source in changed:
             try:
-                import_source(index, source, partial(ignored_paths, direct.cwd, warn), direct.cwd)
+                pipeline.import_source(index, source, sanitizer)
             except Unreadable as fault:
                 warn(str(fault))
+
+
+def has_changed(source: Source, cursor: Cursor) -> bool:
+    return not cursor.stamp or source.stamp() != cursor.stamp
 
 
 def direct_sources(direct: DirectSession, warn: Warn) -> list[Source]:
@@ -69,18 +75,6 @@ def direct_sources(direct: DirectSession, warn: Warn) -> list[Source]:
         source for source in harness_profiles.get(direct.harness).discover(direct.cwd) if isinstance(source, Source)
     )
     return [s for s in found if s.updated >= int(direct.started) and same_path(s.cwd, direct.cwd)]
-
-
-def import_source(index: Index, source: Source, ignored: Callable[[], IgnoredPaths], cwd: str) -> None:
-    while (stamp := source.stamp()) != (cursor := queries.cursor(index, source.key)).get("stamp") or not stamp:
-        from aimem.capture import pipeline  # Most reads find nothing new, and need none of this.
-
-        chunk = pipeline.read(source, cursor, final=False)
-        if not chunk.reading.items and chunk.reading.position == cursor.get("position", {}):
-            return
-        done = pipeline.commit(index, [pipeline.sanitize(chunk, ignored(), cwd)])
-        if not chunk.reading.more and not done.outrun:
-            return
 
 
 def linked_sources(workstream: Workstream, warn: Warn) -> Iterator[Source]:
@@ -105,13 +99,3 @@ def locate(wanted: Iterable[Binding], warn: Warn) -> Iterator[Source]:
                 yield source
         except Unreadable as fault:
             warn(str(fault))
-
-
-def ignored_paths(folder: str, warn: Warn) -> IgnoredPaths:
-    from aimem.sanitizer import paths
-
-    try:
-        return paths.from_settings(scope.checkout_of(folder))
-    except AimemError as error:
-        warn(f"{error}\nUntil then, tool calls and results are stored without their content.")
-        return IgnoredPaths(everything=True)

@@ -29,11 +29,11 @@ def describe(worktree: str) -> str:
 def store(index: Index, key: SessionKey, text: str) -> None:
     """At most one for each point that a session has reached, so an idle run adds nothing."""
     follow(index)
-    cursor = queries.cursor(index, key)
+    cursor = index.ask(queries.cursor(key))
     session = queries.session(index, key)
-    id_ = digest(f"checkpoint:{key}:{cursor.get('seq')}")
-    if text and session and session.events and cursor and not queries.owners(index, [id_]):
-        event = Event(id_, "checkpoint", "system", *key, max(clock.now(), session.last), cursor["seq"], text)
+    id_ = digest(f"checkpoint:{key}:{cursor.seq}")
+    if text and session and session.events and cursor.written and not queries.owners(index, [id_]):
+        event = Event(id_, "checkpoint", "system", *key, max(clock.now(), session.last), cursor.seq, text)
         event = event._replace(after=session.place if session.place > event.time else "")
         ledger.append(index.project.id, "events", [record for record in [seal_event(event, Counter())] if record])
         follow(index)

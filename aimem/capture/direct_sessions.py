@@ -7,6 +7,7 @@ import os
 import time
 from typing import Any, NamedTuple
 
+from aimem import records
 from aimem.events import SessionKey, digest
 from aimem.harness_profiles import HARNESSES
 from aimem.system import files, folders, locks, processes
@@ -94,10 +95,4 @@ def drop_if_finished(key: SessionKey, quiet_seconds: float) -> None:
 
 
 def _read(path: str) -> DirectSession | None:
-    types = DirectSession.__annotations__
-    try:
-        return DirectSession(
-            **{name: value for name, value in files.read_json(path).items() if type(value) is types.get(name)}
-        )
-    except TypeError:
-        return None
+    return records.from_json(DirectSession, files.read_json(path))

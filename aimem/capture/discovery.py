@@ -9,9 +9,10 @@ from functools import cache
 from aimem import harness_profiles
 from aimem.capture.admission import LIVE_SECONDS
 from aimem.errors import AimemError, Warn
-from aimem.events import Draft, SessionKey
+from aimem.events import Draft, Event, SessionKey
 from aimem.harness_profiles.base import Profile, Source, Unreadable
 from aimem.sanitizer.gate import clean
+from aimem.session import fold
 from aimem.store import checkout, places, project_lookup, scope
 
 _SLACK_SECONDS = 5
@@ -70,7 +71,7 @@ def adoptable(
     since: float = 0.0,
     too_late: Callable[[], bool] = lambda: False,
 ) -> Iterator[tuple[Source, str]]:
-    """This worktree's sessions that can be resumed, newest first, each with its first request."""
+    """This worktree's sessions that can be resumed, newest first, each with its goal."""
     root = checkout.comparable(worktree)
     here = scope.checkout_of(root)
     own = project_lookup.find(here)
@@ -91,7 +92,7 @@ def adoptable(
         source = None if found.key in taken else describe(found, warn)
         if source and source.key not in taken and is_here(source.cwd):
             try:
-                if harness_profiles.get(source.harness).resumable(source) and (request := first_request(source)):
+                if harness_profiles.get(source.harness).resumable(source) and (request := goal_of(source)):
                     yield source, request
             except Unreadable as fault:
                 warn(str(fault))
@@ -103,9 +104,16 @@ def _age(source: Source) -> float:
     return age if age > -_SLACK_SECONDS else LIVE_SECONDS + 1 / -age
 
 
-def first_request(source: Source) -> str:
-    """Sanitized, on one line. Empty for a session in which nothing was said."""
+def goal_of(source: Source) -> str:
+    """What a session that is not imported is about, sanitized and on one line. Empty if nothing was said in it."""
     items = harness_profiles.get(source.harness).read(source, {}, final=False).items
-    said = [item for item in items if isinstance(item, Draft) and item.kind in ("message", "compaction")]
-    texts = (" ".join(clean(draft.text).split()) for draft in sorted(said, key=lambda draft: draft.role != "user"))
-    return next(filter(None, texts), "")
+    drafts = [item for item in items if isinstance(item, Draft)]
+    events = [
+        Event(
+            d.key, d.kind, d.role, *source.key, "", seq, d.text, call=d.call, note=d.note, node=d.node, parent=d.parent
+        )
+        for seq, d in enumerate(drafts)
+    ]
+    session = fold([event._replace(text=clean(event.text)) if event.is_request else event for event in events])
+    said = filter(None, (session.goal, *session.requests, session.summary, session.last_reply))
+    return next(filter(None, (" ".join(clean(event.text).split()) for event in said)), "")

@@ -7,19 +7,23 @@ import json
 import re
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from aimem import clock, harness_profiles
 from aimem.capture.admission import Admission
-from aimem.events import Draft, Event, Json, Proof, SessionKey, digest
+from aimem.errors import AimemError, Warn
+from aimem.events import Draft, Event, Proof, SessionKey, digest
 from aimem.harness_profiles.base import Reading, Source
-from aimem.sanitizer import credential_files
+from aimem.records import from_json, to_json
+from aimem.sanitizer import credential_files, paths
 from aimem.sanitizer.gate import Sealed, clean, seal, seal_event
 from aimem.sanitizer.paths import IgnoredPaths
-from aimem.store import ledger, queries
+from aimem.store import ledger, queries, scope
 from aimem.store.database import Index
 from aimem.store.indexer import follow
+from aimem.store.notes import Cursor, Delivery, Share
 from aimem.system import locks
 
 IGNORED = "[not kept: [capture] ignore_paths]"
@@ -36,7 +40,7 @@ _OWN_FILE = r"AIMEM_HISTORY|/aimem-run-\w+/|/hook_outputs/|hook-[\w-]+-additiona
 
 class Chunk(NamedTuple):
     source: Source
-    start: Json  # The cursor that it was read from.
+    start: Cursor  # Where it was read from.
     stamp: str
     reading: Reading
 
@@ -52,10 +56,10 @@ class Stored(NamedTuple):
 
 class Batch(NamedTuple):
     key: SessionKey
-    start: Json
+    start: Cursor
     events: list[Stored]
     proofs: list[Proof]
-    cursor: Json
+    cursor: Cursor  # As it will be stored.
     sealed_cursor: Sealed
 
     @property
@@ -73,21 +77,52 @@ def stored_key(source: Source) -> SessionKey:
     return SessionKey(source.harness, clean(source.session))
 
 
-def read(source: Source, cursor: Json, *, final: bool) -> Chunk:
-    """May raise Unreadable. The stamp is taken first, so that a write during the read changes it."""
+Sanitizer = Callable[[Chunk], Batch]
+
+
+def sanitizer_for(cwd: str, warn: Warn) -> Sanitizer:
+    """`sanitize`, with the settings of that folder as they are now."""
+    return partial(sanitize, ignored=ignored_paths(cwd, warn), cwd=cwd)
+
+
+def import_source(index: Index, source: Source, sanitizer: Sanitizer, *, final: bool = False) -> bool:
+    """Store what a session has gained since its cursor. Returns whether there was anything. May raise Unreadable."""
+    found = False
+    while True:
+        for batch in batches(source, index.ask(queries.cursor(stored_key(source))), sanitizer, final=final):
+            found = True
+            if commit(index, [batch]).outrun:
+                break
+        else:
+            return found
+
+
+def batches(source: Source, cursor: Cursor, sanitizer: Sanitizer, *, final: bool = False) -> Iterator[Batch]:
+    """The one read loop: a session from the cursor to its end, sanitized. `final` says that nothing is writing it."""
+    while True:
+        chunk = read(source, cursor, final=final)
+        if not chunk.reading.items and chunk.reading.position == cursor.position:
+            return
+        yield (batch := sanitizer(chunk))
+        if not chunk.reading.more:
+            return
+        cursor = batch.cursor
+
+
+def read(source: Source, cursor: Cursor, *, final: bool) -> Chunk:
+    """One bounded read. The stamp is taken first, so that a write during the read changes it."""
     stamp = source.stamp()
-    if stamp and stamp == cursor.get("stamp"):
-        return Chunk(source, cursor, stamp, Reading([], cursor["position"]))
-    found = harness_profiles.get(source.harness).read(source, cursor.get("position", {}), final=final)
+    if stamp and stamp == cursor.stamp:
+        return Chunk(source, cursor, stamp, Reading([], cursor.position))
+    found = harness_profiles.get(source.harness).read(source, cursor.position, final=final)
     return Chunk(source, cursor, stamp if found.settled and not found.more else "", found)
 
 
 def sanitize(chunk: Chunk, ignored: IgnoredPaths, cwd: str) -> Batch:
     """Give each draft its identity and place, and pass it through the sanitizer."""
     key, start = stored_key(chunk.source), chunk.start
-    seq = start.get("seq", 0)
-    muted = dict(start.get("muted", {}))
-    last = "" if chunk.reading.restarted else start.get("time", "")
+    seq, muted = start.seq, dict(start.muted)
+    last = "" if chunk.reading.restarted else start.time
     tomorrow = clock.from_seconds(time.time() + 86400)
     drafts = [item for item in chunk.reading.items if isinstance(item, Draft)]
     times = (draft.time for draft in drafts if draft.time and draft.time < tomorrow)
@@ -110,13 +145,11 @@ def sanitize(chunk: Chunk, ignored: IgnoredPaths, cwd: str) -> Batch:
         )  # fmt: skip
         if record := seal_event(event, tally):
             events.append(Stored(event.id, seq, last, record, draft.note == "loss", tally.total() - before))
-    cursor = {**key._asdict(), "seq": seq, "time": last if drafts else start.get("time", ""), "stamp": chunk.stamp}
-    cursor |= {"position": chunk.reading.position, "written": clock.now()}
-    if muted:
-        cursor["muted"] = dict(list(muted.items())[-200:])
-    return Batch(
-        key, start, events, [item for item in chunk.reading.items if isinstance(item, Proof)], cursor, seal(cursor)
-    )
+    last, muted = last if drafts else start.time, dict(list(muted.items())[-200:])
+    cursor = Cursor(*key, seq, last, chunk.stamp, chunk.reading.position, clock.now(), muted)
+    sealed = seal({name: value for name, value in cursor._asdict().items() if name != "muted" or muted})
+    proofs = [item for item in chunk.reading.items if isinstance(item, Proof)]
+    return Batch(key, start, events, proofs, from_json(Cursor, json.loads(sealed.line)) or cursor, sealed)
 
 
 def _mute_call(
@@ -164,17 +197,17 @@ def commit(index: Index, batches: Sequence[Batch]) -> Committed:
     with locks.held(f"{index.project.id}.import"):
         follow(index)
         owners = queries.owners(index, [event.id for batch in batches for event in batch.events])
-        arrival = Admission(index)
+        admission = Admission(index)
         records: list[Sealed] = []
         latest: dict[SessionKey, Batch] = {}
         stored = queries.cursors(index, [batch.key for batch in batches])
         for batch in batches:
-            current = latest[batch.key].cursor if batch.key in latest else json.loads(stored.get(batch.key, "{}"))
+            current = latest[batch.key].cursor if batch.key in latest else stored.get(batch.key, Cursor())
             if batch.start != current:
                 done.outrun.add(batch.key)
                 continue
-            new = _new_records(index, batch._replace(events=_admitted(arrival, batch)), owners, done)
-            if new or batch.cursor["position"] != batch.start.get("position", {}):
+            new = _new_records(index, batch._replace(events=_admitted(admission, batch)), owners, done)
+            if new or batch.cursor.position != batch.start.position:
                 records += new
                 latest[batch.key] = batch
         if latest:
@@ -183,12 +216,12 @@ def commit(index: Index, batches: Sequence[Batch]) -> Committed:
     return done
 
 
-def _admitted(arrival: Admission, batch: Batch) -> list[Stored]:
-    floor = arrival.floor(batch.key, batch.start, batch.events[0].time) if batch.events else ""
+def _admitted(admission: Admission, batch: Batch) -> list[Stored]:
+    floor = admission.floor(batch.key, batch.start, batch.events[0].time) if batch.events else ""
     return [
         event._replace(record=event.record.following(after)) if after else event
         for event in batch.events
-        if (after := arrival.after(event.id, batch.key.session, event.time, floor)) is not None
+        if (after := admission.after(event.id, batch.key.session, event.time, floor)) is not None
     ]
 
 
@@ -204,9 +237,16 @@ def _new_records(index: Index, batch: Batch, owners: dict[str, tuple[str, int]],
             done.changed.add(batch.key)
         elif (owner := owners[event.id])[0] != batch.key.session:  # A fork: the event stays where it was first seen.
             shared[owner[0]] = max(owner[1], shared.get(owner[0], 0))
-    notes = [{"type": "share", "owner": owner, "seq": seq} for owner, seq in shared.items()]
-    known = queries.delivered(index, batch.key) if batch.proofs else {}
-    for token, parent in dict(batch.proofs).items():
-        if token not in known:
-            notes.append({"type": "delivery", "token": token, "parent": parent and digest(parent, 8)})
-    return records + [seal({**note, **batch.key._asdict()}) for note in notes]
+    known = {delivery.token for delivery, _ in queries.delivered(index, batch.key)} if batch.proofs else set()
+    proofs = {token: parent and digest(parent, 8) for token, parent in batch.proofs if token not in known}
+    shares = [Share(*batch.key, owner, seq) for owner, seq in shared.items()]
+    deliveries = [Delivery(token, *batch.key, parent) for token, parent in proofs.items()]
+    return records + [seal(to_json(note)) for note in (*shares, *deliveries)]
+
+
+def ignored_paths(folder: str, warn: Warn) -> IgnoredPaths:
+    try:
+        return paths.from_settings(scope.checkout_of(folder))
+    except AimemError as error:
+        warn(f"{error}\nUntil then, tool calls and results are stored without their content.")
+        return IgnoredPaths(everything=True)

@@ -6,7 +6,6 @@ from functools import cache, partial
 
 from aimem import harness_profiles
 from aimem.capture import discovery
-from aimem.capture.catch_up import ignored_paths
 from aimem.errors import AimemError, Warn
 from aimem.events import Json
 from aimem.harness_profiles.base import Source, Unreadable
@@ -14,6 +13,7 @@ from aimem.store import checkout, database, places, project_lookup, queries, reg
 from aimem.store.checkout import Checkout
 from aimem.store.database import Index
 from aimem.store.indexer import follow
+from aimem.store.notes import Cursor
 from aimem.store.registry import Project
 from aimem.store.scope import Scope
 from aimem.system.settings_files import SettingsError, switch, user_file
@@ -46,18 +46,13 @@ def records(owner: Owner, sources: Sequence[Source], warn: Warn) -> Iterator[Jso
 
     keys = [pipeline.stored_key(source) for source in sources]
     cursors = database.using(owner, partial(queries.cursors, keys=keys)) if isinstance(owner, Project) else {}
-    ignored = cache(partial(ignored_paths, warn=warn))
+    sanitizer_for = cache(partial(pipeline.sanitizer_for, warn=warn))
     for key, source in zip(keys, sources, strict=True):
-        cursor: Json | None = json.loads(cursors.get(key, "{}"))
-        while cursor is not None:
-            try:
-                chunk = pipeline.read(source, cursor, final=True)
-            except Unreadable as fault:
-                warn(str(fault))
-                break
-            batch = pipeline.sanitize(chunk, ignored(source.cwd), source.cwd)
-            yield from (json.loads(event.record.line) for event in batch.events)
-            cursor = json.loads(json.dumps(batch.cursor)) if chunk.reading.more else None
+        try:
+            for batch in pipeline.batches(source, cursors.get(key, Cursor()), sanitizer_for(source.cwd), final=True):
+                yield from (json.loads(event.record.line) for event in batch.events)
+        except Unreadable as fault:
+            warn(str(fault))
 
 
 def _stamps(index: Index) -> set[str]:

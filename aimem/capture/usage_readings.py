@@ -9,14 +9,12 @@ import time
 from collections.abc import Iterable
 
 from aimem import clock
-from aimem.capture import pacing
-from aimem.events import Json, SessionKey, digest
+from aimem.events import SessionKey, digest
 from aimem.harness_profiles.base import Quota, Usage
 from aimem.sanitizer.gate import clean, seal
 from aimem.shapes import mapping, number, sequence, string, total
 from aimem.system import files, folders
 
-STALE_SECONDS = 15 * 60
 _UNDATED_SECONDS = 3600  # How long a refusal that names no reset time is believed.
 _KEPT_SESSIONS = 50
 _WHOLE_ACCOUNT = ("all", "codex")
@@ -109,24 +107,3 @@ def in_force(harness: str, quotas: Iterable[Quota]) -> list[Quota]:
 def room(harness: str, quotas: Iterable[Quota]) -> float | None:
     """The percent left in the fullest window. None if unknown."""
     return min((max(0, 100 - (quota.used_percent or 0)) for quota in in_force(harness, quotas)), default=None)
-
-
-def to_json(quota: Quota, now: float) -> Json:
-    expired = is_expired(quota, now)
-    used = None if expired else quota.used_percent
-    pace = None
-    if used is not None and quota.resets_at and quota.window_seconds:
-        pace = pacing.pace(used, quota.resets_at - now, quota.window_seconds)
-    return {
-        **{name: label(getattr(quota, name)) for name in ("harness", "account", "limit", "source")},
-        "used_percent": used,
-        "window_seconds": quota.window_seconds,
-        "resets_at": clock.from_seconds(quota.resets_at) if quota.resets_at else None,
-        "observed_at": clock.from_seconds(quota.observed_at),
-        "level": None if used is None else pacing.level(used),
-        "pace": pace and pace.level,
-        "pace_label": pace and pace.label,
-        "elapsed_percent": pace and pace.elapsed_percent,
-        "stale": now - quota.observed_at > STALE_SECONDS,
-        "expired": expired,
-    }

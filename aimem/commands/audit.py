@@ -7,7 +7,7 @@ from aimem.capture.catch_up import read_project
 from aimem.commands import parsing
 from aimem.events import Json
 from aimem.serve import hosting
-from aimem.store import queries, registry, scope, segments
+from aimem.store import queries, registry, scope, segments, tombstones
 from aimem.store.database import Index
 from aimem.store.registry import GLOBAL, Project
 from aimem.system import screen
@@ -65,9 +65,9 @@ def _changes(project: Project, limit: int) -> Iterator[tuple[object, str, object
             [c for c in commits if not any(guarding.is_hidden(project, p, reader) for p in c.paths)]
         )
     yield from [] if project.is_global else read_project(project, _handoff_changes)
-    for record in segments.read_records(project.ids, "forgotten"):
-        amount = f"{count(len(record.get('ids', [])), 'record')}, {count(record.get('pages', 0), 'page')}"
-        yield record.get("time"), "forget", record.get("who"), f"Forget by {record.get('by')}: {amount}"
+    for tombstone in tombstones.read(project.ids):
+        amount = f"{count(len(tombstone.ids), 'record')}, {count(tombstone.pages, 'page')}"
+        yield tombstone.time, "forget", tombstone.who, f"Forget by {tombstone.by}: {amount}"
 
 
 def _page_changes(commits: list[Change]) -> Iterator[tuple[str, str, str, str]]:
@@ -102,5 +102,5 @@ def _handoff_changes(index: Index) -> list[tuple[object, str, object, str]]:
         changes.append((record.get("time"), "handoff", by, f"{verb} handoff {record.get('id')}"))
     for offer, seen in queries.handoff_offers(index):
         verb = "Deliver" if seen else "Offer"
-        changes.append((offer.get("time"), "handoff", "aimem", f"{verb} handoff {offer['handoff']} to a session"))
+        changes.append((offer.time, "handoff", "aimem", f"{verb} handoff {offer.handoff} to a session"))
     return changes

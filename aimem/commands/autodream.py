@@ -16,5 +16,5 @@ def main(argv: list[str]) -> int:
     except (dream.Returned, CapReached):
         pass
     except AimemError as error:
-        log.note("dream", str(error))
+        log.fault("dream", str(error))
     return 0

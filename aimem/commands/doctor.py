@@ -19,7 +19,7 @@ def main(argv: list[str]) -> int:
     parser.add_json()
     args = parser.read(argv)
     if args.clear:
-        log.clear()
+        log.clear_faults()
     damaged = damaged_files.problems(accept=args.clear)
     seconds, unwritable = health.probe()
     captured, unreadable = health.captures()

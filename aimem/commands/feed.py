@@ -2,12 +2,14 @@
 
 import signal
 from collections.abc import Sequence
+from functools import partial
 
 import trio
 
 from aimem.capture.usage_monitor import Monitor
 from aimem.commands import parsing
 from aimem.errors import AimemError
+from aimem.serve import status
 from aimem.serve.access import Access, lasting_token
 from aimem.serve.feed import Feed
 
@@ -31,7 +33,7 @@ async def _serve(port: int, origins: Sequence[str]) -> None:
             f"cannot listen on port {port}: {error.strerror}.\nChoose another with --port N, or any with --port 0."
         ) from None
     access = Access(lasting_token("feed"), listeners[0].socket.getsockname()[1], origins)
-    feed = Feed(Monitor().snapshot, access)
+    feed = Feed(partial(status.as_json, Monitor()), access)
     with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
         print(f"ws://127.0.0.1:{access.port}/?token={access.token}", flush=True)
         async with trio.open_nursery() as nursery:

@@ -30,7 +30,7 @@ def main(argv: list[str]) -> int:
             "For one that hooks never saw, run `aimem import`, then `aimem consolidate`."
         )
     chosen = [direct.key for direct in known if not direct.wrapped_up][0 if args.all else -1 :]
-    pages = after_session.tend(project, screen.remark, chosen) if project else []
+    pages = after_session.finish_direct(project, screen.remark, chosen) if project else []
     if args.json:
         screen.print_json({"sessions": [key._asdict() for key in chosen], "pages": pages})
     else:

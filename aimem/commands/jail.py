@@ -56,7 +56,7 @@ def _apply(found: Needs, commands: list[str], alias: str) -> None:
     """ai-jail skips a map whose source is missing, so the folders are made now."""
     if os.path.exists(jail_table.path()) and not os.access(jail_table.path(), os.R_OK):
         raise AimemError(f"{jail_table.path()} cannot be read.\nMend its permissions.")
-    before = files.read_text(jail_table.path())
+    before = files.decode(stored := files.read_bytes(jail_table.path()), jail_table.path(), keep_line_ends=True)
     text, remarks = jail_table.merged(before, found, commands)
     for folder in [path.rstrip("/") for path in found.writable if path.endswith("/")]:
         folders.make(folder)
@@ -67,6 +67,6 @@ def _apply(found: Needs, commands: list[str], alias: str) -> None:
             alias, os.fsencode(f'#!/bin/sh\n{_ALIAS_MARK}\nexec {shlex.join(own_command())} "$@"\n'), mode=0o700
         )
     if text != before:
-        files.replace_users_file(jail_table.path(), text.encode("utf-8", "surrogateescape"))
+        files.replace_users_file(jail_table.path(), files.encode_like(stored, text))
     for remark in [*remarks, f"{jail_table.path()} is ready. Try: ai-jail aimem run --yolo"]:
         screen.remark(remark)

@@ -23,11 +23,7 @@ def main(argv: list[str]) -> int:
     parser.add_json()
     args = parser.read(argv)
     here = scope.current(args.workstream)
-    events = (
-        read_project(here.project, lambda index: sessions.marked(index, _events(index, here, args)))
-        if here.project
-        else []
-    )
+    events = read_project(here.project, lambda index: _events(index, here, args)) if here.project else []
     if args.json:
         screen.print_json([event.to_json() for event in events])
     elif events:
@@ -43,11 +39,11 @@ def main(argv: list[str]) -> int:
 def _events(index: Index, here: Scope, args: argparse.Namespace) -> list[Event]:
     if args.session:
         if session := queries.session_by_prefix(index, strip_controls(args.session)):
-            return queries.events(index, queries.select(index, [session.key]), args.limit)
+            return sessions.newest_events(index, [session.key], args.limit)
         if args.json:
             return []
         raise AimemError(
             f"this project has no session {args.session!r}.\n`aimem import` brings in those started without aimem."
         )
     links = here.workstream.links if here.workstream else {}
-    return queries.events(index, None if args.all else queries.select(index, links), args.limit)
+    return sessions.newest_events(index, None if args.all else links, args.limit)

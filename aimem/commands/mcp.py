@@ -73,4 +73,4 @@ def _announce(name: str) -> None:
         if is_unhooked and not direct_hooks.is_silenced() and (direct := direct_hooks.watch(name)):
             workers.start(direct.project)
     except (AimemError, OSError) as error:
-        log.note(name, f"its session could not be recorded: {error}")
+        log.fault(name, f"its session could not be recorded: {error}")

@@ -3,13 +3,22 @@
 import argparse
 from collections.abc import Sequence
 from itertools import islice
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from aimem import cli
 from aimem.errors import UsageError
 
 
 class Parser(argparse.ArgumentParser):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        self._options: dict[str, argparse.Action] = {}
+        super().__init__(*args, **options)
+
+    def add_argument(self, *names: str, **options: Any) -> argparse.Action:
+        action = super().add_argument(*names, **options)
+        self._options |= dict.fromkeys(action.option_strings, action)
+        return action
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}.\nSee `{self.prog} --help`.")
 
@@ -34,8 +43,8 @@ class Parser(argparse.ArgumentParser):
     def add_workstream(self) -> None:
         self.add_argument("--workstream", metavar="NAME", help="another workstream than the current one")
 
-    def read(self, argv: Sequence[str]) -> argparse.Namespace:
-        args = self.parse_args(argv) if self._subparsers else self.parse_intermixed_args(argv)
+    def read(self, argv: Sequence[str], *, has_actions: bool = False) -> argparse.Namespace:
+        args = self.parse_args(argv) if has_actions else self.parse_intermixed_args(argv)
         cli.use_data_dir(args.data_dir)
         return args
 
@@ -44,7 +53,7 @@ class Parser(argparse.ArgumentParser):
         words: list[str] = []
         options, rest = [], iter(argv)
         for arg in rest:
-            action = self._option_string_actions.get(arg.partition("=")[0])
+            action = self._options.get(arg.partition("=")[0])
             if arg == "--":
                 words += rest
             elif action is None:

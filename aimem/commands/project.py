@@ -29,7 +29,7 @@ def main(argv: list[str]) -> int:
     merge.add_argument("project", metavar="PROJECT")
     merge.add_argument("target", metavar="TARGET", nargs="?")
     actions.add_parser("trust", help="go by a marker that came with this repository: its name, and its [recall]")
-    args = parser.read(argv)
+    args = parser.read(argv, has_actions=True)
     here, by = scope.current(), author.current()
     if args.action in ("relink", "merge", "trust"):
         author.require_user(by, "bring one project's memory into another")

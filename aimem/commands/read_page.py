@@ -6,7 +6,6 @@ from aimem.store import scope
 from aimem.store.registry import GLOBAL
 from aimem.system import screen
 from aimem.wiki import author, catalogue, editing, guarding, reading
-from aimem.wiki.page_index import ACTIVE
 
 
 def main(argv: list[str]) -> int:
@@ -43,12 +42,8 @@ def main(argv: list[str]) -> int:
 
 def _list(*, everywhere: bool, as_json: bool) -> None:
     owners = filter(None, (None if everywhere else scope.current().project, GLOBAL))
-    shown = ACTIVE if author.current().is_agent else "1"
-    found = [
-        (reading.address(owner, entry.path), entry)
-        for owner in owners
-        for entry in catalogue.listed(owner, f"{shown} ORDER BY path")
-    ]
+    listed = catalogue.in_force if author.current().is_agent else catalogue.every
+    found = [(reading.address(owner, entry.path), entry) for owner in owners for entry in listed(owner)]
     if as_json:
         screen.print_json(
             [{"path": path, "title": e.title, "kind": e.kind, "pinned": bool(e.pinned)} for path, e in found]

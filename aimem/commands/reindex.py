@@ -20,7 +20,7 @@ def main(argv: list[str]) -> int:
     database.discard(project)
     sessions = read_project(project, lambda index: queries.newest_sessions(index, -1))
     events = sum(session.events for session in sessions)
-    pages = len(catalogue.listed(project))
+    pages = len(catalogue.every(project))
     print(f"Indexed {count(events, 'event')} of {count(len(sessions), 'session')}, and {count(pages, 'page')}.")
     if chosen.model:
         try:
@@ -37,5 +37,5 @@ def _embed(project: Project, chosen: Embeddings) -> None:
     if not chosen.url:
         embeddings.download(chosen.model, embeddings.folder_of(chosen.model))
     for one in (project, GLOBAL):
-        catalogue.listed(one)
+        catalogue.every(one)
         database.using(one, lambda index: meaning.embed_pages(index, chosen))

@@ -1,8 +1,10 @@
 """`aimem review`."""
 
+from aimem import records
 from aimem.commands import parsing
 from aimem.events import Json
 from aimem.learning import review
+from aimem.learning.review import Entry, Flag
 from aimem.store import scope
 from aimem.store.registry import GLOBAL
 from aimem.system import screen
@@ -27,52 +29,41 @@ def main(argv: list[str]) -> int:
     for project in projects:
         entries = review.entries(project)
         if author.current().is_agent:
-            entries = [entry | _WITHHELD if entry["status"] == "waiting" else entry for entry in entries]
+            entries = [entry._replace(**_WITHHELD) if entry.status == "waiting" else entry for entry in entries]
         elif args.json or not (args.keep or args.reject):
             review.note_shown(project, entries)
         found += entries
-    if here.project:
-        found += review.flags(here.project, here.checkout.root)
+    flags = list(review.flags(here.project, here.checkout.root)) if here.project else []
     if args.json:
-        screen.print_json(found)
+        screen.print_json(records.unstructure([*found, *flags]))
     elif not (args.keep or args.reject):
-        _print(found)
+        _print(found, flags)
     return 0
 
 
-def _print(found: list[Json]) -> None:
-    if not found:
+def _print(found: list[Entry], flags: list[Flag]) -> None:
+    sections: dict[str, list[str]] = {}
+    for entry in sorted(found, key=lambda entry: (entry.status != "waiting", entry.category)):
+        heading = "Waiting for you" if entry.status == "waiting" else f"Kept: {entry.category}"
+        sections.setdefault(heading, []).extend(_lines(entry))
+    for flag in flags:
+        sections.setdefault("To look at", []).append(f"{flag.path} {flag.text}")
+    if sections:
+        screen.say("\n\n".join("\n  ".join([heading, *lines]) for heading, lines in sections.items()))
+        screen.remark("`aimem review --keep ID` or `--reject ID` decides.")
+    else:
         screen.remark('nothing has been learned yet. Say a rule in a session, or run `aimem remember "TEXT"`.')
-        return
-    heading = ""
-    for item in sorted(
-        found, key=lambda item: (item["type"] == "flag", item["status"] != "waiting", item.get("category", ""))
-    ):
-        if _heading(item) != heading:
-            if heading:
-                print()
-            heading = _heading(item)
-            screen.say(heading)
-        if item["type"] == "flag":
-            screen.say(f"  {item['path']} {item['text']}")
-        else:
-            evidence = item["evidence"] and f"aimem show {' '.join(item['evidence'][:3])}"
-            notes = (
-                item["origin"],
-                (item["said"] or "")[:10],
-                "all projects" if item["path"].startswith("_global") else "",
-                evidence,
-            )
-            if item.get("asks"):
-                screen.say(
-                    f"  To {item['asks']}" + (f", which now says: {clip(item['was'], 400)}" if item.get("was") else "")
-                )
-            text = item["text"] if item["status"] == "waiting" else clip(item["text"], 400)
-            screen.say(f"  > {text}\n    {item['id']}  {', '.join(filter(None, notes))}")
-    screen.remark("`aimem review --keep ID` or `--reject ID` decides.")
 
 
-def _heading(item: Json) -> str:
-    if item["type"] == "flag":
-        return "To look at"
-    return "Waiting for you" if item["status"] == "waiting" else f"Kept: {item['category']}"
+def _lines(entry: Entry) -> list[str]:
+    evidence = f"aimem show {' '.join(entry.evidence[:3])}" if entry.evidence else ""
+    notes = (
+        entry.origin,
+        (entry.said or "")[:10],
+        "all projects" if entry.path.startswith("_global") else "",
+        evidence,
+    )
+    was = f", which now says: {clip(entry.was, 400)}" if entry.was else ""
+    text = entry.text if entry.status == "waiting" else clip(entry.text, 400)
+    asks = [f"To {entry.asks}{was}"] if entry.asks else []
+    return [*asks, f"> {text}", f"  {entry.id}  {', '.join(filter(None, notes))}"]

@@ -18,7 +18,7 @@ def main(argv: list[str]) -> int:
         screen.remark(
             f"{misplaced} went to {leg.harness}. If it was meant for aimem, put it before the harness's name."
         )
-    if not leg.report.get("exhausted"):
+    if not leg.report.exhausted:
         return leg.status
     from aimem.launcher import failover
 

@@ -8,8 +8,9 @@ from aimem.commands import parsing
 from aimem.commands.parsing import Parser
 from aimem.search import listing
 from aimem.search.hits import Hit
-from aimem.search.searching import KINDS, Filters, filters_from, projects_for, search
+from aimem.search.searching import KINDS, filters_from, projects_for, search
 from aimem.store import scope
+from aimem.store.matching import Filters
 from aimem.system import screen
 
 

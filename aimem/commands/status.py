@@ -5,11 +5,12 @@ import select
 import sys
 from argparse import Namespace
 
-from aimem.capture.usage_monitor import POLL_SECONDS, Monitor
+from aimem.capture.usage_monitor import Monitor
 from aimem.commands import parsing
 from aimem.errors import AimemError
 from aimem.events import Json
-from aimem.serve import bars
+from aimem.serve import bars, status
+from aimem.serve.status import POLL_SECONDS
 from aimem.store import scope
 from aimem.store.registry import Project
 from aimem.system import folders, screen
@@ -47,12 +48,16 @@ def _places() -> Json:
 def _text(monitor: Monitor, args: Namespace, places: Json) -> str:
     if args.waybar:
         try:
-            return json.dumps(bars.waybar(monitor.snapshot()), ensure_ascii=False)
+            return json.dumps(bars.waybar(status.snapshot(monitor)), ensure_ascii=False)
         except (AimemError, OSError) as error:  # A bar that gets no line shows nothing at all.
             return json.dumps(bars.waybar_fault(str(error)), ensure_ascii=False)
     if args.json:
-        return json.dumps({**monitor.snapshot(), **places}, ensure_ascii=False)
-    return bars.line(monitor.snapshot()) if args.line else bars.render(monitor.snapshot(), colour=screen.has_colour())
+        return json.dumps({**status.as_json(monitor), **places}, ensure_ascii=False)
+    return (
+        bars.line(status.snapshot(monitor))
+        if args.line
+        else bars.render(status.snapshot(monitor), colour=screen.has_colour())
+    )
 
 
 def _reader_left() -> bool:

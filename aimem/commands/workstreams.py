@@ -23,7 +23,7 @@ def main(argv: list[str]) -> int:
     rename.add_argument("new_name", metavar="NEW")
     close = actions.add_parser("close", help="put one away; it stays searchable, and `run --workstream` reopens it")
     close.add_argument("name", metavar="NAME")
-    args = parser.read(argv)
+    args = parser.read(argv, has_actions=True)
     here = scope.current(args.name if args.action else None)
     if not args.action:
         _list(here, closed=args.all, as_json=args.json)

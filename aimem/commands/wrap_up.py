@@ -16,7 +16,7 @@ def main(argv: list[str]) -> int:
     os.nice(5)
     try:
         if (project := registry.by_id(argv[0])) and workers.take_turn(argv[0], "wrap-up", _DEADLINE_SECONDS):
-            after_session.tend(project, lambda problem: log.note("aimem", problem))
+            after_session.finish_direct(project, lambda problem: log.fault("aimem", problem))
     except Exception as error:
-        log.note("aimem", f"the work after a session failed: {error}")
+        log.fault("aimem", f"the work after a session failed: {error}")
     return 0

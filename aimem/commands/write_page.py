@@ -25,7 +25,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--pinned", action=argparse.BooleanOptionalAction, help="put it in every briefing")
     args = parser.read(_joined(argv, "--body"))
     project, path = page_options.target(args, create=True)
-    body = decode(sys.stdin.buffer.read(4 * paths.PAGE_BYTES + 1)) if args.body == "-" else args.body
+    body = decode(sys.stdin.buffer.read(4 * paths.PAGE_BYTES + 4), "the input") if args.body == "-" else args.body
     fields = {
         name: value
         for name in ("title", "abstract", "tags", "entities", "pinned")

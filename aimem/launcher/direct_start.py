@@ -6,23 +6,20 @@ A script gets no handoff: that waits for the person.
 import time
 from functools import partial
 
-from aimem.briefing import opening
-from aimem.capture import direct_sessions
+from aimem.briefing import offering, wrap_up
+from aimem.capture import direct_sessions, live
 from aimem.capture.catch_up import read_project
 from aimem.capture.direct_sessions import DirectSession
-from aimem.harness_profiles import HARNESSES
-from aimem.launcher import after_session
-from aimem.store import ledger, registry, scope, workstreams
+from aimem.events import digest
+from aimem.store import registry
 from aimem.store.database import Index
-from aimem.store.indexer import follow
 from aimem.sync import background
 from aimem.system import locks, screen
-from aimem.system.own_commands import typed_command
 
 _SYNC_SECONDS = 1.5
 
 
-def greet(direct: DirectSession, source: str, called: float) -> str:
+def text_for(direct: DirectSession, source: str, called: float) -> str:
     """`called` is when the hook began."""
     background.start(direct.project, _SYNC_SECONDS if source in ("", "startup", "resume") else 0)
     project = registry.by_id(direct.project)
@@ -30,23 +27,13 @@ def greet(direct: DirectSession, source: str, called: float) -> str:
 
 
 def _offer(direct: DirectSession, source: str, called: float, index: Index) -> str:
-    after_session.wrap_up(index)
-    if direct.follows_person:  # Now, while the session does not hold the script's prompt yet.
-        after_session.leave_handoff(index, direct.key, direct.root)
-    linked = next((w for w in workstreams.all_workstreams(index.project) if direct.key in w.links), None)
-    with locks.held(f"{index.project.id}.handoffs"):
-        if (
-            direct_sessions.load(direct.key) or direct
-        ).told > called:  # Wired twice, as by both `setup` and the plugin.
+    session = live.of_direct(index.project, direct, direct.key)
+    with locks.held(f"start-{digest(str(direct.key), 2)}"):  # Sessions share these few files, which are never deleted.
+        if (direct_sessions.load(direct.key) or direct).told > called:  # Wired twice, by both `setup` and the plugin.
             return ""
-        follow(index)
-        prepared = opening.prepare(index, linked, scope.checkout_of(direct.cwd), direct.key, source, screen.remark)
-        if direct.script:
-            prepared = prepared._replace(handoff=None)
-        token = opening.new_token()
-        stored = direct.harness in HARNESSES
-        if text := prepared.text(token, command=typed_command()):
-            ledger.note(index.project.id, "events", prepared.offer(token, "", stored=stored) | direct.key._asdict())
-        unproven = prepared.handoff.id if prepared.handoff and not stored else direct.handoff
+        if direct.follows_person:  # Now, while the session does not hold the script's prompt yet.
+            wrap_up.leave_handoff(index, session)
+        told, text = offering.offer(index, session, source, screen.remark)
+        unproven = told.handoff.id if told.handoff and not session.keeps_what_it_is_told else direct.handoff
         direct_sessions.update(direct, told=time.time(), owed="", handoff=unproven, follows_person=False)
     return text

@@ -17,13 +17,13 @@ from aimem.system import screen
 def continue_elsewhere(place: Place, options: Options, leg: Leg) -> int:
     """Returns the last leg's exit status."""
     tried, request = [], options.prompt
-    while leg.report.get("exhausted"):
+    while leg.report.exhausted:
         tried.append(leg.harness)
-        monitor, refused = Monitor(), "refusal" in leg.report
+        monitor, refused = Monitor(), leg.report.refused
         screen.remark(
             f"{harness_profiles.get(leg.harness).title}'s quota is used up{_reset(leg.harness, monitor.quotas())}."
         )
-        request = request or leg.report.get("request")
+        request = request or leg.report.request
         if leg.headless and not (refused and request):  # The turn was answered, so there is nothing to hand over.
             break
         others = ranked([name for name in harness_profiles.installed() if name not in tried], monitor)
@@ -35,7 +35,7 @@ def continue_elsewhere(place: Place, options: Options, leg: Leg) -> int:
             chosen, prompt=request if leg.headless else None, failover=options.failover, yolo=options.yolo
         )
         leg = launch.run_leg(place._replace(workstream=place.workstream._replace(closed=False)), following)
-    return leg.status or int(leg.headless and "refusal" in leg.report)
+    return leg.status or int(leg.headless and leg.report.refused)
 
 
 def ranked(names: Sequence[str], monitor: Monitor) -> list[str]:

@@ -21,7 +21,7 @@ What an agent calls at its own events, with a JSON payload on stdin. `aimem setu
 with --run. It always exits 0; `aimem doctor` reports what went wrong.
 """
 _GREETING_SECONDS = 4.0
-_STORING_SECONDS = 9.0
+_STORING_SECONDS = 8.0
 
 
 def main(argv: list[str], begun: bytes) -> int:
@@ -62,7 +62,7 @@ def _respond(name: str, event: str, run_folder: str, called: float, begun: bytes
 
     _set_deadline(name, event, _GREETING_SECONDS)
     try:
-        return agent.injection(event, direct_start.greet(direct, hook_payload.text(given, "source"), called))
+        return agent.injection(event, direct_start.text_for(direct, hook_payload.text(given, "source"), called))
     finally:
         workers.start(direct.project)
 
@@ -92,7 +92,7 @@ def _report(agent: str, event: str, problem: str) -> None:
     from aimem.store import log
     from aimem.system import screen
 
-    log.note(agent, f"a hook failed: {problem}")
+    log.fault(agent, f"a hook failed: {problem}")
     warning = "this session may not be remembered, or not be briefed. Run `aimem doctor`."
     screen.remark(warning)
     if event == "SessionStart" and agent in ("claude", "codex", "gemini", "qwen"):

@@ -4,7 +4,7 @@ import re
 import time
 
 from aimem import clock
-from aimem.capture import catch_up, direct_sessions, pipeline
+from aimem.capture import direct_sessions, pipeline
 from aimem.capture.direct_sessions import DirectSession
 from aimem.events import Draft, Json
 from aimem.harness_profiles import drafts
@@ -13,6 +13,7 @@ from aimem.launcher import hook_payload
 from aimem.launcher.hook_payload import Moment
 from aimem.shapes import mapping
 from aimem.store import ledger
+from aimem.store.notes import Cursor, HandoffEnd
 from aimem.system.files import parse_object
 
 _OUTPUT_KEYS = ("text_result_for_llm", "textResultForLlm", "llmContent", "output", "stdout", "stderr", "error")
@@ -23,13 +24,12 @@ def store(direct: DirectSession, moment: Moment, given: Json) -> None:
     instant = time.time_ns() // 1000
     if found := _drafts(f"{direct.session}:{instant}", direct, moment, given):
         dated = Reading([draft._replace(time=clock.from_seconds(instant / 1e6)) for draft in found], {})
-        chunk = pipeline.Chunk(Source(*direct.key, ()), {"seq": instant}, "", dated)
-        batch = pipeline.sanitize(chunk, catch_up.ignored_paths(direct.cwd, lambda _: None), direct.cwd)
+        chunk = pipeline.Chunk(Source(*direct.key, ()), Cursor(seq=instant), "", dated)
+        batch = pipeline.sanitizer_for(direct.cwd, lambda _: None)(chunk)
         if batch.events:
             ledger.append(direct.project, "events", [event.record for event in batch.events])
     if moment == "stop" and direct.handoff:
-        accepted = {"type": "handoff_end", "id": direct.handoff, "state": "accepted", "by": direct.harness}
-        ledger.note(direct.project, "events", accepted)
+        ledger.note(direct.project, "events", HandoffEnd(direct.handoff, "accepted", direct.harness))
         direct_sessions.update(direct, handoff="")
 
 

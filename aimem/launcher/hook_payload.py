@@ -7,7 +7,7 @@ from typing import Literal
 
 from aimem.errors import UsageError
 from aimem.events import Json
-from aimem.system.files import parse_object
+from aimem.system.files import decode, parse_object
 
 Moment = Literal["start", "prompt", "tool", "reply", "compact", "stop", "end", "other"]
 
@@ -65,7 +65,7 @@ def read(begun: bytes) -> Json:
     while len(data) <= _INPUT_BYTES:
         if (
             data[-100:].rstrip().endswith(b"}")
-            and (payload := parse_object(data.decode("utf-8-sig", "replace"))) is not None
+            and (payload := parse_object(decode(bytes(data), errors="replace"))) is not None
         ):
             return payload
         if not (select.select([0], [], [], max(0, deadline - time.monotonic()))[0] and (chunk := os.read(0, 1 << 20))):

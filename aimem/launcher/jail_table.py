@@ -17,8 +17,6 @@ def path() -> str:
 
 def merged(text: str, needs: Needs, commands: Sequence[str]) -> tuple[str, list[str]]:
     """The new text, and remarks. Lists gain what they lack; comments, order and the user's own choices stay."""
-    mark = text[:1] if text.startswith("\ufeff") else ""
-    text = text.removeprefix("\ufeff")
     newline = "\r\n" if "\r\n" in text else "\n"
     lists = {"ro_maps": needs.read_only, "rw_maps": needs.writable, "env_pass": needs.variables}
     remarks = []
@@ -43,7 +41,7 @@ def merged(text: str, needs: Needs, commands: Sequence[str]) -> tuple[str, list[
             f"{path()} was left as it is, because it cannot be read: {error}.\n"
             "Mend it, or paste in the table that `aimem jail` prints."
         ) from None
-    return mark + tomlkit.dumps(document).replace("\n", newline), remarks
+    return tomlkit.dumps(document).replace("\n", newline), remarks
 
 
 def _short(item: str) -> str:

@@ -9,7 +9,6 @@ from typing import NamedTuple, NoReturn
 from aimem import clock, harness_profiles, mcp_catalog
 from aimem.capture import lease
 from aimem.errors import AimemError, UsageError
-from aimem.events import Json
 from aimem.harness_profiles.base import Launch, Plan, Profile
 from aimem.launcher import jail, pipes, selection, signals
 from aimem.launcher.options import Options
@@ -17,7 +16,7 @@ from aimem.launcher.selection import Place
 from aimem.launcher.supervisor_link import SupervisorLink
 from aimem.store import bindings, checkout, project_lookup, run_folder, runs, scope, workstreams
 from aimem.store.bindings import Binding
-from aimem.store.runs import Run
+from aimem.store.runs import Report, Run
 from aimem.system import folders, screen
 from aimem.system.own_commands import own_command
 from aimem.system.settings_files import switch
@@ -27,7 +26,7 @@ class Leg(NamedTuple):
     harness: str
     status: int
     headless: bool
-    report: Json  # The supervisor's; empty if it was late.
+    report: Report
 
 
 class CannotExecute(AimemError):
@@ -136,8 +135,8 @@ def _run(place: Place, options: Options, profile: Profile, executable: str, run:
         try:
             status = _execute(run, executable, plan, signal_pipe, supervisor)
         finally:
-            report = supervisor.finish(patient=bool(options.failover)) or {}
-    for text in report.get("remarks", []):
+            report = supervisor.finish(patient=bool(options.failover))
+    for text in report.remarks:
         screen.remark(text)
     return Leg(profile.name, status, intent.headless, report)
 

@@ -9,8 +9,8 @@ import select
 import time
 from contextlib import suppress
 
-from aimem.events import Json
-from aimem.store.runs import Run
+from aimem import records
+from aimem.store.runs import Report, Run
 from aimem.system import processes
 from aimem.system.files import parse_object
 from aimem.system.own_commands import own_command
@@ -42,18 +42,18 @@ class SupervisorLink:
         os.close(their_input)
         os.close(their_output)
 
-    def finish(self, *, patient: bool) -> Json | None:
-        """The supervisor's report. None if it is late, in which case it carries on, or the next reader does."""
+    def finish(self, *, patient: bool) -> Report:
+        """The supervisor's report. Empty if it is late, in which case it carries on, or the next reader does."""
         data = b""
         deadline = time.monotonic() + (_PATIENT_SECONDS if patient else _EXIT_WAIT_SECONDS)
         with suppress(OSError, ValueError):
             os.write(self._to, b"ended\n")
             while not data.endswith(b"\n") and select.select([self._from], [], [], deadline - time.monotonic())[0]:
                 if not (chunk := os.read(self._from, 65536)):
-                    return {"remarks": [_FAILED]}
+                    return Report((_FAILED,))
                 data += chunk
         self._close()
-        return parse_object(data)
+        return records.from_json(Report, parse_object(data) or {}) or Report()
 
     def _close(self) -> None:
         for descriptor in (self._to, self._from):

@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping
 
+from aimem import wording
 from aimem.learning import similarity
 from aimem.learning.page_batch import PageBatch
 from aimem.store.registry import Project
@@ -20,7 +21,7 @@ COLD = 0.2
 _TIERS = {"session": "episodic", "gotcha": "procedural", "procedure": "procedural"}
 _DURABLE = (
     r"[\w.-]+/[\w./-]+|\b\w+\.[a-z]{2,4}\b|\b[A-Z]{1,3}\d{3,5}\b|\bE[A-Z]{4,}\b|\w(?:Error|Exception)\b|\b[45]\d\d\b|\[\["
-    r"|(?i:\b(?:decid|decision|because|chose|instead of|never|always|must|porque))|因为|决定"
+    f"|{wording.LASTING}"
 )
 _DUPLICATE = 0.8
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter
 
-from aimem import clock
+from aimem import clock, wording
 from aimem.learning import memory_folder, rule_signals, rules
 from aimem.learning.memory_folder import read_text
 from aimem.learning.page_batch import PageBatch
@@ -88,11 +88,7 @@ def _history(root: str, tracked: set[str]) -> str:
         subject, _, body = message.strip().partition("\n")
         changed.update(name for name in names.splitlines() if name in tracked)
         latest.append(f"- {label}: {clip(flat(subject), 120)}")
-        why = [
-            s
-            for s in sentences(re.sub(r"(?<!\n)\n(?!\n)", " ", body))
-            if re.search(r"(?i)\b(?:because|instead of|so that|porque)\b|因为", s)
-        ]
+        why = [s for s in sentences(re.sub(r"(?<!\n)\n(?!\n)", " ", body)) if re.search(wording.EXPLAINS_CHOICE, s)]
         if why or subject.startswith("Revert") or " because " in subject:
             reasons.append(f"{latest[-1]}. {clip(flat(' '.join(why[:2])), 300)}".rstrip(". "))
     sections = {

@@ -8,13 +8,14 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from aimem import rewinds
-from aimem.capture import direct_sessions, lease
-from aimem.events import Event, SessionKey
+from aimem import records
+from aimem.capture import live
+from aimem.events import SessionKey
 from aimem.learning import finding_pages, findings, rules, session_page
 from aimem.learning.findings import Finding
 from aimem.learning.page_batch import PageBatch
-from aimem.store import bindings, database, queries, sessions, workstreams
+from aimem.session import Session, Status
+from aimem.store import database, queries, sessions
 from aimem.store.database import Index
 from aimem.store.indexer import follow
 from aimem.store.queries import SessionRow
@@ -32,6 +33,13 @@ class Outcome(NamedTuple):
     pages: list[str]
 
 
+class _Read(NamedTuple):
+    row: SessionRow
+    session: Session
+    own: Session  # See `own_part`.
+    found: list[Finding]
+
+
 def consolidate(
     project: Project,
     root: str,
@@ -40,7 +48,7 @@ def consolidate(
     ended: str = "",
 ) -> Outcome:
     """Every session that needs it, or `only` some. `ended` names a run that is over, whatever its lease says."""
-    active = active_sessions(project, ended)
+    active = live.in_progress(project, ended)
     owed = database.using(project, partial(_owed, only=only, active=active))
     pages: list[str] = []
     for start in range(0, len(owed), BATCH):
@@ -50,24 +58,6 @@ def consolidate(
             )
         progress(min(BATCH, len(owed) - start))
     return Outcome(len(owed), list(dict.fromkeys(pages)))
-
-
-def active_sessions(project: Project, ended: str = "") -> set[SessionKey]:
-    runs = [
-        run
-        for workstream in workstreams.all_workstreams(project)
-        if (run := lease.holder(workstream.id)) and run.id != ended
-    ]
-    managed = {binding.key for run in runs if (binding := bindings.load(run.workstream).current(run.harness))}
-    return managed | {direct.key for direct in direct_sessions.of_project(project.ids) if not direct.is_over}
-
-
-def live_events(index: Index, key: SessionKey) -> list[Event]:
-    """A session's own events, without what the user undid and aimem's own notes."""
-    session = queries.session(index, key)
-    events = queries.events(index, {session.number: (-1, queries.EVERYTHING)}) if session else []
-    undone = rewinds.undone(events)
-    return [e for e in events if e.id not in undone and e.kind != "checkpoint" and e.note not in ("loss", "rewind")]
 
 
 def page_of(batch: PageBatch, session: str) -> Page | None:
@@ -97,44 +87,35 @@ def _owed(index: Index, only: Collection[SessionKey] | None, active: Collection[
 
 def _batch(index: Index, keys: Sequence[SessionKey], root: str, active: Collection[SessionKey]) -> list[str]:
     follow(index)
-    lessons: list[tuple[SessionRow, list[Event], list[Finding]]] = []
-    for session in filter(None, (queries.session(index, key) for key in keys)):
-        events = live_events(index, session.key)
-        lessons.append((session, events, findings.extract(events, root)))
+    read = []
+    for row in filter(None, (queries.session(index, key) for key in keys)):
+        own = own_part(session := sessions.whole(index, [row.key], root), row.key)
+        read.append(_Read(row, session, own, findings.extract(own)))
     with index.transaction():
-        for session, _, found in lessons:
-            index.db.execute("DELETE FROM findings WHERE session = ?", [session.number])
-            counted = [(session.number, f.kind, f.key, json.dumps(f)) for f in found if f.kind in ("weak", "procedure")]
-            index.db.executemany("INSERT INTO findings VALUES (?, ?, ?, ?)", counted)
+        for one in read:
+            index.db.execute("DELETE FROM findings WHERE session = ?", [one.row.number])
+            counted = [f for f in one.found if f.kind in ("weak", "procedure")]
+            values = [(one.row.number, f.kind, f.key, f.time, json.dumps(f._asdict())) for f in counted]
+            index.db.executemany("INSERT INTO findings VALUES (?, ?, ?, ?, ?)", values)
     pages = []
-    undone = {id_ for key in keys for id_ in sessions.undone_in(index, key)} if paths.exists(index.project) else set()
-    if undone or any(found or session_page.is_real(events) for _, events, found in lessons):
+    undone = {id_ for one in read for id_ in one.own.undone} if paths.exists(index.project) else set()
+    if undone or any(one.found or one.own.did_work for one in read):
         with repository.opened(index.project) as wiki:
             batch = PageBatch(index.project, wiki)
             rules.withdraw(batch, undone)
-            for session, events, found in lessons:
-                _learn(index, batch, session, events, found, root, active=session.key in active)
+            for one in read:
+                _learn(index, batch, one, "active" if one.row.key in active else one.session.status)
             rules.prune(batch)
             pages = batch.commit("Learn from sessions")
     with index.transaction():
-        index.db.executemany(
-            "INSERT OR REPLACE INTO consolidated VALUES (?, ?)", [(s.number, _mark(s, active)) for s, _, _ in lessons]
-        )
+        marks = [(one.row.number, _mark(one.row, active)) for one in read]
+        index.db.executemany("INSERT OR REPLACE INTO consolidated VALUES (?, ?)", marks)
     return pages
 
 
-def _learn(
-    index: Index,
-    batch: PageBatch,
-    session: SessionRow,
-    events: list[Event],
-    found: list[Finding],
-    root: str,
-    *,
-    active: bool,
-) -> None:
+def _learn(index: Index, batch: PageBatch, read: _Read, status: Status) -> None:
     links = []
-    for finding in sorted(found, key=lambda finding: finding.time):
+    for finding in sorted(read.found, key=lambda finding: finding.time):
         if finding.kind == "gotcha":
             links.append(finding_pages.gotcha(batch, finding))
         elif finding.kind == "decision":
@@ -143,16 +124,22 @@ def _learn(
             finding_pages.procedure(batch, _sightings(index, finding))
         else:
             rules.learn(batch, finding, _sightings(index, finding))
-    if session_page.is_real(events):
-        fields, body = session_page.render(events, found, list(dict.fromkeys(links)), root, active=active)
-        old = page_of(batch, session.key.session)
-        name = f"{events[0].time[:10]}-{slug(fields['title'], 40)}{_ending(session.key.session)}"
+    if read.own.did_work:
+        (harness, id_), title, work = read.row.key, read.session.title, read.own.work
+        fields = {"title": title, "status": status, "session_id": id_, "agent": harness, "tier": "episodic"}
+        body = session_page.render(read.session, read.own, read.found, list(dict.fromkeys(links)), status)
+        old = page_of(batch, id_)
+        path = old.path if old else f"sessions/{work[0].time[:10]}-{slug(title, 40)}{_ending(id_)}"
         body = session_page.with_summary(body, session_page.summary_in(old.body if old else ""))
-        batch.generate(old.path if old else f"sessions/{name}", fields, body, events[-1].time)
+        batch.generate(path, fields, body, work[-1].time)
 
 
 def _sightings(index: Index, finding: Finding) -> list[Finding]:
-    select = (
-        "SELECT finding FROM findings WHERE kind = ? AND key = ? ORDER BY json_extract(finding, '$[6]') DESC LIMIT 50"
-    )
-    return [Finding(*json.loads(text)) for (text,) in index.db.execute(select, [finding.kind, finding.key])][::-1]
+    select = "SELECT finding FROM findings WHERE kind = ? AND key = ? ORDER BY time DESC LIMIT 50"
+    stored = (json.loads(text) for (text,) in index.db.execute(select, [finding.kind, finding.key]))
+    return list(filter(None, (records.structure(Finding, one) for one in stored)))[::-1]
+
+
+def own_part(session: Session, key: SessionKey) -> Session:
+    """The session without what it shares as a fork, which is learned from where it was first seen."""
+    return session.after({event.source: queries.EVERYTHING for event in session.events if event.source != key})

@@ -27,8 +27,8 @@ from aimem.text import clip, flat, sentences
 from aimem.wiki import catalogue, paths, reading, repository
 from aimem.wiki.author import Author
 from aimem.wiki.page import DRAFTED, Page
-from aimem.wiki.page_index import ACTIVE
 
+_NOT_NOTES = ("rule", "slot", "session", "conflict", "handoff", "lesson")
 _ALIKE = 0.25  # The share of the shorter note's words that the other has too.
 _CLUSTER_PAGES, _CLUSTER_BYTES = 6, 9000
 _FOUND = 0.6  # The share of a durable sentence's search terms that the rewrite must match.
@@ -76,8 +76,7 @@ def _name(page: Page) -> str:
 def clusters(project: Project) -> list[list[Page]]:
     folder = paths.folder_of(project)
     used = ageing.uses(project)
-    kinds = "kind NOT IN ('rule', 'slot', 'session', 'conflict', 'handoff', 'lesson')"
-    entries = catalogue.listed(project, f"{kinds} AND {ACTIVE} AND teammate = '' AND problem = '' ORDER BY path")
+    entries = [e for e in catalogue.in_force(project) if e.kind not in _NOT_NOTES and not (e.teammate or e.problem)]
     loaded = [(page, entry.updated) for entry in entries if (page := reading.load(folder, entry.path))]
     taken = {name for page, _ in loaded for name in page.words("replaces")}
     cold = {

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from aimem import wording
 from aimem.learning import similarity
 from aimem.learning.findings import Finding
 from aimem.learning.page_batch import PageBatch
@@ -46,7 +47,7 @@ def procedure(batch: PageBatch, findings: Sequence[Finding]) -> str:
 
 def decision(batch: PageBatch, finding: Finding) -> str:
     def subject(text: str) -> frozenset[str]:
-        return similarity.terms(re.sub(r"(?i)\b(?:decided|chose|picked|went|settled|let's|we'll|go|going)\b", "", text))
+        return similarity.terms(re.sub(wording.DECIDING_WORDS, "", text))
 
     wanted = subject(finding.text)
     alike = (path for path in batch.paths_in("decisions") if similarity.overlap(subject(path[10:-3]), wanted) >= 0.7)

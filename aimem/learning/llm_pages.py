@@ -11,12 +11,13 @@ from functools import partial
 from typing import NamedTuple
 
 from aimem import transcript
+from aimem.capture import live
 from aimem.errors import Warn
 from aimem.events import SHORT_ID, Event, Json, SessionKey, digest
 from aimem.learning import consolidate, llm, rule_signals, rules, session_page, similarity
 from aimem.learning.page_batch import PageBatch
 from aimem.shapes import mapping, sequence, string
-from aimem.store import database, queries, tombstones
+from aimem.store import database, queries, sessions, tombstones
 from aimem.store.database import Index
 from aimem.store.indexer import follow
 from aimem.store.registry import Project
@@ -97,7 +98,7 @@ def enrich(
 
 def _ended(index: Index, only: Collection[SessionKey] | None) -> list[tuple[SessionKey, int]]:
     follow(index)
-    active = consolidate.active_sessions(index.project)
+    active = live.in_progress(index.project)
     return [
         (session.key, session.events)
         for session in queries.newest_sessions(index, -1)
@@ -107,11 +108,12 @@ def _ended(index: Index, only: Collection[SessionKey] | None) -> list[tuple[Sess
 
 def _session(project: Project, root: str, settings: Llm, key: SessionKey) -> list[str]:
     forgotten = tombstones.mark(project.ids)
-    events = database.using(project, lambda index: consolidate.live_events(index, key))
-    if not session_page.is_real(events):
+    session = consolidate.own_part(database.using(project, partial(sessions.whole, keys=[key], root=root)), key)
+    if not session.did_work:
         return []
-    lines = _lines(events, root)
-    known = catalogue.listed(project, "status = ? AND teammate = '' ORDER BY updated DESC LIMIT 40", DRAFTED)
+    lines, known = _lines(session.work, root), catalogue.drafted(project, 40)
+    # In a script's turn, the agent may repeat what the script told it.
+    scripted = {e.id[:SHORT_ID] for turn in session.asked if turn.events[0].via == "script" for e in turn.events}
     reply = llm.ask(
         settings, _TASK, "\n".join([*(f"Known {page.kind}: {page.title}" for page in known), "", *lines.values()])
     )
@@ -121,7 +123,7 @@ def _session(project: Project, root: str, settings: Llm, key: SessionKey) -> lis
         if tombstones.mark(project.ids) != forgotten:  # The reply may hold what was forgotten meanwhile.
             return []
         batch = PageBatch(project, wiki)
-        _write(batch, reply, lines, lines.keys() - _scripted(events), events[-1], settings.name)
+        _write(batch, reply, lines, lines.keys() - scripted, session.work[-1], settings.name)
         return batch.commit("Learn from a session, with a model", Author(settings.name, is_agent=True))
 
 
@@ -140,16 +142,6 @@ def _line(event: Event, root: str, width: int) -> str:
     limit = width // 4 + 60 if event.kind.startswith("tool_") else width
     label = "Script" if event.via == "script" else transcript.label(event)
     return f"{event.id[:SHORT_ID]} {label}: {clip_middle(flat(relative(event.text, root)), limit)}"
-
-
-def _scripted(events: Sequence[Event]) -> set[str]:
-    """The short ids of each script's prompt and of the work on it, where the agent may repeat what it was told."""
-    found, in_script = set(), False
-    for event in events:
-        in_script = event.via == "script" if event.is_request else in_script
-        if in_script:
-            found.add(event.id[:SHORT_ID])
-    return found
 
 
 def _claims(given: object, shown: Container[str]) -> list[Claim]:
@@ -195,16 +187,16 @@ def _extend(batch: PageBatch, path: str, fields: Json, claims: Sequence[Claim], 
 def _lesson(batch: PageBatch, claim: Claim, last: Event, model: str) -> None:
     """Auto-improve: one that comes up in enough sessions is proposed as a rule."""
     known = next((page for page in batch.pages_in("lessons") if similarity.alike(claim.text, page.title)), None)
-    sessions = list(dict.fromkeys([*(known.words("sessions") if known else ()), last.session]))[-10:]
+    seen_in = list(dict.fromkeys([*(known.words("sessions") if known else ()), last.session]))[-10:]
     evidence = list(dict.fromkeys([*(known.words("evidence") if known else ()), *claim.evidence]))[-10:]
     text, path = (known.title, known.path) if known else (claim.text, f"lessons/{slug(claim.text)}.md")
     _extend(
         batch,
         path,
-        {"title": text, "kind": "lesson", "origin": model, "sessions": sessions, "evidence": evidence},
+        {"title": text, "kind": "lesson", "origin": model, "sessions": seen_in, "evidence": evidence},
         [claim],
         last,
     )
-    if len(sessions) >= LESSON_SESSIONS:
-        origin = f"proposed by {model}, from {len(sessions)} sessions"
+    if len(seen_in) >= LESSON_SESSIONS:
+        origin = f"proposed by {model}, from {len(seen_in)} sessions"
         rules.add(batch, text, rules.category_of(text), origin, last.time, evidence, waiting=True)

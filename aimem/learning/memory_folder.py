@@ -8,9 +8,11 @@ from aimem.errors import AimemError
 from aimem.learning import review, rule_signals, rules
 from aimem.learning.page_batch import PageBatch
 from aimem.sanitizer.gate import clean
+from aimem.store import notices
 from aimem.store.registry import Project
 from aimem.system import files, folders
 from aimem.system.files import decode
+from aimem.text import clip
 from aimem.wiki import paths, reading
 from aimem.wiki.page import parse
 
@@ -18,8 +20,12 @@ _MARK = "<!-- Exported by aimem, which writes this file again at each export. --
 
 
 def read_text(path: str) -> str:
-    """A file that came with a clone may be a link to anything, so only a plain one is read."""
-    return "" if os.path.islink(path) else clean(decode(files.read_bytes(path)[: paths.PAGE_BYTES // 2]))
+    """The sanitized start of a file. Empty for one that is not text, or is a link: a clone's may lead anywhere."""
+    try:
+        return "" if os.path.islink(path) else clean(clip(decode(files.read_bytes(path), path), paths.PAGE_BYTES // 2))
+    except files.NotText as error:
+        notices.mention(f"{path} was passed over: {error.cause}. Save it as UTF-8, and run this again.")
+        return ""
 
 
 def import_folder(batch: PageBatch, folder: str) -> None:
@@ -61,15 +67,13 @@ def export(project: Project, folder: str) -> int:
     """Gives the number of files written. A file that is not ours is kept: the long-term one under another name."""
     if os.path.islink(folder) or os.path.islink(f"{folder}/session"):
         raise AimemError(f"{folder} leads through a symlink, so nothing was written.\nMake it a real folder.")
-    kept = [entry for entry in review.entries(project) if entry["status"] == "kept"]
+    kept = [entry for entry in review.entries(project) if entry.status == "kept"]
     lines = ["# Long-term memory"]
     for category in rules.CATEGORIES:
         own = [
-            e
-            for e in kept
-            if e["category"] == category or (category == "rules" and e["category"] not in rules.CATEGORIES)
+            e for e in kept if e.category == category or (category == "rules" and e.category not in rules.CATEGORIES)
         ]
-        lines += [f"\n## {category.capitalize()}", *(f"- {entry['text']}" for entry in own)]
+        lines += [f"\n## {category.capitalize()}", *(f"- {entry.text}" for entry in own)]
     texts = {"long-term.md": "\n".join(lines) + "\n"}
     wiki = paths.folder_of(project)
     for path, _ in paths.walk(wiki, "sessions/"):

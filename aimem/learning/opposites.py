@@ -3,22 +3,11 @@
 import re
 from functools import lru_cache
 
+from aimem import wording
 from aimem.search import language
 from aimem.text import plain
 
 _NOT = "¬"
-_FORBIDS = (
-    r"(?<![\w-])(?:never|no longer|(?:do|does|must|should|can) ?not|(?:don|doesn|mustn|shouldn|can)'?t|avoid"
-    r"|stop(?= \w+ing\b)|^no|nunca|jamais|n[aã]o|evit(?:e|ar)|par[ae] de)(?![\w-])"
-    r"|不[要能许得准]|不(?=用)|禁止|严禁|切勿|别(?=[用再把])|^别"
-)
-_INSTEAD = r"(?:,| but| and) not |,? (?:instead of|rather than|em vez d[eoa]|ao inv[eé]s d[eoa]) |而不是| ?, ?¬"
-_ANSWER = r"(?i)^\W*(?:no|nope|n[aã]o|不对|不) ?[,.!:] ?"  # It forbids nothing.
-_IDLE = (
-    r"\b(?:(?:in|for|on) this (?:project|repo|codebase)|from now on|going forward"
-    r"|nes[ts]e projeto|a partir de agora)\b"
-    r"|一定要|以后|今后|从现在开始|记住|这个项目|统一|一律|永远|总是|始终|必须|使用|改用|[都用请]"
-)
 _FILLER = frozenset(
     "always use using prefer please remember actually anymore a an the we you i should must "
     "sempre usar usa usamos o".split()
@@ -43,15 +32,16 @@ _RIVALS = [
         "camelcase snake_case",
     )
 ]
-_CHOOSES = r"\b(?:us[ea]|using|prefer|prefira|indent|write|answer|reply|respond|escrev)|用"
 
 Words = tuple[str, ...]
 
 
 def _marked(rule: str) -> str:
     """Without the phrases that say nothing, and with each way to forbid as one sign."""
-    text = re.sub(_ANSWER, "", rule.replace("’", "'").replace("，", ","))
-    return re.sub(_IDLE, " ", re.sub(_FORBIDS, f" {_NOT} ", text, flags=re.IGNORECASE), flags=re.IGNORECASE)
+    text = re.sub(wording.ANSWER_NO, "", rule.replace("’", "'").replace("，", ","))
+    return re.sub(
+        wording.SAYS_NOTHING, " ", re.sub(wording.FORBIDS, f" {_NOT} ", text, flags=re.IGNORECASE), flags=re.IGNORECASE
+    )
 
 
 def _words(text: str) -> Words:
@@ -73,7 +63,7 @@ def _wording(rule: str) -> Words:
 def _claims(rule: str) -> tuple[Words, ...]:
     """What it says: two things, for "use A, not B" and for "never use B, use A"."""
     text = " ".join(_marked(re.sub(r"(?i)(?<=\bprefer )(.+?) over ", r"\1 instead of ", rule)).split())
-    if len(parts := re.split(_INSTEAD, text, maxsplit=1, flags=re.IGNORECASE)) == 2 and _NOT not in parts[0]:
+    if len(parts := re.split(wording.INSTEAD, text, maxsplit=1, flags=re.IGNORECASE)) == 2 and _NOT not in parts[0]:
         wanted, unwanted = map(_words, parts)
         purpose, later = _purpose(wanted), _purpose(unwanted)
         return (*wanted, *(() if purpose else later)), (_NOT, *unwanted, *(() if later else purpose))
@@ -93,7 +83,7 @@ def same(one: str, other: str) -> bool:
 
 def contradicts(new: str, old: str) -> bool:
     """In the same words, one forbids what the other asks for, or picks a rival or another measure."""
-    chooses = all(re.search(_CHOOSES, plain(rule)) for rule in (new, old))
+    chooses = all(re.search(wording.PICKS_ONE, plain(rule)) for rule in (new, old))
     if _claims(new)[0] in _claims(old) or _claims(old)[0] in _claims(new):
         return False
     return any(

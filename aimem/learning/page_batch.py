@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 
 from aimem import clock
+from aimem.errors import AimemError
 from aimem.events import Json
 from aimem.sanitizer.gate import clean, clean_value
 from aimem.store import tombstones
@@ -74,6 +75,8 @@ class PageBatch:
 
     def amend(self, page: Page, fields: Json, body: str | None = None) -> None:
         """Change some keys of any page. One that was ours stays ours."""
+        if page.problem and not page.text:
+            raise AimemError(f"{page.path} cannot be read ({page.problem}), so it was left alone.\nMend it by hand.")
         new = edited(page, page.body if body is None else body, fields)
         self.changed[page.path] = (
             edited(new, new.body, {"generated": seal_of(new)}) if is_generated(page) and body is None else new

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import combinations
+from typing import NamedTuple
 
 from aimem import clock
 from aimem.errors import AimemError
@@ -17,7 +18,31 @@ from aimem.wiki import catalogue, guarding, paths, reading, repository, teammate
 from aimem.wiki.author import Author, require_user
 from aimem.wiki.generated import KEPT, is_learned
 from aimem.wiki.page import INACTIVE, Page
-from aimem.wiki.page_index import ACTIVE
+
+
+class Entry(NamedTuple):
+    """A rule, or an agent's request about a page."""
+
+    type: str  # `rule` or `page`.
+    id: str
+    status: str
+    category: str
+    text: str
+    origin: str
+    said: str | None
+    evidence: list[str]
+    path: str
+    asks: str | None = None  # What keeping a request does.
+    was: str | None = None  # The text that it would replace.
+
+
+class Flag(NamedTuple):
+    """A page that seems wrong."""
+
+    status: str
+    path: str
+    text: str
+    type: str = "flag"
 
 
 def _pages(project: Project, below: str) -> list[Page]:
@@ -28,35 +53,35 @@ def _pages(project: Project, below: str) -> list[Page]:
 
 def _rules(project: Project) -> list[Page]:
     """Any page may call itself a rule."""
-    elsewhere = catalogue.listed(project, "kind = 'rule' AND substr(path, 1, 7) != '_rules/'")
+    elsewhere = catalogue.rules_elsewhere(project)
     return [*_pages(project, "_rules/"), *(reading.read(project, entry.path) for entry in elsewhere)]
 
 
 def _requests(project: Project) -> list[Page]:
     """What else waits: an agent's pins, its pages in `_global`, and its changes to pages that are the user's."""
-    listed = catalogue.listed(project, "kind != 'rule' AND (status = 'waiting' OR asks_for_pin) ORDER BY path")
+    listed = catalogue.awaiting_review(project)
     folder, labels = paths.folder_of(project), teammates.of_project(project.ids)
     return [page for entry in listed if (page := reading.load(folder, entry.path, labels))]
 
 
-def entries(project: Project) -> list[Json]:
-    rules = [page for page in _rules(project) if rules.status_of(page) in ("kept", "waiting")]
-    requests = (_entry(project, page) | _request(project, page) for page in _requests(project))
-    return [*(_entry(project, page) for page in rules), *requests]
+def entries(project: Project) -> list[Entry]:
+    listed = [page for page in _rules(project) if rules.status_of(page) in ("kept", "waiting")]
+    return [_entry(project, page) for page in (*listed, *_requests(project))]
 
 
-def _entry(project: Project, page: Page) -> Json:
-    return {
-        "type": "rule",
-        "id": paths.page_id(project, page.path)[:SHORT_ID],
-        "status": rules.status_of(page),
-        "category": page.word("category") or "rules",
-        "text": _as_told(page),
-        "origin": page.word("origin") or "written by hand",
-        "said": page.word("said") or None,
-        "evidence": [] if page.teammate else page.words("evidence"),
-        "path": reading.address(project, page.path),
-    }
+def _entry(project: Project, page: Page) -> Entry:
+    entry = Entry(
+        type="rule",
+        id=paths.page_id(project, page.path)[:SHORT_ID],
+        status=rules.status_of(page),
+        category=page.word("category") or "rules",
+        text=_as_told(page),
+        origin=page.word("origin") or "written by hand",
+        said=page.word("said") or None,
+        evidence=[] if page.teammate else page.words("evidence"),
+        path=reading.address(project, page.path),
+    )
+    return entry if page.kind == "rule" else _request(project, page, entry._replace(type="page", category="pages"))
 
 
 def _as_told(page: Page) -> str:
@@ -65,9 +90,9 @@ def _as_told(page: Page) -> str:
     return ". ".join(filter(None, (category, page.word("title"), rules.text_of(page))))
 
 
-def note_shown(project: Project, found: list[Json]) -> None:
-    """So that an agent cannot change what waits between the user's reading it and keeping it."""
-    shown = {entry["id"]: _mark(entry) for entry in found if entry["status"] == "waiting"}
+def note_shown(project: Project, found: list[Entry]) -> None:
+    """Remember what waits as the user saw it, so that an agent cannot change it before they keep it."""
+    shown = {entry.id: _mark(entry) for entry in found if entry.status == "waiting"}
     if shown != files.read_json(_shown_path(project)):
         with suppress(OSError, AimemError):
             files.write_json(_shown_path(project), shown)
@@ -77,62 +102,45 @@ def _shown_path(project: Project) -> str:
     return folders.data_path("state", "review", f"{project.id}.json")
 
 
-def _mark(entry: Json) -> str:
-    return digest(f"{entry.get('asks')} {entry['text']}")
+def _mark(entry: Entry) -> str:
+    return digest(f"{entry.asks} {entry.text}")
 
 
-def _require_unchanged(project: Project, page: Page) -> None:
-    entry = _entry(project, page) | ({} if page.kind == "rule" else _request(project, page))
-    if entry["status"] == "waiting" and files.read_json(_shown_path(project)).get(entry["id"]) not in (
-        None,
-        _mark(entry),
-    ):
+def _require_unchanged(project: Project, entry: Entry) -> None:
+    if entry.status == "waiting" and files.read_json(_shown_path(project)).get(entry.id) not in (None, _mark(entry)):
         raise AimemError(
             "that entry has changed since you were shown it, so it was not kept.\nRead it again in `aimem review`."
         )
 
 
-def _request(project: Project, page: Page) -> Json:
-    """`asks` says what keeping it does."""
+def _request(project: Project, page: Page, entry: Entry) -> Entry:
     if page.kind != "proposal":
         deeds = {"add": page.status == "waiting", "pin": page.asks_for_pin}
-        asks = (
-            f"{' and '.join(deed for deed, applies in deeds.items() if applies)} {reading.address(project, page.path)}"
-        )
-        return {"type": "page", "status": "waiting", "category": "pages", "asks": asks}
+        return entry._replace(status="waiting", asks=f"{' and '.join(filter(deeds.get, deeds))} {entry.path}")
     path, new = paths.original_of(page.path), guarding.proposed(page)
     old = reading.load(paths.folder_of(project), path)
     pins = {(False, True): " and pin", (True, False): " and unpin"}
     deed = "change" + pins.get((bool(old and old.pinned), new.pinned), "") if new else "delete"
-    return {
-        "type": "page",
-        "category": "pages",
-        "asks": f"{deed} {reading.address(project, path)}",
-        "text": _as_told(new or old or page),
-        "was": _as_told(old) if old and new else None,
-    }
+    was = _as_told(old) if old and new else None
+    return entry._replace(asks=f"{deed} {reading.address(project, path)}", text=_as_told(new or old or page), was=was)
 
 
-def flags(project: Project, root: str) -> Iterator[Json]:
+def flags(project: Project, root: str) -> Iterator[Flag]:
     """Likely contradictions, conflicts of a sync, and pages all of whose files are gone from the checkout."""
-    claims = [(entry["path"], entry["text"]) for entry in entries(project) if entry["status"] == "kept"]
+    claims = [(entry.path, entry.text) for entry in entries(project) if entry.status == "kept"]
     claims += [(page.path, page.title) for page in _pages(project, "decisions/")[-200:] if page.status not in INACTIVE]
     for (path, text), (other_path, other) in combinations(claims, 2):
         if similarity.may_conflict(text, other):
-            yield _flag("contradiction", path, f"may contradict {other_path}")
+            yield Flag("contradiction", path, f"may contradict {other_path}")
     folder = paths.folder_of(project)
     for path, _ in sorted(paths.walk(folder, paths.CONFLICTS, suffix="")):
         text = f"is the other side of a conflict in {paths.original_of(path)}. Merge it there, then delete it"
-        yield _flag("conflict", path, text)
-    others = catalogue.listed(project, f"kind NOT IN ('session', 'conflict') AND {ACTIVE} ORDER BY path")
+        yield Flag("conflict", path, text)
+    others = [entry for entry in catalogue.in_force(project) if entry.kind not in ("session", "conflict")]
     for page in filter(None, (reading.load(folder, entry.path) for entry in others)):
         named = _files_named(page)
         if root and named and not any(os.path.exists(os.path.join(root, os.path.expanduser(path))) for path in named):
-            yield _flag("files gone", page.path, f"names files that are gone: {', '.join(named[:3])}")
-
-
-def _flag(status: str, path: str, text: str) -> Json:
-    return {"type": "flag", "status": status, "path": path, "text": text}
+            yield Flag("files gone", page.path, f"names files that are gone: {', '.join(named[:3])}")
 
 
 def _files_named(page: Page) -> list[str]:
@@ -147,11 +155,11 @@ def decide(projects: list[Project], given: str, *, keep: bool, author: Author) -
         for page in (*_rules(project), *_requests(project)):
             by_id = len(given) >= 4 and paths.page_id(project, page.path).startswith(given)
             if by_id or given in (address := reading.address(project, page.path), address[:-3]):
-                text = rules.text_of(page) if page.kind == "rule" else str(_request(project, page)["asks"])
+                entry = _entry(project, page)
                 if keep:
-                    _require_unchanged(project, page)
+                    _require_unchanged(project, entry)
                 _apply_decision(project, page, keep=keep, author=author)
-                return text
+                return entry.asks or rules.text_of(page)
     raise AimemError(f"there is no entry {given[:80]!r}.\n`aimem review` lists them, with their ids.")
 
 

@@ -7,7 +7,7 @@ sticks.
 import re
 from collections.abc import Collection, Sequence
 
-from aimem import clock
+from aimem import clock, wording
 from aimem.errors import AimemError, UsageError
 from aimem.events import SHORT_ID, digest
 from aimem.learning import ageing, opposites, rule_signals, similarity
@@ -25,16 +25,6 @@ MAX_ENTRIES = 80
 WEAK_SESSIONS = 3
 CATEGORIES = ("preferences", "feedback", "rules", "known issues", "project notes")
 
-_BY_WORDING = (
-    (
-        "known issues",
-        r"\b(?:flaky|broken|known (?:issue|bug)|is slow|times out|leaks|instavel|quebrad[oa])\b|已知问题|不稳定",
-    ),
-    ("preferences", r"\b(?:prefer\w*|i like|i want|prefir[oa]|gosto)\b|喜欢|偏好"),
-    ("rules", r"\b(?:always|never|must|should|use|don't|do not|no|run|keep|write)\b"),
-    ("rules", r"\b(?:sempre|nunca|nao|us[ae]|dev\w+)\b|[要用别须禁]"),
-)
-
 
 def status_of(page: Page) -> str:
     """A rule that the user wrote by hand needs no status."""
@@ -46,7 +36,7 @@ def text_of(page: Page) -> str:
 
 
 def category_of(text: str) -> str:
-    return next((name for name, wording in _BY_WORDING if re.search(wording, plain(text))), "project notes")
+    return next((name for name, cue in wording.CATEGORIES if re.search(cue, plain(text))), "project notes")
 
 
 def learn(batch: PageBatch, finding: Finding, sightings: Sequence[Finding]) -> str:

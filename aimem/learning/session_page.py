@@ -4,28 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from aimem import clock, lessons, shell
-from aimem.events import SHORT_ID, Event, Json
+from aimem import clock, lessons, wording
+from aimem.events import SHORT_ID
 from aimem.learning.findings import Finding
-from aimem.text import clip, count, flat, relative, sentences, short_paths
+from aimem.session import Session, Status, Turn, changed_files
+from aimem.text import clip, count, flat, sentences, short_paths
 
 SUMMARY = "## Summary, by"
-_TYPES = (
-    (
-        "bugfix",
-        r"\b(?:fix\w*|bugs?|crash\w*|broken?|explod\w+|doesn't|not working|wrong|incorrect\w*|regress\w+|violat\w+"
-        r"|(?:issue|problem|cause) (?:was|is)|corrig\w+|consert\w+)\b|修复|报错",
-    ),
-    (
-        "refactor",
-        r"\b(?:refactor\w*|renam\w+|mov(?:e|ed)|extract\w*|clean\w*|port(?:ed)?|remov\w+|simplif\w+|refator\w+)\b|重构",
-    ),
-)
-_GO_AHEAD = (
-    r"(?i)(?:\W*(?:(?:y|yes|yeah|yep|ok|okay|sure|please|continue|proceed|go(?: on| ahead)?|carry on|keep going"
-    r"|do (?:it|that)(?: all)?|try again|sim|pode|continua|segue)\b|继续|好的|可以))+\W*"
-)
-_FILLER = r"(?i)\b(?:let me|let's|summar\w+)\b|^(?:everything|it builds|the build|all tests)\b"
 
 
 def summary_in(body: str) -> str:
@@ -39,164 +24,107 @@ def with_summary(body: str, summary: str) -> str:
     return "\n\n".join(filter(None, (lead, summary, rest)))
 
 
-def is_real(events: Sequence[Event]) -> bool:
-    """Not an empty session, nor a greeting."""
-    asked = sum(len(event.text.encode()) for event in events if event.is_request)
-    worked = any(event.kind == "tool_call" for event in events)
-    answered = any(event.is_reply for event in events)
-    return (asked > 0 and worked) or (asked >= 20 and answered)
-
-
-def goal(events: Sequence[Event]) -> Event:
-    requests = [event for event in events if event.is_request]
-    return next((event for event in requests if shell.is_substantial(event)), requests[0])
-
-
 def cite(text: str, evidence: str) -> str:
     """Stored text must not turn into a link or an image where the page is rendered."""
     return f"{flat(text).replace('[[', '[ [').replace('](', '] (')} `{evidence[:SHORT_ID]}`"
 
 
-def render(
-    events: Sequence[Event], found: Sequence[Finding], links: Sequence[str], root: str, *, active: bool
-) -> tuple[Json, str]:
-    first = events[0]
-    last = events[-1]
-    request = goal(events)
-    todos = shell.open_todos(events)
-    unanswered = shell.unanswered(events)
-    failing = [
-        failure
-        for failure in shell.failures(events, root)
-        if not failure.passed and shell.error_line(failure.result.text)
-    ]
-    in_last_turn = max(event.time for event in events if event.is_request)
-    unresolved = [failure for failure in failing if failure.result.time >= in_last_turn]
-    status = "paused" if todos or unanswered or unresolved else "done"
-    if active:
-        status = "active"
-    todo_list = next((event for event in reversed(events) if event.action == "todo"), last)
-    changed = shell.changed_files(events, root)
+def render(session: Session, own: Session, found: Sequence[Finding], links: Sequence[str], status: Status) -> str:
+    """The page's body. A fork's goal and what is open are the whole session's; the work is only its `own`."""
+    goal, reply, todos = session.goal, session.last_reply, session.todo_list
     sections = {
-        "Request": [cite(clip(flat(request.text), 600), request.id)],
-        "Investigated": _investigated(events, changed, root),
-        "Learned": _learned(events, found),
-        "Completed": _completed(events, root),
-        "Failed attempts": _failed(events, failing[-4:], root),
+        "Request": [cite(clip(flat(goal.text), 600), goal.id)] if goal else [],
+        "Investigated": _investigated(own),
+        "Learned": _learned(own, found),
+        "Completed": _completed(own),
+        "Failed attempts": _failed(own),
         "Open": [
-            *(cite(f"Unanswered: {clip(flat(event.text), 300)}", event.id) for event in unanswered[:1]),
-            *(
-                cite(f"`{clip(failure.command, 80)}` was still failing at the end", failure.result.id)
-                for failure in unresolved[-3:]
-            ),
-            *(cite(f"[ ] {todo}", todo_list.id) for todo in todos[:15]),
+            *(cite(text, event.id) for text, event in session.loose_ends),
+            *(cite(f"[ ] {todo}", todos.id) for todo in session.todos[:15] if todos),
         ],
-        "Files changed": _most_edited(events, changed, root),
+        "Last reply": [cite(clip(flat(reply.text), 300), reply.id)] if reply else [],
+        "Files changed": _most_edited(own),
         "See also": [f"[[{path[:-3]}]]" for path in links],
-        "Log": _log(events),
+        "Log": _log(own),
     }
+    first, last = own.work[0], own.work[-1]
     span = f"{clock.short(first.time)} to {clock.short(last.time)}"
     lines = [f"{last.harness}, {span}. **{status.capitalize()}.** `aimem show ID` prints the event behind each line."]
     lines += [
         f"\n## {title}\n" + "\n".join(f"- {item}" for item in items) for title, items in sections.items() if items
     ]
-    title = clip(flat(next(iter(sentences(request.text)), request.text)), 80)
-    fields = {"title": title, "status": status, "session_id": last.session, "agent": last.harness, "tier": "episodic"}
-    return fields, "\n".join(lines)
+    return "\n".join(lines)
 
 
-def _most_edited(events: Sequence[Event], changed: Sequence[str], root: str) -> list[str]:
-    edits = Counter(relative(path, root) for event in events if event.action == "edit" for path in event.files)
-    listed = ", ".join(f"`{flat(path)}`" for path in sorted(changed, key=lambda path: -edits[path])[:40])
+def _most_edited(session: Session) -> list[str]:
+    edits = Counter(path for step in session.steps if step.call.action == "edit" for path in step.files)
+    listed = ", ".join(f"`{flat(path)}`" for path in sorted(session.changed_files, key=lambda path: -edits[path])[:40])
     return [listed] if listed else []
 
 
-def _failed(events: Sequence[Event], failing: Sequence[shell.Failure], root: str) -> list[str]:
-    lines = [cite(clip(lesson.text, 300), lesson.event.id) for lesson in _best(events, 5, abandoned=True)]
-    for failure in failing:
-        error = clip(relative(shell.error_line(failure.result.text), root), 160)
-        lines.append(cite(f"`{clip(failure.command, 80)}`: {error}", failure.result.id))
-    return lines
+def _failed(session: Session) -> list[str]:
+    lines = [cite(clip(lesson.text, 300), lesson.event.id) for lesson in _best(session, 5, abandoned=True)]
+    failing = [failure for failure in session.failures if not failure.passed_later and failure.step.error]
+    return lines + [cite(f"`{clip(f.step.command, 80)}`: {clip(f.step.error, 160)}", f.result.id) for f in failing[-4:]]
 
 
-def _best(events: Sequence[Event], most: int, *, abandoned: bool) -> list[lessons.Lesson]:
-    found = [lesson for lesson in lessons.find(events) if lessons.is_abandonment(lesson.text) == abandoned]
+def _best(session: Session, most: int, *, abandoned: bool) -> list[lessons.Lesson]:
+    found = [lesson for lesson in lessons.find(session.work) if lessons.is_abandonment(lesson.text) == abandoned]
     return sorted(sorted(found, key=lambda lesson: -lesson.score)[:most], key=lambda lesson: lesson.event.time)
 
 
-def _investigated(events: Sequence[Event], changed: Sequence[str], root: str) -> list[str]:
-    read = {relative(path, root): event for event in reversed(events) if event.action == "read" for path in event.files}
-    only_read = [
-        cite(f"`{path}`", event.id)
-        for path, event in reversed(read.items())
-        if path not in changed and not path.endswith(".png")
-    ]
-    return only_read[:8]
+def _investigated(session: Session) -> list[str]:
+    read = {path: step.call for step in reversed(session.steps) if step.call.action == "read" for path in step.files}
+    only_read = [path for path in reversed(read) if path not in session.changed_files and not path.endswith(".png")]
+    return [cite(f"`{path}`", read[path].id) for path in only_read[:8]]
 
 
-def _learned(events: Sequence[Event], found: Sequence[Finding]) -> list[str]:
-    wording: dict[str, Callable[[Finding], str]] = {
+def _learned(session: Session, found: Sequence[Finding]) -> list[str]:
+    phrasing: dict[str, Callable[[Finding], str]] = {
         "decision": lambda f: f"**decision** {f.text}, {f.detail[0]}",
         "gotcha": lambda f: f"**bugfix** {clip(f.text, 160)}: {f.detail[1]}",
         "strong": lambda f: f"**rule** {f.text}",
         "correction": lambda f: f"**rule** {f.text}",
     }
-    lines = [cite(wording[finding.kind](finding), finding.evidence) for finding in found if finding.kind in wording]
+    lines = [cite(phrasing[finding.kind](finding), finding.evidence) for finding in found if finding.kind in phrasing]
     told = {finding.evidence for finding in found}
-    discoveries = [lesson for lesson in _best(events, 5, abandoned=False) if lesson.event.id[:SHORT_ID] not in told]
+    discoveries = [lesson for lesson in _best(session, 5, abandoned=False) if lesson.event.id[:SHORT_ID] not in told]
     return [*lines[:12], *(cite(f"**discovery** {clip(lesson.text, 300)}", lesson.event.id) for lesson in discoveries)]
 
 
-def _turns(events: Sequence[Event]) -> list[Sequence[Event]]:
-    """The work after a bare "continue" belongs to the request before it."""
-    starts = [at for at, event in enumerate(events) if event.is_request]
-    turns: list[list[Event]] = []
-    for start, end in zip(starts, [*starts[1:], len(events)], strict=True):
-        turn = events[start:end]
-        goes_on = len(turn[0].text) < 40 and re.fullmatch(_GO_AHEAD, turn[0].text)
-        if turns and goes_on and any(event.kind == "tool_call" for event in turn):
-            turns[-1] += turn
-        else:
-            turns.append(list(turn))
-    return list(turns)
-
-
-def _largest(
-    turns: Sequence[Sequence[Event]], most: int, size: Callable[[Sequence[Event]], int]
-) -> list[Sequence[Event]]:
+def _largest(turns: Sequence[Turn], most: int, size: Callable[[Turn], int]) -> list[Turn]:
     return [turns[at] for at in sorted(sorted(range(len(turns)), key=lambda at: -size(turns[at]))[:most])]
 
 
-def _asked(turn: Sequence[Event], limit: int) -> str:
-    return clip(short_paths(flat(turn[0].text[:2000])), limit)
+def _asked(turn: Turn, limit: int) -> str:
+    return clip(short_paths(flat(turn.events[0].text[:2000])), limit)
 
 
-def _completed(events: Sequence[Event], root: str) -> list[str]:
-    """The turns that changed the most and ended in a reply: what was asked, and the agent's closing words."""
-    turns = _turns(events)
-    done = [turn for turn in turns if turn[-1].is_reply and (len(turns) <= 3 or shell.changed_files(turn, root))]
-    lines = []
-    for turn in _largest(
-        done, 10, lambda turn: 3 * len(shell.changed_files(turn, root)) + sum(e.action == "edit" for e in turn)
-    ):
-        said = [s for s in sentences(turn[-1].text) if len(s) > 15 and s[-1] not in "?？" and not re.search(_FILLER, s)]
-        text = re.sub(r"([:.]);", r"\1", "; ".join(said[:3]) or turn[-1].text).rstrip(":")
-        words = f"{turn[0].text[:300]} {text}".lower()
-        kind = next((name for name, cue in _TYPES if re.search(cue, words)), "feature")
-        asked = f"“{_asked(turn, 90)}” " if len(turns) > 1 and len(turn[0].text) > 20 else ""
-        lines.append(
-            cite(
-                f"**{kind if shell.changed_files(turn, root) else 'discovery'}** {asked}{clip(flat(text), 200)}",
-                turn[-1].id,
-            )
-        )
+def _completed(session: Session) -> list[str]:
+    """The tasks that changed the most and ended in a reply: what was asked, and the agent's closing words."""
+
+    def size(task: Turn) -> int:
+        return 3 * len(changed_files(task.steps)) + sum(step.call.action == "edit" for step in task.steps)
+
+    tasks, lines = session.tasks, []
+    done = [task for task in tasks if task.reply and (len(tasks) <= 3 or changed_files(task.steps))]
+    for task in _largest(done, 10, size):
+        request, reply = task.events[0], task.replies[-1]
+        said = [s for s in sentences(reply.text) if len(s) > 15 and s[-1] not in "?？"]
+        said = [sentence for sentence in said if not re.search(wording.SMALL_TALK, sentence)]
+        text = re.sub(r"([:.]);", r"\1", "; ".join(said[:3]) or reply.text).rstrip(":")
+        words = f"{request.text[:300]} {text}".lower()
+        kind = next((name for name, cue in wording.KINDS_OF_WORK if re.search(cue, words)), "feature")
+        kind = kind if changed_files(task.steps) else "discovery"
+        asked = f"“{_asked(task, 90)}” " if len(tasks) > 1 and len(request.text) > 20 else ""
+        lines.append(cite(f"**{kind}** {asked}{clip(flat(text), 200)}", reply.id))
     return lines
 
 
-def _log(events: Sequence[Event]) -> list[str]:
+def _log(session: Session) -> list[str]:
     """The requests that led to the most work."""
-    turns = _turns(events)
-    return [
-        cite(f"{clock.short(turn[0].time)[11:]} {_asked(turn, 100)} ({count(len(turn) - 1, 'event')})", turn[0].id)
-        for turn in _largest(turns, 10, len)
-    ]
+    lines = []
+    for task in _largest(session.tasks, 10, lambda task: len(task.events)):
+        request, events = task.events[0], count(len(task.events) - 1, "event")
+        lines.append(cite(f"{clock.short(request.time)[11:]} {_asked(task, 100)} ({events})", request.id))
+    return lines

@@ -15,10 +15,6 @@ _EMPTY = frozenset(
     actually switch everything everywhere package manager""".split()
 )
 _EMPTY_CHINESE = "以后|今后|从现在开始|记住|这个项目|项目|统一|一律|永远|不要|禁止|必须|使用|改用|[都用别请的了里]"
-_REJECTS = (
-    r"\b(?:instead of|rather than|over|but not|and not|, ?not|, ?never|, ?no|em vez d[eoa]"
-    r"|ao inves d[eoa]|, ?(?:e )?nao)\b|而不是|,(?:不要|别|不)"
-)
 
 
 @lru_cache(maxsize=4096)
@@ -36,14 +32,13 @@ def overlap(one: frozenset[str], other: frozenset[str]) -> float:
 @lru_cache(maxsize=4096)
 def _stance(rule: str) -> tuple[frozenset[str], frozenset[str]]:
     """What a rule is for, and what it is against."""
-    # A "No," at the start answers, and forbids nothing.
-    text = re.sub(r"^\W*(?:no|nope|nao|不对|不) ?[,.!:] ?", "", plain(rule))
+    text = re.sub(wording.ANSWER_NO, "", plain(rule))
     if re.search(r"\b(?:without|unless|until|sem)\b|除非", text):  # "Never X without Y" asks for Y.
         return terms(text), frozenset()
-    if re.search(wording.NEGATION, re.split(_REJECTS, text)[0]):
+    if re.search(wording.NEGATION, re.split(wording.REJECTS, text)[0]):
         against, *wanted = re.split(r"[,;.] ?(?=(?:we |always )?us[ea]\b|用|改用)", text, maxsplit=1)
         return terms(" ".join(wanted)), terms(against)
-    wanted_text, *unwanted = re.split(_REJECTS, text, maxsplit=1)
+    wanted_text, *unwanted = re.split(wording.REJECTS, text, maxsplit=1)
     return terms(wanted_text), terms(" ".join(unwanted))
 
 

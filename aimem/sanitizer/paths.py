@@ -7,9 +7,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from aimem.events import Draft
-from aimem.store.checkout import Checkout
 from aimem.system import folders, settings_files, settings_tables
-from aimem.system.settings import Capture
+from aimem.system.settings import Capture, Checkout
 from aimem.system.settings_files import SettingsError
 
 

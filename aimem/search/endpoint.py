@@ -50,11 +50,10 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 
 
 def key_for(purpose: Purpose, url: str, variable: str) -> str:
-    """A provider's usual variable is used only for that provider's own address."""
+    """The API key, from its file or the environment. A provider's usual variable serves only its own address."""
     variable = variable or next((name for start, name in _OWN_KEYS.items() if url.startswith(start)), "")
-    return (files.read_text(f"{folders.config_dir()}/{purpose}-key") or os.environ.get(variable, "")).strip(
-        "\ufeff \r\n"
-    )
+    path = f"{folders.config_dir()}/{purpose}-key"
+    return (files.decode(files.read_bytes(path), path) or os.environ.get(variable, "")).strip()
 
 
 def post(

@@ -7,16 +7,19 @@ from aimem.events import SHORT_ID, Event
 from aimem.search import snippets
 from aimem.search.hits import Hit
 from aimem.text import clip, defuse, flat, strip_controls, token_count
+from aimem.wiki.reading import address
 
 
-def hits(found: Sequence[Hit], *, colour: bool = False, projects: bool = False) -> str:
+def hits(listed: Sequence[Hit], *, colour: bool = False, projects: bool = False) -> str:
     lines = []
-    for hit in found:
-        fields, id_ = hit.fields, hit.fields["id"][:SHORT_ID]
-        where = fields.get("path") or f"{fields['harness']} {fields['session'][:13]}"
+    for hit in listed:
+        found, id_ = hit.found, hit.found.id[:SHORT_ID]
+        where = (
+            f"{found.harness} {found.session[:13]}" if isinstance(found, Event) else address(hit.project, found.path)
+        )
         if projects:
             where = f"{hit.project.name}  {where}"
-        heading = strip_controls(f"{clock.short(fields['time'])}  {where}  {hit.title}  ~{hit.tokens} tokens")
+        heading = strip_controls(f"{clock.short(hit.time)}  {where}  {hit.title}  ~{hit.tokens} tokens")
         if colour:
             lines.append(f"\x1b[36m{id_}\x1b[0m  \x1b[2m{heading}\x1b[0m\n  > {snippets.highlighted(hit.snippet)}")
         else:

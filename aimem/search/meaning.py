@@ -1,20 +1,19 @@
 """Search by meaning: pages are found by their vectors, and the best sessions are reranked."""
 
-import json
 from collections import defaultdict
-from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
 
 from aimem.search import embeddings
 from aimem.search.embeddings import Vectors
-from aimem.search.ranking import Restriction
+from aimem.search.ranking import Ranked
 from aimem.store import queries, rows
 from aimem.store.database import Index
+from aimem.store.matching import Matcher
 from aimem.store.rows import SESSION_SHIFT
 from aimem.system.settings import Embeddings
-from aimem.wiki import page_index, paths
+from aimem.wiki import catalogue, page_index, paths
 from aimem.wiki import reading as wiki
 
 WEIGHT = 1.5  # Of a cosine, beside a best lexical score of 1.
@@ -24,16 +23,12 @@ PAGES_A_SEARCH = 40
 _SECTIONS = 12
 _REQUESTS = 3
 
-Ranked = list[tuple[float, int]]
 
-
-def embed_pages(index: Index, settings: Embeddings, limit: int = -1) -> int:
-    """Those that have no vectors yet; a session's by its start alone. Gives how many others are left."""
+def embed_pages(index: Index, settings: Embeddings, limit: int | None = None) -> int:
+    """Embed the pages that have no vectors yet, a session's by its start alone. Returns how many others are left."""
     embed = embeddings.load(settings)
     folder = paths.folder_of(index.project)
-    lacking = "number NOT IN (SELECT page FROM vectors WHERE model = ?)"
-    order = "ORDER BY kind = 'session', updated DESC LIMIT ?"
-    wanted = [] if index.read_only else page_index.entries(index, f"{lacking} {order}", settings.identity, limit)
+    wanted = [] if index.read_only else catalogue.without_vectors(index, settings.identity)[:limit]
     for start in range(0, len(wanted), 16):
         loaded = {entry: wiki.load(folder, entry.path) for entry in wanted[start : start + 16]}
         texts = [
@@ -41,20 +36,13 @@ def embed_pages(index: Index, settings: Embeddings, limit: int = -1) -> int:
             for entry, page in loaded.items()
             for section in page_index.sections(page.body if page else "")[: 1 if entry.kind == "session" else _SECTIONS]
         ]
-        vectors = embed([text for _, text in texts])
-        with index.transaction():
-            index.db.executemany("DELETE FROM vectors WHERE page = ?", [[entry.number] for entry in loaded])
-            index.db.executemany(
-                "INSERT INTO vectors SELECT number, ?, ? FROM pages WHERE number = ? AND updated = ?",
-                [
-                    (settings.identity, v.astype(np.float16).tobytes(), e.number, e.updated)
-                    for (e, _), v in zip(texts, vectors, strict=True)
-                ],
-            )
-    return len(page_index.entries(index, f"{lacking} AND kind != 'session'", settings.identity))
+        vectors = embed([text for _, text in texts]).astype(np.float16)
+        made = [(entry, vector.tobytes()) for (entry, _), vector in zip(texts, vectors, strict=True)]
+        catalogue.store_vectors(index, settings.identity, made)
+    return sum(entry.kind != "session" for entry in catalogue.without_vectors(index, settings.identity))
 
 
-def rerank(index: Index, settings: Embeddings, question: str, ranked: Ranked, restriction: Restriction) -> Ranked:
+def rerank(index: Index, settings: Embeddings, question: str, ranked: Ranked, matcher: Matcher) -> Ranked:
     top = ranked[0][0] if ranked else 1.0
     best = dict[int, float]()
     matched: dict[int, list[int]] = defaultdict(list)
@@ -77,7 +65,7 @@ def rerank(index: Index, settings: Embeddings, question: str, ranked: Ranked, re
     factors = {number: 1 + bonus.get(number, 0) / (score or 1) for number, score in best.items()}
     reranked = [(score * factors[row >> SESSION_SHIFT], row) for score, row in ranked]
     unworded = [rows.span_of(number)[0] for number, cosine in cosines.items() if number not in best and cosine >= LEAST]
-    reranked += [(bonus[row >> SESSION_SHIFT], row) for row in _allowed(index, unworded, restriction)]
+    reranked += [(bonus[row >> SESSION_SHIFT], row) for row in matcher.allowed(unworded)]
     return sorted(reranked, reverse=True)
 
 
@@ -86,15 +74,9 @@ def _is_request(row: int) -> bool:
 
 
 def _page_cosines(index: Index, settings: Embeddings, question: Vectors) -> dict[int, float]:
-    select = "SELECT page, vector FROM vectors WHERE model = ? AND length(vector) = ?"
-    stored = index.db.execute(select, [settings.identity, 2 * len(question)]).fetchall()
+    stored = catalogue.vectors(index, settings.identity, 2 * len(question))
     matrix = np.frombuffer(b"".join(vector for _, vector in stored), np.float16).reshape(-1, len(question))
     cosines: dict[int, float] = defaultdict(float)
     for (number, _), cosine in zip(stored, matrix.astype(np.float32) @ question, strict=True):
         cosines[number] = max(cosines[number], float(cosine))
     return cosines
-
-
-def _allowed(index: Index, candidates: Sequence[int], restriction: Restriction) -> list[int]:
-    select = f"SELECT rowid FROM (SELECT value AS rowid FROM json_each(?)) WHERE {restriction.condition}"
-    return [row for (row,) in index.db.execute(select, [json.dumps(candidates), *restriction.values])]

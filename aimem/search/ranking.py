@@ -4,7 +4,6 @@ Rare terms are scored everywhere. Common ones are scored only in the sessions th
 bounds the work without favouring new events over old.
 """
 
-import json
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,8 +15,9 @@ from aimem import clock
 from aimem.search import dates
 from aimem.search.dates import Window
 from aimem.search.query import Query, Term
-from aimem.store import rows
+from aimem.store import queries, rows
 from aimem.store.database import Index
+from aimem.store.matching import Matcher
 from aimem.store.rows import SESSION_SHIFT, STEP
 
 # By a row's class: what the user said, what the agent said, a tool call, a tool's output.
@@ -38,11 +38,7 @@ _CANDIDATE_SESSIONS = 150
 _CANDIDATE_ROWS = 1_500
 
 
-class Restriction(NamedTuple):
-    """An SQL condition on `rowid`, with its values."""
-
-    condition: str = "1"
-    values: tuple[object, ...] = ()
+Ranked = list[tuple[float, int]]  # Scores and rows, best first.
 
 
 class Weighed(NamedTuple):
@@ -52,19 +48,18 @@ class Weighed(NamedTuple):
 
 
 class Ranking(NamedTuple):
-    rows: list[tuple[float, int]]  # Best first.
+    rows: Ranked
     terms: list[Weighed]
     best: float  # The raw score of the best row, to which the others are relative.
 
 
-def rank(index: Index, query: Query, restriction: Restriction, limit: int) -> Ranking:
-    select = "SELECT coalesce(sum(texts), 0) + (SELECT count(*) FROM parts) FROM segments"
-    (total,) = index.db.execute(select).fetchone()
-    terms = [_weigh(index, term, total) for term in query.terms]
+def rank(index: Index, query: Query, matcher: Matcher, limit: int) -> Ranking:
+    total = matcher.total()
+    terms = [_weigh(matcher, term, total) for term in query.terms]
     if any(weighed.matches for weighed in terms):  # A lone word that is nowhere stays not found.
-        terms = [_respelled(index, weighed, total) for weighed in terms]
+        terms = [_respelled(matcher, weighed, total) for weighed in terms]
     terms.sort(key=lambda weighed: weighed.matches)
-    scores = _Scores(index, total, restriction, ERROR_WEIGHTS if query.is_error else ROLE_WEIGHTS)
+    scores = _Scores(matcher, total, ERROR_WEIGHTS if query.is_error else ROLE_WEIGHTS)
     scores.gather([weighed for weighed in terms if weighed.matches], limit)
     ranked, best = _combine(scores, sum(weighed.worth for weighed in terms), limit)
     if window := window_in(index, query):
@@ -74,13 +69,13 @@ def rank(index: Index, query: Query, restriction: Restriction, limit: int) -> Ra
 
 def window_in(index: Index, query: Query) -> Window | None:
     """Back from a break, "yesterday" or "in March" counts from the project's last day of work."""
-    last = query.window and index.db.execute("SELECT max(last) FROM sessions").fetchone()[0]
+    last = query.window and max(queries.last_times(index).values(), default="")
     if query.window and last and last < query.window.start:
         return dates.window(query.window.phrase, date.fromtimestamp(clock.to_seconds(last)))
     return query.window
 
 
-def _respelled(index: Index, weighed: Weighed, total: int) -> Weighed:
+def _respelled(matcher: Matcher, weighed: Weighed, total: int) -> Weighed:
     """A word that is nowhere may be a slip: two letters swapped, or one too many."""
     word = weighed.term.stems[0]
     if weighed.matches or weighed.term.quoted or not (word.isascii() and word.isalpha() and 6 <= len(word) <= 20):
@@ -90,19 +85,18 @@ def _respelled(index: Index, weighed: Weighed, total: int) -> Weighed:
         for at in range(1, len(word) - 1)
         for rest in (word[at + 1 :], word[at + 1] + word[at] + word[at + 2 :])
     }
-    tried = (_weigh(index, Term(f'"{slip}"', weighed.term.weight * 0.8, (slip,)), total) for slip in sorted(slips))
+    tried = (_weigh(matcher, Term(f'"{slip}"', weighed.term.weight * 0.8, (slip,)), total) for slip in sorted(slips))
     return max([weighed, *tried], key=lambda one: one.matches)
 
 
-def _weigh(index: Index, term: Term, total: int) -> Weighed:
-    (matches,) = index.db.execute("SELECT count(*) FROM words WHERE words MATCH ?", [term.match]).fetchone()
+def _weigh(matcher: Matcher, term: Term, total: int) -> Weighed:
+    matches = matcher.count(term.match)
     return Weighed(term, matches, term.weight * math.log(1 + (total - matches + 0.5) / (matches + 0.5)))
 
 
 class _Scores:
-    def __init__(self, index: Index, total: int, restriction: Restriction, weights: Sequence[float]) -> None:
-        self.db, self.total, self.restriction, self.weights = index.db, total, restriction, weights
-        self.matching = f"words WHERE words MATCH ? AND {restriction.condition}"
+    def __init__(self, matcher: Matcher, total: int, weights: Sequence[float]) -> None:
+        self.matcher, self.total, self.weights = matcher, total, weights
         self.rows: dict[int, float] = defaultdict(float)
         self.matched: dict[int, float] = defaultdict(float)  # For each row, the worth of the terms that it holds.
         self.sessions: dict[int, float] = defaultdict(float)  # For each, every term's best score in it, summed.
@@ -122,21 +116,14 @@ class _Scores:
         sessions = set(nlargest(wanted, self.sessions, key=self.sessions.__getitem__))
         # A row that holds several common terms may be the answer, though no rare term puts its session ahead.
         together = " AND ".join(f"({weighed.term.match})" for weighed in terms[-max(2, len(later)) :])
-        select = f"SELECT rowid >> {SESSION_SHIFT} FROM {self.matching} ORDER BY bm25(words) LIMIT ?"
         for match in (together, later[0].term.match):
             if len(sessions) < wanted or (match is together and len(later) > 1):
-                found = self.db.execute(select, [match, *self.restriction.values, 10 * wanted])
-                sessions.update(list(dict.fromkeys(number for (number,) in found))[:wanted])
+                sessions.update(self.matcher.best_sessions(match, wanted))
         for weighed in later:
             self._add(weighed, sessions)
 
     def _add(self, weighed: Weighed, sessions: set[int] | None) -> None:
-        select = f"SELECT rowid, bm25(words) AS score FROM {self.matching}"
-        values = [weighed.term.match, *self.restriction.values]
-        if sessions is not None:
-            select += f" AND rowid >> {SESSION_SHIFT} IN (SELECT value FROM json_each(?))"
-            values.append(json.dumps(list(sessions)))
-        found = self.db.execute(select, values).fetchall()
+        found = self.matcher.scores(weighed.term.match, sessions)
         if not found:
             return
         # FTS5's own rarity is nil for a term in half the rows, as most are in a young project. Ours replaces it.
@@ -156,7 +143,7 @@ class _Scores:
                 self.quoted[row] += 1
 
 
-def _combine(scores: _Scores, whole: float, limit: int) -> tuple[list[tuple[float, int]], float]:
+def _combine(scores: _Scores, whole: float, limit: int) -> tuple[Ranked, float]:
     if not scores.rows:
         return [], 0.0
     by_place = {row >> rows.CLASS_BITS: score for row, score in scores.rows.items()}
@@ -185,17 +172,14 @@ def _combine(scores: _Scores, whole: float, limit: int) -> tuple[list[tuple[floa
     ], best
 
 
-def _favour_window(index: Index, ranked: list[tuple[float, int]], window: Window) -> list[tuple[float, int]]:
+def _favour_window(index: Index, ranked: Ranked, window: Window) -> Ranked:
     after = clock.from_seconds(clock.to_seconds(window.end) + DAYS_AFTER * 86400)
-    select = (
-        "SELECT row, iif(time < ?, 1, 0.5) FROM json_each(?) j CROSS JOIN events ON row = j.value "
-        "WHERE time BETWEEN ? AND ?"
-    )
-    share = dict(index.db.execute(select, [window.end, json.dumps([row for _, row in ranked]), window.start, after]))
+    times = queries.times_within(index, [row for _, row in ranked], window.start, after)
+    share = {row: 1 if time < window.end else 0.5 for row, time in times.items()}
     return [(score * (1 + DATE_BONUS * share.get(row, 0)), row) for score, row in ranked]
 
 
-def _spread(ranked: list[tuple[float, int]], quoted: dict[int, int]) -> list[tuple[float, int]]:
+def _spread(ranked: Ranked, quoted: dict[int, int]) -> Ranked:
     """Rows with the quoted phrases come before all others."""
     seen: dict[int, int] = defaultdict(int)
     spread = []

@@ -17,6 +17,7 @@ from aimem.events import Json
 from aimem.serve import git_http, views
 from aimem.serve.guard import Refusal
 from aimem.serve.mcp_http import Bridge
+from aimem.serve.status import as_json
 from aimem.system.files import parse_object
 
 
@@ -25,7 +26,7 @@ def application(bridge: Bridge) -> Starlette:
 
     def status(_: views.Given) -> Json:
         with turn:
-            return monitor.snapshot()
+            return as_json(monitor)
 
     async def refuse(_: Request, refusal: Exception) -> Response:
         assert isinstance(refusal, Refusal)

@@ -8,10 +8,10 @@ from functools import partial
 import trio
 from trio_websocket import WebSocketConnection, wrap_server_stream
 
-from aimem.capture.usage_monitor import POLL_SECONDS
 from aimem.errors import AimemError
 from aimem.events import Json
 from aimem.serve.access import Access
+from aimem.serve.status import POLL_SECONDS
 from aimem.system import screen
 
 BACKLOG = 64  # Snapshots that a client may fall behind before it is dropped.
@@ -54,7 +54,7 @@ class Feed:
                 async with trio.open_nursery() as nursery:
                     nursery.cancel_scope.relative_deadline = _HANDSHAKE_SECONDS
                     request = await wrap_server_stream(nursery, stream, max_message_size=1024)
-                    host = request._event.host  # The one header that the library leaves out of `headers`.
+                    host = request._event.host  # The library leaves it out of `headers`, and gives no other way.
                     if status := self._access.refusal(host, request.path, request.headers):
                         await request.reject(status)
                     else:

@@ -3,18 +3,18 @@
 from functools import partial
 
 from aimem import clock, transcript
+from aimem.capture import live
 from aimem.capture.catch_up import read_project
 from aimem.events import SHORT_ID, Event, Json
 from aimem.search import lookup, searching
 from aimem.search.hits import Hit
 from aimem.serve import mcp_reach
-from aimem.store import queries, registry, scope
+from aimem.store import queries, registry, scope, sessions
 from aimem.store.database import Index
 from aimem.store.scope import Scope
 from aimem.text import clip, defuse, flat, token_count
 from aimem.wiki import author, catalogue, guarding
 from aimem.wiki import reading as wiki
-from aimem.wiki.page_index import ACTIVE
 
 _MOST = 100
 _PAGE_CHARS = 24_000
@@ -56,14 +56,10 @@ def memory_query(given: Json) -> Json:
 
 
 def _hit(hit: Hit, here: Scope) -> Json:
-    found: Json = {
-        **{name: hit.fields[name] for name in ("type", "path", "harness", "session", "undone") if name in hit.fields},
-        "id": hit.fields["id"][:SHORT_ID],
-        "time": hit.fields["time"][:16] + "Z",
-        "title": defuse(hit.title),
-        "tokens": hit.tokens,
-        "snippet": defuse(hit.snippet.text),
-    }
+    fields = hit.to_json()
+    found: Json = {name: fields[name] for name in ("type", "path", "harness", "session", "undone") if name in fields}
+    found |= {"id": hit.found.id[:SHORT_ID], "time": hit.time[:16] + "Z", "title": defuse(hit.title)}
+    found |= {"tokens": hit.tokens, "snippet": defuse(hit.snippet.text)}
     return found if hit.project == here.project else {**found, "project": hit.project.name}
 
 
@@ -99,7 +95,7 @@ def memory_get(given: Json) -> Json:
 def memory_recent(given: Json) -> Json:
     here, limit = _scope(given), _limit(given)
     projects = searching.projects_for(here, False if given.get("project") else None)
-    sessions = [line for project in projects for line in read_project(project, partial(_recent, limit=limit))]
+    listed = [line for project in projects for line in read_project(project, partial(_recent, limit=limit))]
     pages = [
         {
             "path": wiki.address(project, entry.path),
@@ -107,40 +103,40 @@ def memory_recent(given: Json) -> Json:
             "time": clock.from_seconds(entry.updated),
         }
         for project in projects
-        for entry in catalogue.listed(project, f"kind != 'session' AND {ACTIVE} ORDER BY updated DESC LIMIT ?", limit)
+        for entry in catalogue.recent(project, limit)
     ]
     return {
         "project": here.name,
         "note": EVIDENCE,
         "pages": sorted(pages, key=lambda page: page["time"], reverse=True)[:limit],
-        "sessions": sorted(sessions, key=lambda s: s["time"], reverse=True)[:limit],
+        "sessions": sorted(listed, key=lambda s: s["time"], reverse=True)[:limit],
     }
 
 
 def _recent(index: Index, limit: int) -> list[Json]:
-    return [
-        {
-            "project": index.project.name,
-            **session.key._asdict(),
-            "time": session.last,
-            "events": session.events,
-            **{name: clip(flat(event.text), 200) for name, event in lookup.ends(index, session).items()},
-        }
-        for session in queries.newest_sessions(index, limit)
-    ]
+    here = scope.current()
+    root = (here if index.project == here.project else scope.of_project(index.project)).checkout.root
+    active, lines = live.in_progress(index.project), []
+    for row in queries.newest_sessions(index, limit):
+        summary = sessions.summary(index, row, root)
+        line = {"project": index.project.name, **row.key._asdict(), "time": row.last, "events": row.events}
+        said = {"title": summary.title, "first_request": summary.goal, "last_reply": summary.last_reply}
+        status = "active" if row.key in active else summary.status
+        lines.append({**line, **{name: text for name, text in said.items() if text}, "status": status})
+    return lines
 
 
 def memory_status(given: Json) -> Json:
     here = scope.current()
-    sessions = read_project(here.project, partial(queries.newest_sessions, limit=-1)) if here.project else []
+    listed = read_project(here.project, partial(queries.newest_sessions, limit=-1)) if here.project else []
     return {
         "project": here.name,
         "workspace": here.project.workspace if here.project else here.checkout.workspace,
         "workstream": here.workstream.name if here.workstream else None,
-        "pages": len(catalogue.listed(here.project, ACTIVE)) if here.project else 0,
-        "sessions": len(sessions),
-        "events": sum(session.events for session in sessions),
-        "harnesses": sorted({session.key.harness for session in sessions}),
-        "last_event": sessions[0].last if sessions else None,
+        "pages": len(catalogue.in_force(here.project)) if here.project else 0,
+        "sessions": len(listed),
+        "events": sum(session.events for session in listed),
+        "harnesses": sorted({session.key.harness for session in listed}),
+        "last_event": listed[0].last if sessions else None,
         **_elsewhere(here),
     }

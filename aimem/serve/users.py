@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from aimem import records
 from aimem.errors import UsageError
 from aimem.serve.access import same
+from aimem.shapes import mapping
 from aimem.system import files, folders, locks
 
 
@@ -26,10 +28,10 @@ def _path() -> str:
 
 
 def every() -> dict[str, User]:
-    stored = files.read_json(_path())
-    return {
-        name: User(name, str(one.get("token_hash", "")), dict(one.get("access", {}))) for name, one in stored.items()
-    }
+    stored = (
+        {"token_hash": "", "access": {}, **mapping(one), "name": name} for name, one in files.read_json(_path()).items()
+    )
+    return {user.name: user for one in stored if (user := records.structure(User, one))}
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 from urllib.parse import urlencode
 
-from aimem import clock, harness_profiles, transcript
+from aimem import clock, harness_profiles, records, transcript
 from aimem.briefing import preview
 from aimem.capture import direct_sessions
 from aimem.capture.catch_up import read_project
@@ -90,17 +90,9 @@ def _last_change(project: Project) -> tuple[float, float]:
 
 
 def _newest_cards(index: Index) -> list[Json]:
-    selection = queries.select(index, [session.key for session in queries.newest_sessions(index, 30)])
-    events = [
-        e
-        for e in sessions.marked(index, queries.events(index, selection, 3 * _CARDS))
-        if e.kind not in ("tool_result", "checkpoint") or e.failed
-    ]
-    catalogue.update(index)
-    newest = page_index.entries(
-        index, "kind != 'session' AND status NOT IN ('rejected', 'superseded') ORDER BY updated DESC LIMIT 10"
-    )
-    return [*(_card(index.project, event) for event in events), *(_entry(index.project, entry) for entry in newest)]
+    events = sessions.newest_events(index, [row.key for row in queries.newest_sessions(index, 30)], 3 * _CARDS)
+    cards = [_card(index.project, e) for e in events if e.kind not in ("tool_result", "checkpoint") or e.failed]
+    return [*cards, *(_entry(index.project, entry) for entry in catalogue.recent(index.project, 10, waiting_too=True))]
 
 
 def _entry(project: Project, entry: page_index.PageRow) -> Json:
@@ -121,7 +113,7 @@ def timeline(given: Given) -> Json:
 
     def job(index: Index) -> list[Event]:
         keys = workstream.links if workstream else [session.key for session in queries.newest_sessions(index, limit)]
-        return sessions.marked(index, queries.events(index, queries.select(index, keys), limit))
+        return sessions.newest_events(index, keys, limit)
 
     events = read_project(project, job)
     return {
@@ -162,7 +154,7 @@ def wiki_index(given: Given) -> Json:
     folder = given.get("folder")
     grouped: dict[tuple[Project, str], list[page_index.PageRow]] = {}
     for owner in dict.fromkeys((project, GLOBAL)):
-        for entry in catalogue.listed(owner, "1 ORDER BY pinned DESC, updated DESC"):
+        for entry in sorted(catalogue.every(owner), key=lambda entry: (not entry.pinned, -entry.updated)):
             grouped.setdefault((owner, entry.path.partition("/")[0] if "/" in entry.path else ""), []).append(entry)
     order = sorted(grouped, key=lambda key: (key[0].is_global, key[1] == "sessions", key[1]))
     shown = [_folder(*key, grouped[key], limit) for key in order if folder is None or key == (project, folder)]
@@ -187,7 +179,7 @@ def page(given: Given) -> Json:
     folder = paths.folder_of(project)
     path = paths.spelled_as_stored(folder, paths.check(folder, path))
     if not os.path.exists(f"{folder}/{path}"):  # A wikilink may give the name alone.
-        path = next((entry.path for entry in catalogue.listed(project, "name = ?", path[:-3].lower())), path)
+        path = next((entry.path for entry in catalogue.named(project, path[:-3])), path)
     history = editing.history(project, path)[:50]
     current = wiki.load(folder, path, teammates.of_project(project.ids))
     with repository.opened(project, writing=False) as opened:
@@ -199,11 +191,7 @@ def page(given: Given) -> Json:
 
     def linked(index: Index) -> list[Json]:
         catalogue.update(index)
-        return [
-            _entry(project, other)
-            for entry in page_index.entries(index, "path = ?", path)
-            for other in page_index.neighbours(index, entry)
-        ]
+        return [_entry(project, other) for other in catalogue.neighbours(index, path)] if current else []
 
     shown = shown._replace(teammate=teammates.of_project(project.ids).who(path))
     body = shown.body.lstrip().removeprefix(f"# {shown.title}\n")
@@ -227,8 +215,8 @@ def review(given: Given) -> Json:
     entries = []
     for one in dict.fromkeys((here.project, GLOBAL)):
         reviewing.note_shown(one, found := reviewing.entries(one))
-        entries += [{**entry, "project": one.id} for entry in found]
-    return {"entries": entries, "flags": list(reviewing.flags(here.project, here.checkout.root))}
+        entries += [{**records.unstructure(entry), "project": one.id} for entry in found]
+    return {"entries": entries, "flags": records.unstructure([*reviewing.flags(here.project, here.checkout.root)])}
 
 
 def told(given: Given) -> Json:

@@ -22,7 +22,7 @@ from aimem.sanitizer import paths
 from aimem.search.searching import NO_EXTRA
 from aimem.setup import wiring
 from aimem.setup.wiring import Part
-from aimem.store import database, log, registry, scope
+from aimem.store import database, log, queries, registry, scope
 from aimem.store.database import Index
 from aimem.store.indexer import follow
 from aimem.sync import background, remotes
@@ -90,7 +90,7 @@ def captures() -> tuple[dict[str, str], list[Problem]]:
 
     def newest(index: Index) -> list[tuple[str, str]]:
         follow(index)
-        return index.db.execute("SELECT harness, max(last) FROM sessions WHERE events > 0 GROUP BY harness").fetchall()
+        return list(queries.last_times(index).items())
 
     times, problems = list[tuple[str, str]](), []
     for project in registry.all_projects():
@@ -195,11 +195,11 @@ def surroundings() -> Iterator[Problem]:
         yield problem_of(error if isinstance(error, AimemError) else AimemError(NO_EXTRA))
     if any(remotes.load()[:2]) and (problem := background.last().get("problem")):
         yield problem_of(AimemError(problem))
-    for fault in log.recent():
-        problem, _, remedy = fault.problem.partition("\n")
+    for fault in log.recent_faults():
+        problem, _, remedy = fault.event.partition("\n")
         remedy = remedy or "If it comes back, run `aimem setup` again."
         yield Problem(
-            f"{fault.agent}, {clock.age(fault.time)}: {problem.rstrip('.')}",
+            f"{fault.agent}, {clock.age(fault.timestamp)}: {problem.rstrip('.')}",
             f"{remedy} `aimem doctor --clear` forgets this.",
         )
 

@@ -82,16 +82,16 @@ def _store_sessions(
 ) -> Counter[str]:
     """Where the harness's own transcript is or was there, that is the source, and the other tool's copy is not."""
     follow(index)
-    ignored = catch_up.ignored_paths(root, warn)
+    sanitizer = pipeline.sanitizer_for(root, warn)
     counts = Counter[str]()
     for key, found in sessions():
         before = _count(index, key)
-        position = queries.cursor(index, key).get("position", {})
+        position = index.ask(queries.cursor(key)).position
         if "moved" not in position and (native := next(catch_up.locate([Binding(*key)], warn), None)):
-            catch_up.import_source(index, native, lambda: ignored, root)
+            pipeline.import_source(index, native, sanitizer)
             counts["events"] += _count(index, key) - before
         elif position.get("moved", 0) != len(found) and ("moved" in position or not before):
-            counts += _store_drafts(index, key, found, partial(pipeline.sanitize, ignored=ignored, cwd=root))
+            counts += _store_drafts(index, key, found, sanitizer)
     return counts
 
 
@@ -100,10 +100,8 @@ def _count(index: Index, key: SessionKey) -> int:
     return session.events if session else 0
 
 
-def _store_drafts(
-    index: Index, key: SessionKey, found: Sequence[Draft], sanitize: Callable[[pipeline.Chunk], pipeline.Batch]
-) -> Counter[str]:
+def _store_drafts(index: Index, key: SessionKey, found: Sequence[Draft], sanitize: pipeline.Sanitizer) -> Counter[str]:
     source = Source(*key, ())
     whole = Reading(list(found), {"moved": len(found)}, restarted=True)
-    chunk = pipeline.Chunk(source, queries.cursor(index, pipeline.stored_key(source)), "", whole)
+    chunk = pipeline.Chunk(source, index.ask(queries.cursor(pipeline.stored_key(source))), "", whole)
     return pipeline.commit(index, [sanitize(chunk)]).counts

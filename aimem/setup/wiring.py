@@ -15,7 +15,8 @@ from aimem.system.file_changes import Changes
 from aimem.system.json_edit import APPEND, JsonEdit, Member
 from aimem.system.own_commands import lasting_command, typed_command
 from aimem.system.processes import which
-from aimem.system.text_edits import MARK, FileEdit, TomlEdit
+from aimem.system.text_edits import MARK, FileEdit
+from aimem.system.toml_edit import TomlEdit
 
 Part = Literal["hooks", "mcp", "skills"]
 PARTS: tuple[Part, ...] = ("hooks", "mcp", "skills")
@@ -75,7 +76,7 @@ def _hooks(name: str, hooks: Hooks) -> Edit:
         handlers["SessionEnd"] |= hooks.at_end
     if path.endswith(".toml"):
         return TomlEdit(
-            path, "hooks", [{"event": event, **handler} for event, handler in handlers.items()], is_array=True
+            path, ("hooks",), [{"event": event, **handler} for event, handler in handlers.items()], is_array=True
         )
     inside: list[str | int] = ["hooks", 0] if hooks.grouped else []
     members = [Member([key], value) for key, value in hooks.header.items()]
@@ -91,7 +92,7 @@ def _mcp(agent: Agent) -> list[Edit]:
     entry = entry | mcp.entry
     path = os.path.expanduser(mcp.file)
     if path.endswith(".toml"):
-        return [TomlEdit(path, f"{mcp.key}.aimem", [entry])]
+        return [TomlEdit(path, (mcp.key, "aimem"), [entry])]
     found: list[Edit] = [JsonEdit(path, [Member([*mcp.key.split("."), "aimem"], entry)])]
     if mcp.allow:
         file, where, spelling = mcp.allow

@@ -2,9 +2,9 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from typing import NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from aimem.errors import AimemError
 from aimem.store.registry import Project
@@ -12,7 +12,7 @@ from aimem.system import files, folders, locks, sqlite
 
 T = TypeVar("T")
 
-VERSION = 3  # In the file's name: another version builds its own index, and so needs no migration.
+VERSION = 4  # In the file's name: another version builds its own index, and so needs no migration.
 TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'"
 
 _SCHEMA = f"""
@@ -25,7 +25,11 @@ CREATE INDEX sessions_by_place ON sessions (place);
 CREATE TABLE cursors (session INTEGER PRIMARY KEY, seq INTEGER, written TEXT, cursor TEXT);
 CREATE TABLE events (
     row INTEGER PRIMARY KEY, id TEXT UNIQUE, time TEXT, seq INTEGER, kind TEXT,
-    segment INTEGER, offset INTEGER, length INTEGER, after TEXT
+    segment INTEGER, offset INTEGER, length INTEGER, after TEXT, note TEXT, is_landmark INTEGER
+);
+CREATE TABLE summaries (
+    session INTEGER PRIMARY KEY, events INTEGER, root TEXT, title TEXT, goal TEXT, last_reply TEXT, status TEXT,
+    undone TEXT
 );
 CREATE TABLE tree (row INTEGER PRIMARY KEY, parent TEXT, node TEXT, is_rewind INTEGER);
 CREATE TABLE files (path TEXT, row INTEGER, PRIMARY KEY (path, row)) WITHOUT ROWID;
@@ -39,7 +43,7 @@ CREATE TABLE pages (
 );
 CREATE INDEX page_stamps ON pages (path, stamp);
 CREATE TABLE consolidated (session INTEGER PRIMARY KEY, mark TEXT);
-CREATE TABLE findings (session INTEGER, kind TEXT, key TEXT, finding TEXT);
+CREATE TABLE findings (session INTEGER, kind TEXT, key TEXT, time TEXT, finding TEXT);
 CREATE INDEX findings_by_key ON findings (key);
 CREATE INDEX findings_by_session ON findings (session);
 CREATE TABLE parts (row INTEGER PRIMARY KEY, text TEXT);
@@ -59,10 +63,21 @@ class Stale(Exception):
     """The index disagrees with the ledger, which is the truth."""
 
 
+class Query(NamedTuple, Generic[T]):
+    """A named query that either kind of connection can run: a command's own, or the supervisor's aiosqlite."""
+
+    sql: str
+    values: Sequence[object]
+    result: Callable[[Iterable[Any]], T]  # From its rows.
+
+
 class Index(NamedTuple):
     db: sqlite3.Connection
     project: Project
     read_only: bool = False  # The data folder cannot be written, as in a harness's sandbox.
+
+    def ask(self, query: Query[T]) -> T:
+        return query.result(self.db.execute(query.sql, query.values).fetchall())
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -104,12 +119,8 @@ def connect(project: Project) -> sqlite3.Connection:
 
 def discard(project: Project) -> None:
     with locks.held(f"{project.id}.index"):
-        _unlink(path_of(project))
-
-
-def _unlink(path: str) -> None:
-    for suffix in ("", "-wal", "-shm"):
-        files.remove(path + suffix)
+        for suffix in ("", "-wal", "-shm"):
+            files.remove(path_of(project) + suffix)
 
 
 def is_damage(error: BaseException) -> bool:

@@ -5,15 +5,18 @@ import os
 from collections.abc import Iterator
 
 from aimem.events import Event, Json, event_from_json
+from aimem.records import from_json
+from aimem.session import is_landmark
 from aimem.store import rows, segments, tombstones, words
 from aimem.store.database import Index, Stale
+from aimem.store.notes import Delivery, Offer, Share
 from aimem.store.segments import Batch
 
 _TRANSACTION_BYTES = 16 << 20
 
 
 def follow(index: Index) -> None:
-    """Raises Stale if a segment was replaced, cut or removed, or a tombstone is new."""
+    """Index what the ledger has gained. Raises Stale if a segment was replaced, cut or removed, or after a forget."""
     while not index.read_only and any(_unread(index)):
         with index.transaction():
             for name, inode, start in _unread(index):  # Again: another process may have done it meanwhile.
@@ -105,8 +108,9 @@ class _Segment:
     def _apply_event(self, event: Event, offset: int, length: int) -> None:
         session = self._session(event.harness, event.session)
         row = rows.row_of(session[0], session[1], event)
-        values = (row, event.id, event.time, event.seq, event.kind, self.id, offset, length, event.after)
-        if not self.db.execute("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values).rowcount:
+        values = (row, event.id, event.time, event.seq, event.kind, self.id, offset, length, event.after, event.note)
+        insert = "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        if not self.db.execute(insert, (*values, is_landmark(event))).rowcount:
             return  # Two machines, or two importers, stored the same event.
         session[1] += 1
         self.times.setdefault(session[0], []).append(event.time)
@@ -123,31 +127,21 @@ class _Segment:
 
     def _apply_note(self, record: Json) -> None:
         """A record of an unknown type is a newer version's, and stays in the segment."""
-        match record:
-            case {"type": "offer", "token": str(token)}:
-                self.db.execute(
-                    "INSERT OR IGNORE INTO offers VALUES (?, ?, ?)",
-                    [token, json.dumps(record), str(record.get("handoff", ""))],
-                )
-            case {"type": "handoff" | "handoff_end", "time": str(time)}:
-                place = max(time, str(record.get("after", "")))
-                self.db.execute("INSERT OR IGNORE INTO handoffs VALUES (?, ?)", [place, json.dumps(record)])
-            case {"type": "delivery", "token": str(token), "harness": str(harness), "session": str(native)}:
-                self.db.execute(
-                    "INSERT OR IGNORE INTO deliveries VALUES (?, ?, ?)",
-                    [self._session(harness, native)[0], token, str(record.get("parent", ""))],
-                )
-            case {
-                "type": "share",
-                "harness": str(harness),
-                "session": str(native),
-                "owner": str(owner),
-                "seq": int(seq),
-            }:
-                self.db.execute(
-                    "INSERT INTO shares VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET seq = max(seq, ?3)",
-                    [self._session(harness, native)[0], self._session(harness, owner)[0], seq],
-                )
+        if offer := from_json(Offer, record):
+            values = [offer.token, json.dumps(record), offer.handoff]
+            self.db.execute("INSERT OR IGNORE INTO offers VALUES (?, ?, ?)", values)
+        elif delivery := from_json(Delivery, record):
+            number = self._session(delivery.harness, delivery.session)[0]
+            self.db.execute(
+                "INSERT OR IGNORE INTO deliveries VALUES (?, ?, ?)", [number, delivery.token, delivery.parent]
+            )
+        elif share := from_json(Share, record):
+            fork, owner = (self._session(share.harness, native)[0] for native in (share.session, share.owner))
+            insert = "INSERT INTO shares VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET seq = max(seq, ?3)"
+            self.db.execute(insert, [fork, owner, share.seq])
+        elif record.get("type") in ("handoff", "handoff_end") and isinstance(record.get("time"), str):
+            place = max(record["time"], str(record.get("after", "")))
+            self.db.execute("INSERT OR IGNORE INTO handoffs VALUES (?, ?)", [place, json.dumps(record)])
 
     def _session(self, harness: str, native: str) -> list[int]:
         key = (harness, native)

@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 from aimem import clock
 from aimem.errors import AimemError
 from aimem.events import Json
+from aimem.records import to_json
 from aimem.sanitizer.gate import Sealed, seal
 from aimem.store import durability, segments, tombstones
 from aimem.store.segments import FORMAT, Stream
@@ -16,11 +17,12 @@ from aimem.system import files, folders, locks
 SEGMENT_BYTES = 32 << 20
 
 
-def note(project_id: str, stream: Stream, *records: Json) -> None:
+def note(project_id: str, stream: Stream, *notes: Json | tuple[object, ...]) -> None:
     """Sanitize, date and append a few records. They follow every forget, also if the clock has been set back."""
     forgotten = tombstones.load([project_id]).spans if stream in ("events", "workstreams") else ()
     after = max((span.end for span in forgotten), default="")
-    dated = [{**record, "time": record.get("time") or clock.now()} for record in records]
+    untyped = (one if isinstance(one, dict) else to_json(one) for one in notes)
+    dated = [{**record, "time": record.get("time") or clock.now()} for record in untyped]
     for record in dated:
         if after > max(record["time"], record.get("after", "")):
             record["after"] = after

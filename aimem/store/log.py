@@ -1,53 +1,80 @@
-"""What went wrong in hooks, for `aimem doctor`. A hook always exits 0, so this is the only trace."""
+"""The one log: structlog, as lines of JSON in `logs/`. It never writes to stdout, which is a protocol or a screen.
+
+A hook always exits 0, so its fault here is the only trace of it, and `aimem doctor` reads those back.
+"""
 
 import os
 import time
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from aimem import records
 from aimem.errors import AimemError
-from aimem.events import digest
-from aimem.sanitizer.gate import clean
+from aimem.sanitizer.gate import clean, seal
 from aimem.system import files, folders
 
-KEPT_SECONDS = 7 * 86400
-_MOST = 40
+_FILE_BYTES = 2 << 20
+_KEPT_SECONDS = 7 * 86400
+_MOST_FAULTS = 40
+_CLEARED = "faults cleared"
 
 
 class Fault(NamedTuple):
     agent: str
-    problem: str
-    time: float
+    event: str  # The problem, then perhaps its remedy.
+    timestamp: float
 
 
-def _folders() -> tuple[str, str]:
+class _File:
+    def msg(self, line: bytes) -> None:
+        """Append a line. One that cannot be written is dropped: a full disk must stop nothing."""
+        for path in _paths():
+            with suppress(OSError, AimemError):
+                if files.append(path, line + b"\n") > _FILE_BYTES:
+                    os.replace(path, f"{path}.1")
+                return
+
+    info = warning = error = exception = msg
+
+
+def _paths() -> tuple[str, str]:
     """The second serves when the fault is the data folder itself."""
-    return folders.data_path("logs", "faults"), os.path.join(folders.xdg("XDG_CACHE_HOME", ".cache"), "aimem", "faults")
+    return folders.data_path("logs", "aimem.log"), f"{folders.xdg('XDG_CACHE_HOME', '.cache')}/aimem/aimem.log"
 
 
-def note(agent: str, problem: str) -> None:
-    record = {"agent": clean(agent)[:40], "problem": clean(problem)[:400]}
-    for folder in _folders():
-        with suppress(OSError, AimemError):
-            files.write_json(f"{folder}/{digest(str(record))}.json", record, durable=False)
-            for path in sorted((f"{folder}/{name}" for name in folders.names(folder)), key=files.modified)[:-_MOST]:
-                files.remove(path)
-            return
+def configure(run_id: str = "") -> Any:
+    """Send structlog's entries through the sanitizer to the file, with the run's id on each. Returns a logger."""
+    import structlog  # Slow to import, so a hook or a worker loads it only once it has failed.
 
-
-def recent() -> list[Fault]:
-    found = [
-        Fault(str(record.get("agent")), str(record.get("problem")), files.modified(path))
-        for path in _paths()
-        if (record := files.read_json(path))
+    processors: list[structlog.typing.Processor] = [
+        structlog.contextvars.merge_contextvars,
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(),
+        structlog.processors.format_exc_info,
+        lambda _logger, _method, entry: seal(dict(entry)).line,
     ]
-    return sorted((fault for fault in found if time.time() - fault.time < KEPT_SECONDS), key=lambda fault: fault.time)
+    structlog.configure(processors, logger_factory=lambda *_: _File())
+    if run_id := run_id or os.environ.get("AIMEM_RUN_ID", ""):
+        structlog.contextvars.bind_contextvars(run=run_id)
+    return structlog.get_logger()
 
 
-def clear() -> None:
-    for path in _paths():
-        files.remove(path)
+def fault(agent: str, problem: str) -> None:
+    """Log something that failed in the background, for `aimem doctor` to report."""
+    configure().error(clean(problem)[:400], agent=clean(agent)[:40])
 
 
-def _paths() -> list[str]:
-    return [f"{folder}/{name}" for folder in _folders() if os.access(folder, os.R_OK) for name in folders.names(folder)]
+def clear_faults() -> None:
+    if recent_faults():
+        configure().info(_CLEARED, agent="")
+
+
+def recent_faults() -> list[Fault]:
+    """Those of the last week since `clear_faults`, oldest first and each once."""
+    lines = (line for path in _paths() for old in (".1", "") for line in files.read_bytes(path + old).splitlines())
+    found = filter(None, (records.from_json(Fault, files.parse_object(line) or {}) for line in lines))
+    latest = {(one.agent, one.event): one for one in sorted(found, key=lambda one: one.timestamp)}
+    since = max(time.time() - _KEPT_SECONDS, latest.get(("", _CLEARED), Fault("", "", 0)).timestamp)
+    return sorted((one for one in latest.values() if one.timestamp > since), key=lambda one: one.timestamp)[
+        -_MOST_FAULTS:
+    ]

@@ -4,6 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
+from aimem import records
 from aimem.events import Json
 from aimem.store import checkout as checkouts
 from aimem.store import notices
@@ -31,10 +32,7 @@ def load() -> dict[str, Place]:
     found = {}
     for anchor, stored in files.read_json(_path()).items():
         if isinstance(stored, dict):
-            fields: Json = {
-                n: stored[n] for n, empty in Place()._asdict().items() if type(stored.get(n)) is type(empty)
-            }
-            place = Place(**fields)
+            place = records.from_json(Place, stored) or Place()
             by_kind: Json = {"agreed" if place.alias.startswith("marker:") else "remote": place.alias}
             found[anchor] = place._replace(**by_kind) if place.alias else place
     return found

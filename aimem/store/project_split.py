@@ -15,6 +15,7 @@ from aimem.store import bindings, ledger, merges, notices, places, registry, seg
 from aimem.store import checkout as checkouts
 from aimem.store.checkout import Checkout
 from aimem.store.registry import Project
+from aimem.store.tombstones import Tombstone
 from aimem.system import files, folders, locks
 from aimem.system.git import first_commits
 
@@ -82,9 +83,7 @@ def _split_off(checkout: Checkout, old: Project, *, is_news: bool) -> Project:
     os.rename(draft, segments.project_folder(new_id))
     registry.create(checkout.name, old.workspace, "", id_=new_id, parted_from=sorted({*old.ids, *old.parted_from}))
     if forgotten := sorted(tombstones.load(old.ids).ids):
-        ledger.note(
-            new_id, "forgotten", {"type": "tombstone", "by": "the project that it parted from", "ids": forgotten}
-        )
+        ledger.note(new_id, "forgotten", Tombstone("the project that it parted from", ids=tuple(forgotten)))
     _divide_workstreams(checkout, old, new_id)
     if is_news:
         notices.post(

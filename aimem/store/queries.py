@@ -1,4 +1,4 @@
-"""Reading events, cursors and deliveries through the index."""
+"""The named queries on events, cursors and offers. Events come as they are stored; `sessions` marks the undone ones."""
 
 import json
 import os
@@ -8,11 +8,17 @@ from typing import NamedTuple
 
 from aimem.errors import AimemError
 from aimem.events import Event, Json, SessionKey, event_from_json
+from aimem.records import from_json
 from aimem.store import rows, segments
-from aimem.store.database import Index, Stale
+from aimem.store.database import Index, Query, Stale
+from aimem.store.notes import Cursor, Delivery, Offer
 from aimem.system.files import parse_object
 
 EVERYTHING = 1 << 62
+
+_ORDER = "max(e.time, e.after) DESC, s.native DESC, s.harness DESC, e.seq DESC, e.kind = 'checkpoint' DESC"
+
+_CLASS = f"row & {rows.STEP - 1}"
 
 # Sessions by their number in the index, each with the range of `seq` that is wanted: above the first, up to the second.
 Selection = Mapping[int, tuple[int, int]]
@@ -77,8 +83,7 @@ def events(index: Index, selection: Selection | None = None, limit: int = 0) -> 
     spans = [(*rows.span_of(number), *span) for number, span in (selection or {}).items()]
     found = index.db.execute(
         f"SELECT e.row FROM {source} JOIN sessions s ON s.id = e.row >> {rows.SESSION_SHIFT} "
-        "ORDER BY max(e.time, e.after) DESC, s.native DESC, s.harness DESC, e.seq DESC, e.kind = 'checkpoint' DESC "
-        "LIMIT :limit",
+        f"ORDER BY {_ORDER} LIMIT :limit",
         {"spans": json.dumps(spans), "limit": min(limit, EVERYTHING) or -1},
     )
     return load(index, [row for (row,) in found][::-1])
@@ -109,20 +114,86 @@ def last_seq(index: Index, number: int) -> int:
     return int(index.db.execute(select, rows.span_of(number)).fetchone()[0])
 
 
-def cursor(index: Index, key: SessionKey) -> Json:
+def headers(keys: Iterable[SessionKey], limit: int) -> Query[list[Event]]:
+    """The newest events of these sessions, in order and without their text."""
+    role = f"CASE {_CLASS} WHEN {rows.REQUEST} THEN 'user' WHEN {rows.REPLY} THEN 'assistant' ELSE 'system' END"
+    select = (
+        f"SELECT e.id, kind, {role}, harness, native, time, seq, '', note FROM json_each(?) j CROSS JOIN sessions s "
+        "ON harness = json_extract(j.value, '$[0]') AND native = json_extract(j.value, '$[1]') CROSS JOIN events e "
+        f"ON row >= s.id << {rows.SESSION_SHIFT} AND row < s.id + 1 << {rows.SESSION_SHIFT} ORDER BY {_ORDER} LIMIT ?"
+    )
+    values = [json.dumps(list(keys)), limit]
+    return Query(select, values, lambda found: [Event(*row[:8])._replace(note=row[8]) for row in found][::-1])
+
+
+def outline(index: Index, number: int, recent: int) -> list[Event]:
+    """A session's landmarks, its last reply, its whole last turn, and its `recent` newest events."""
+    own = "FROM events WHERE row BETWEEN ?1 AND ?2"
+    select = (
+        f"SELECT row {own} AND (is_landmark OR row >= (SELECT max(row) {own} AND {_CLASS} = {rows.REQUEST}) "
+        f"OR row = (SELECT max(row) {own} AND {_CLASS} = {rows.REPLY} AND kind = 'message') "
+        f"OR row > (SELECT max(row) {own}) - ?3) ORDER BY max(time, after), seq, kind = 'checkpoint'"
+    )
+    return load(index, [row for (row,) in index.db.execute(select, [*rows.span_of(number), recent * rows.STEP])])
+
+
+def has_branched(index: Index, number: int) -> bool:
+    """Might the user have undone anything in the session? Most are one straight line, which the index shows."""
+    select = "SELECT parent, node, is_rewind FROM tree WHERE row BETWEEN ? AND ? ORDER BY row"
+    passed, last_node = set(), ""
+    for parent, node, is_rewind in index.db.execute(select, rows.span_of(number)):
+        if is_rewind or (parent and parent in passed):
+            return True
+        passed.add(parent)
+        if node and node != last_node:
+            passed.add(last_node)
+            last_node = node
+    return False
+
+
+def rows_by_prefix(index: Index, start: str) -> list[int]:
+    """Up to two events whose id starts so. A start of under six digits finds none."""
+    select = "SELECT row FROM events WHERE id >= ?1 AND id < ?1 || 'g' AND length(?1) >= 6 LIMIT 2"
+    return [row for (row,) in index.db.execute(select, [start])]
+
+
+def rows_around(index: Index, row: int, count: int) -> list[int]:
+    """An event's row, with those of `count` events on either side in its session."""
+    select = "SELECT row FROM events WHERE row BETWEEN ? AND ? ORDER BY time, seq, kind = 'checkpoint'"
+    span = rows.span_of(row >> rows.SESSION_SHIFT)
+    ordered = [other for (other,) in index.db.execute(select, span)] if count else [row]
+    at = ordered.index(row)
+    return ordered[max(0, at - count) : at + count + 1]
+
+
+def times_within(index: Index, wanted: Sequence[int], start: str, end: str) -> dict[int, str]:
+    """The time of each of these rows that lies between `start` and `end`."""
+    select = "SELECT row, time FROM json_each(?) j CROSS JOIN events ON row = j.value WHERE time BETWEEN ? AND ?"
+    return dict(index.db.execute(select, [json.dumps(wanted), start, end]))
+
+
+def last_times(index: Index) -> dict[str, str]:
+    """The time of each harness's newest event."""
+    return dict(index.db.execute("SELECT harness, max(last) FROM sessions WHERE events > 0 GROUP BY harness"))
+
+
+def cursor(key: SessionKey) -> Query[Cursor]:
     select = "SELECT cursor FROM cursors JOIN sessions ON id = session WHERE harness = ? AND native = ?"
-    found = index.db.execute(select, key).fetchone()
-    return (found and parse_object(found[0])) or {}
+    return Query(select, key, lambda found: next((_cursor(text) for (text,) in found), Cursor()))
 
 
-def cursors(index: Index, keys: Iterable[SessionKey]) -> dict[SessionKey, str]:
-    """Those that exist, each as JSON."""
+def cursors(index: Index, keys: Iterable[SessionKey]) -> dict[SessionKey, Cursor]:
+    """The cursors of those sessions that have one."""
     found = index.db.execute(
         "SELECT harness, native, cursor FROM json_each(?) j CROSS JOIN sessions s ON native = j.value "
         "JOIN cursors ON s.id = session",
         [json.dumps([key.session for key in keys])],
     )
-    return {SessionKey(harness, native): text for harness, native, text in found}
+    return {SessionKey(harness, native): _cursor(text) for harness, native, text in found}
+
+
+def _cursor(text: str) -> Cursor:
+    return from_json(Cursor, json.loads(text)) or Cursor()
 
 
 def stamps(index: Index) -> set[str]:
@@ -140,14 +211,27 @@ def owners(index: Index, ids: Sequence[str]) -> dict[str, tuple[str, int]]:
     return {id_: (native, seq) for id_, native, seq in found}
 
 
-def delivered(index: Index, key: SessionKey) -> dict[str, Json]:
-    """The offers that this session's own store proves it was given, by token, each with the `Proof.parent`."""
+def delivered(index: Index, key: SessionKey) -> list[tuple[Delivery, Offer]]:
+    """What this session's own store proves that it was given. An offer that is not known covers nothing."""
     found = index.db.execute(
         "SELECT d.token, d.parent, o.record FROM sessions s JOIN deliveries d ON d.session = s.id "
         "LEFT JOIN offers o ON o.token = d.token WHERE s.harness = ? AND s.native = ?",
         key,
     )
-    return {token: {**(parse_object(record or "") or {}), "parent": parent} for token, parent, record in found}
+    return [(Delivery(token, key.harness, key.session, parent), _offer(text)) for token, parent, text in found]
+
+
+def undelivered_handoffs(run_id: str) -> Query[list[Offer]]:
+    """The offers of a run that carried a handoff and have no delivery."""
+    select = (
+        "SELECT record FROM offers WHERE handoff != '' AND json_extract(record, '$.run') = ? "
+        "AND token NOT IN (SELECT token FROM deliveries)"
+    )
+    return Query(select, [run_id], lambda found: [_offer(text) for (text,) in found])
+
+
+def _offer(text: str | None) -> Offer:
+    return from_json(Offer, json.loads(text or "{}")) or Offer("")
 
 
 def last_compaction(index: Index, key: SessionKey) -> str:
@@ -160,7 +244,7 @@ def handoff_records(index: Index) -> list[Json]:
     return [json.loads(record) for (record,) in index.db.execute("SELECT record FROM handoffs ORDER BY time, rowid")]
 
 
-def handoff_offers(index: Index) -> list[tuple[Json, bool]]:
+def handoff_offers(index: Index) -> list[tuple[Offer, bool]]:
     """Each offer that carried a handoff, and whether a session holds it and has been answered since."""
     found = index.db.execute(
         "SELECT record, EXISTS (SELECT * FROM deliveries d JOIN events e "
@@ -168,4 +252,4 @@ def handoff_offers(index: Index) -> list[tuple[Json, bool]]:
         f"WHERE d.token = o.token AND e.row & {rows.STEP - 1} IN ({rows.REPLY}, {rows.CALL}) "
         "AND e.time >= json_extract(o.record, '$.time')) FROM offers o WHERE handoff != ''"
     )
-    return [(json.loads(record), bool(seen)) for record, seen in found]
+    return [(_offer(record), bool(seen)) for record, seen in found]

@@ -82,7 +82,7 @@ def save(run: Run, memo: Json | None) -> None:
 
 
 def load(folder: str) -> Run | None:
-    return runs.from_json(files.read_json(f"{folder}/run.json"))
+    return runs.checked(files.read_json(f"{folder}/run.json"))
 
 
 def memo(folder: str) -> Json:

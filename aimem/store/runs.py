@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from aimem import clock
+from aimem import clock, records
 from aimem.events import Json
 from aimem.system import files, folders
 
@@ -29,15 +29,20 @@ class Run(NamedTuple):
     import_lag_ms: int = -1
 
 
-def from_json(stored: Json) -> Run | None:
+class Report(NamedTuple):
+    """What the supervisor tells the launcher at the end of a run."""
+
+    remarks: tuple[str, ...] = ()
+    exhausted: bool = False  # The harness's quota is used up.
+    refused: bool = False  # And the last turn ended on that.
+    request: str = ""  # The one that it left unanswered.
+
+
+def checked(stored: Json) -> Run | None:
     """A jailed agent can write the data folder, so a record is checked before it is believed."""
-    types = Run.__annotations__
-    try:
-        run = Run(**{name: value for name, value in stored.items() if type(value) is types.get(name)})
-    except TypeError:
-        return None
-    has_safe_ids = re.fullmatch(r"[0-9a-f]+", run.id + run.workstream + run.project)
-    return run if has_safe_ids and clock.normalise(run.started) else None
+    run = records.from_json(Run, stored)
+    has_safe_ids = run and re.fullmatch(r"[0-9a-f]+", run.id + run.workstream + run.project)
+    return run if run and has_safe_ids and clock.normalise(run.started) else None
 
 
 def publish(run: Run) -> None:
@@ -56,7 +61,7 @@ def withdraw(run: Run) -> None:
 
 
 def published(run_id: str) -> Run | None:
-    return from_json(files.read_json(_path(run_id))) if run_id.isalnum() else None
+    return checked(files.read_json(_path(run_id))) if run_id.isalnum() else None
 
 
 def all_published() -> list[Run]:

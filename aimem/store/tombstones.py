@@ -2,13 +2,31 @@
 
 import os
 from collections.abc import Sequence
-from itertools import chain
 from typing import NamedTuple
 
+from aimem import records
 from aimem.events import Json
 from aimem.shapes import sequence
 from aimem.store import merges, segments
 from aimem.system import files, folders
+
+
+class Tombstone(NamedTuple):
+    """The record of one forget."""
+
+    by: str = ""  # What was named: a session, page, date, project or text.
+    projects: tuple[str, ...] = ()  # The ids of the project that it was made in.
+    ids: tuple[str, ...] = ()  # Of events and handoffs.
+    page: str = ""
+    page_ids: tuple[str, ...] = ()
+    session: str = ""  # With `start` and `end`, a `Span`.
+    start: str = ""
+    end: str = ""
+    so_far: bool = False
+    who: str = ""  # This and `pages`, a count, are for the audit.
+    pages: int = 0
+    time: str = ""
+    type: str = "tombstone"
 
 
 class Span(NamedTuple):
@@ -49,40 +67,45 @@ class Tombstones(NamedTuple):
         return self._replace(spans=tuple(span for span in self.spans if project_id not in span.spared))
 
 
-def fold(records: Sequence[Json]) -> Tombstones:
-    listed = (ids for record in records for name in ("ids", "page_ids") if isinstance(ids := record.get(name), list))
-    ids = frozenset(map(str, chain(*listed, filter(None, (record.get("page") for record in records)))))
-    return Tombstones(ids, tuple(_span(record) for record in records if record.get("end")))
+def read(project_ids: Sequence[str]) -> list[Tombstone]:
+    stored = segments.read_records(project_ids, "forgotten")
+    return list(filter(None, (records.from_json(Tombstone, record) for record in stored)))
 
 
-def _span(record: Json) -> Span:
-    spared = frozenset(map(str, sequence(record.get("spared"))))
-    is_open = bool(record.get("by") in ("session", "project") or record.get("so_far") or spared)
-    session, start = (str(record.get(name, "")) for name in ("session", "start"))
-    return Span(session, start, str(record["end"]), record.get("by") == "project", is_open, spared)
+def fold(found: Sequence[tuple[Tombstone, frozenset[str]]]) -> Tombstones:
+    """What these tombstones cover together. Each comes with its `Span.spared`."""
+    ids = frozenset(id_ for one, _ in found for id_ in (*one.ids, *one.page_ids, one.page) if id_)
+    spans = (
+        Span(
+            t.session,
+            t.start,
+            t.end,
+            t.by == "project",
+            t.by in ("session", "project") or t.so_far or bool(spared),
+            spared,
+        )
+        for t, spared in found
+        if t.end
+    )
+    return Tombstones(ids, tuple(spans))
 
 
 def load(project_ids: Sequence[str]) -> Tombstones:
-    found = [
-        (project_id, record)
-        for project_id in project_ids
-        for record in segments.read_records([project_id], "forgotten")
-        if record.get("type") == "tombstone"
-    ]
+    found = [(project_id, tombstone) for project_id in project_ids for tombstone in read([project_id])]
     joined = merges.load(project_ids) if found else []
-    return fold([{**record, "spared": _spared(project_id, record, joined)} for project_id, record in found])
+    return fold([(tombstone, _spared(project_id, tombstone, joined)) for project_id, tombstone in found])
 
 
-def _spared(project_id: str, tombstone: Json, joined: Sequence[merges.Merge]) -> list[str]:
-    """A tombstone lists the `projects` that it was made in. For one that does not, the times decide."""
-    within = set(map(str, sequence(tombstone.get("projects"))))
-    return [
+def _spared(project_id: str, tombstone: Tombstone, joined: Sequence[merges.Merge]) -> frozenset[str]:
+    """The ids that were merged in after it was made. For one that lists no `projects`, the times decide."""
+    return frozenset(
         id_
         for merge in joined
         for own, other in (merge.sides, merge.sides[::-1])
-        if project_id in own and (within.isdisjoint(other) if within else merge.time > str(tombstone.get("time")))
+        if project_id in own
+        and (other.isdisjoint(tombstone.projects) if tombstone.projects else merge.time > tombstone.time)
         for id_ in other - own
-    ]
+    )
 
 
 def settled(project_ids: Sequence[str]) -> set[str]:

@@ -3,8 +3,9 @@
 import os
 from typing import NamedTuple
 
+from aimem import records
 from aimem.errors import AimemError, UsageError
-from aimem.events import Json, SessionKey
+from aimem.events import SessionKey
 from aimem.sanitizer.gate import clean
 from aimem.store import bindings, ledger, segments
 from aimem.store.checkout import same_path
@@ -22,6 +23,17 @@ class Workstream(NamedTuple):
     harness: str  # The last one linked, on any machine.
     # Each session, and the time before which it is told nothing: empty unless the user cleared the slate.
     links: dict[SessionKey, str]
+
+
+class Link(NamedTuple):
+    """The record that a session is part of a workstream."""
+
+    workstream: str
+    harness: str
+    session: str
+    since: str = ""  # See `Workstream.links`.
+    time: str = ""
+    type: str = "link"
 
 
 def all_workstreams(project: Project) -> list[Workstream]:
@@ -43,15 +55,13 @@ def _fold(project: Project) -> tuple[dict[str, Workstream], dict[str, str]]:
             case {"type": "workstream", "id": str(id_), "name": str(name), "time": str(time)} if id_.isalnum():
                 known = found.get(id_) or Workstream(id_, name, False, time, "", {})
                 found[id_] = known._replace(name=name, closed=bool(record.get("closed")), updated=time)
-            case {"type": "link", "workstream": str(id_), "harness": str(harness), "session": str(session)} if (
-                id_.isalnum()
-            ):
-                # Another machine's clock may put a link before its workstream.
-                known = found.get(id_) or Workstream(id_, id_, False, "", "", {})
-                known.links.setdefault(SessionKey(harness, session), str(record.get("since", "")))
-                found[id_] = known._replace(updated=str(record.get("time")), harness=harness)
             case {"type": "owner", "id": str(id_), "project": str(owner)}:
                 owners[id_] = owner
+            case _ if (link := records.from_json(Link, record)) and link.workstream.isalnum():
+                # Another machine's clock may put a link before its workstream.
+                known = found.get(link.workstream) or Workstream(link.workstream, link.workstream, False, "", "", {})
+                known.links.setdefault(SessionKey(link.harness, link.session), link.since)
+                found[link.workstream] = known._replace(updated=link.time, harness=link.harness)
     return found, owners
 
 
@@ -105,8 +115,7 @@ def set_closed(project: Project, workstream: Workstream, *, closed: bool) -> Non
 
 
 def link(project_id: str, workstream_id: str, key: SessionKey, since: str = "") -> None:
-    record: Json = {"type": "link", "workstream": workstream_id, "harness": key.harness, "session": key.session}
-    ledger.note(project_id, "workstreams", record | ({"since": since} if since else {}))
+    ledger.note(project_id, "workstreams", Link(workstream_id, *key, since))
 
 
 def check_name(name: str) -> None:

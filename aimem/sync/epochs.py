@@ -19,9 +19,9 @@ from aimem.sync.forget_plan import FORGOTTEN, Request
 from aimem.sync.forget_wiki import renamed, rescue_name, scrubbed
 from aimem.sync.gaps import overlay
 from aimem.sync.objects import Commit, Content
-from aimem.system.files import decode
 from aimem.wiki import lineage, paths
 from aimem.wiki.committing import Repository
+from aimem.wiki.git import text_of
 
 _WORD = r"[^\W\u3400-\u9fff]{4,}|\b\d+\b|[\u3400-\u9fff]"
 Naming = Callable[[str], str]  # For a path of one commit, what its page is called since; see `aimem.wiki.lineage`.
@@ -98,7 +98,7 @@ class _Forgotten:
     def cover_rescues(self, unshared: list[Commit], own: History, others: History) -> None:
         """The other side may have dropped a page, and rescued lines of it that this side has since forgotten."""
         for commit in [commit for commit in unshared if commit.message.startswith(EPOCH_MESSAGE.encode())]:
-            for start in re.findall(r"notes/rescued-\w{6}", decode(commit.message)):
+            for start in re.findall(r"notes/rescued-\w{6}", text_of(commit.message)):
                 self.rescues |= {f"{start}.md", *(_rescue_path(start, key) for key in _seen_before(commit, own))}
         rescued = {
             pair
@@ -116,9 +116,9 @@ class _Forgotten:
                     and isinstance(content, str)
                     and isinstance(lines, str)
                 ):
-                    gapped = [line for line in decode(self.wiki.blob(content)).splitlines() if FORGOTTEN in line]
+                    gapped = [line for line in text_of(self.wiki.blob(content)).splitlines() if FORGOTTEN in line]
                     for both in filter(
-                        None, starmap(overlay, product(gapped, decode(self.wiki.blob(lines)).splitlines()))
+                        None, starmap(overlay, product(gapped, text_of(self.wiki.blob(lines)).splitlines()))
                     ):
                         self.texts.update(text for text in both[1] if len(text.encode()) >= 3)
 
@@ -132,7 +132,7 @@ class _Forgotten:
             old = self.dropped.get(path, self.dropped.get(paths.original_of(path)))
             if old is None or not paths.is_page(path) or path.startswith(paths.PROPOSED):
                 continue
-            text = decode(self.scrub(self.wiki.blob(content)))
+            text = text_of(self.scrub(self.wiki.blob(content)))
             new = [line for line in text.splitlines() if line.strip() and line not in old and not _resembles(line, old)]
             if "\ngenerated: aimem-" in text:
                 continue
@@ -143,7 +143,7 @@ class _Forgotten:
     def _by_commit(self, path: str, lines: list[str], commits: History) -> dict[bytes, list[str]]:
         """Each line under the first commit that had it, or one like it."""
         versions = [
-            (key, set(decode(self.scrub(self.wiki.blob(content))).splitlines()))
+            (key, set(text_of(self.scrub(self.wiki.blob(content))).splitlines()))
             for key, (_, commit) in (commits.items() if lines else ())
             for name in dict.fromkeys((path, paths.original_of(path)))
             if isinstance(content := commit.changes.get(name), str)
@@ -236,11 +236,11 @@ def _compare(
                     pairs.append((name, path) if forgetter is by_us else (path, name))
             else:
                 forgetter.contents[content] = name_of(path)
-                forgetter.dropped.setdefault(name_of(path), set()).update(decode(wiki.blob(content)).splitlines())
+                forgetter.dropped.setdefault(name_of(path), set()).update(text_of(wiki.blob(content)).splitlines())
     for our_path, their_path in pairs:
         one, two = mine.changes[our_path], other.changes[their_path]
         if isinstance(one, str) and isinstance(two, str) and one != two:
-            _, we_hid, they_hid = overlay(decode(wiki.blob(one)), decode(wiki.blob(two))) or ("", [], [])
+            _, we_hid, they_hid = overlay(text_of(wiki.blob(one)), text_of(wiki.blob(two))) or ("", [], [])
             by_us.texts.update(text for text in we_hid if len(text.encode()) >= 3)
             by_them.texts.update(text for text in they_hid if len(text.encode()) >= 3)
 
@@ -256,10 +256,10 @@ def _joined(wiki: Repository, mine: Commit, other: Commit, replayed: Commit) -> 
         one, two = mine.changes[path], other.changes[path]
         changes[path] = two if one == two else changes.get(path, two)
         if isinstance(one, str) and isinstance(two, str) and one != two:
-            texts = decode(wiki.blob(one)), decode(wiki.blob(two))
+            texts = text_of(wiki.blob(one)), text_of(wiki.blob(two))
             if both := overlay(*texts):
                 changes[path] = {texts[0]: one, texts[1]: two}.get(both[0]) or both[0].encode()
-    message = overlay(decode(mine.message), decode(other.message))
+    message = overlay(text_of(mine.message), text_of(other.message))
     return replayed._replace(changes=changes, message=message[0].encode() if message else replayed.message)
 
 

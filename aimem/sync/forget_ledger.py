@@ -15,7 +15,7 @@ from aimem.system import files, folders, locks
 
 def write_tombstone(plan: Plan, who: str, pages: int) -> None:
     with locks.held(f"{plan.project.id}.import"):
-        ledger.note(plan.project.id, "forgotten", {**plan.tombstone, "who": who, "pages": pages})
+        ledger.note(plan.project.id, "forgotten", plan.tombstone._replace(who=who, pages=pages))
 
 
 def purge(project: Project) -> None:

@@ -12,6 +12,7 @@ from aimem.errors import AimemError
 from aimem.events import SHORT_ID, Json
 from aimem.store import segments, tombstones
 from aimem.store.registry import Project
+from aimem.store.tombstones import Tombstone
 from aimem.text import plain
 from aimem.wiki import paths
 
@@ -45,14 +46,17 @@ class Request(NamedTuple):
 @lru_cache(maxsize=64)
 def _pattern(request: Request) -> re.Pattern[str] | None:
     forms = {unicodedata.normalize(form, request.value) for form in ("NFC", "NFD")}
-    return request.compile("|".join(r"\s+".join(map(re.escape, form.split())) for form in sorted(forms)))
+    pattern = "|".join(r"\s+".join(map(re.escape, form.split())) for form in sorted(forms))
+    if len(re.findall("[A-Za-z0-9]", request.value)) >= 3:  # In a file that is not UTF-8, an accent is a stray byte.
+        pattern = re.sub(r"[^\x00-\x7f]", "[\\g<0>\ufffd\udc80-\udcff]", pattern)
+    return request.compile(pattern)
 
 
 class Plan(NamedTuple):
     project: Project
     request: Request
     records: list[Json]  # Events and handoffs, stored or not imported yet.
-    tombstone: Json
+    tombstone: Tombstone
     citations: frozenset[str]  # A page that aimem made from any of these goes too.
 
 
@@ -73,14 +77,14 @@ def names(request: Request, record: Json) -> bool:
 
 
 def make(project: Project, request: Request, unimported: Iterable[Json]) -> Plan:
-    span: Json = {}
+    tombstone = Tombstone(request.by, project.ids)
     if request.by == "session":
         unimported = [record for record in unimported if record["session"].startswith(request.value)]
         request = request._replace(value=_session(project, request.value, unimported))
-        span = {"session": request.value, "end": clock.now()}
+        tombstone = tombstone._replace(session=request.value, end=clock.now())
     elif request.by in ("date", "project"):
         end = min(request.end or "A", clock.now())
-        span = {"start": request.start, "end": end} | ({"so_far": True} if end != request.end else {})
+        tombstone = tombstone._replace(start=request.start, end=end, so_far=end != request.end)
     earlier, settled = tombstones.load(project.ids), tombstones.settled(project.ids)
     covering = {id_: earlier.in_ledger(id_) for id_ in project.ids}
     unsettled = tuple(one for one in covering[project.id].spans if one.end not in settled)
@@ -95,22 +99,10 @@ def make(project: Project, request: Request, unimported: Iterable[Json]) -> Plan
     sessions = {record.get("session") for record in matched.values()}
     quoting = [handoff for handoff in automatic if handoff.get("session") in sessions]
     matched |= {str(handoff.get("id")): handoff for handoff in quoting}
-    ids = {*matched, *earlier.ids}
-    citations = frozenset({id_[:SHORT_ID] for id_ in ids} | ({span["session"]} if "session" in span else set()))
-    return Plan(
-        project,
-        request,
-        list(matched.values()),
-        {
-            "type": "tombstone",
-            "by": request.by,
-            "projects": project.ids,
-            "ids": sorted(matched.keys() - earlier.ids if request.by == "sync" else matched),
-            "page": paths.page_id(project, request.value) if request.by == "page" else "",
-            **span,
-        },
-        citations,
-    )
+    citations = frozenset({id_[:SHORT_ID] for id_ in (*matched, *earlier.ids)} | {tombstone.session} - {""})
+    ids = tuple(sorted(matched.keys() - earlier.ids if request.by == "sync" else matched))
+    page = paths.page_id(project, request.value) if request.by == "page" else ""
+    return Plan(project, request, list(matched.values()), tombstone._replace(ids=ids, page=page), citations)
 
 
 def _session(project: Project, given: str, unimported: Iterable[Json]) -> str:

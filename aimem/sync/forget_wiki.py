@@ -18,11 +18,11 @@ from aimem.store.registry import Project
 from aimem.sync import forget_history
 from aimem.sync.forget_plan import FORGOTTEN, Plan, Request
 from aimem.system import files
-from aimem.system.files import decode
 from aimem.text import plain
 from aimem.wiki import damage, lineage, origins, paths, teammates
 from aimem.wiki.committing import Repository
 from aimem.wiki.generated import is_generated
+from aimem.wiki.git import text_of
 from aimem.wiki.page import parse
 
 _AGAIN = "Start again, after the forget of "
@@ -50,7 +50,7 @@ def survey(wiki: Repository, plan: Plan) -> Affected:
     texts = defaultdict[str, list[str]](list)
     present = dict(_present(wiki.folder))
     for path, data in (*forget_history.versions(wiki), *present.items()):
-        texts[path].append(decode(data))
+        texts[path].append(text_of(data))
     texts.pop(paths.MANIFEST, None)
     found = Affected(set(), set(), {})
     pattern = request.pattern
@@ -70,7 +70,9 @@ def survey(wiki: Repository, plan: Plan) -> Affected:
         elif ours and (holds or any(not plan.citations.isdisjoint(re.findall(r"[\w-]{10,}", text)) for text in ours)):
             found.removed.add(path)
             made = {line for text in ours if is_generated(parse(path, text)) for line in text.splitlines()}
-            added = [line for line in parse(path, decode(present.get(path, b""))).body.splitlines() if line not in made]
+            added = [
+                line for line in parse(path, text_of(present.get(path, b""))).body.splitlines() if line not in made
+            ]
             if made and (notes := "\n".join(added).strip()):
                 found.rescued[f"{rescue_name(path)}.md"] = notes + "\n"
         elif holds:
@@ -181,10 +183,9 @@ def renamed(request: Request, path: str) -> str:
 
 
 def scrubbed(pattern: re.Pattern[str] | None, data: bytes) -> bytes:
-    """A file that is not text keeps its other bytes."""
-    if pattern is None or not pattern.search(text := decode(data)):
+    """A file's content without the forgotten text. One that is not text keeps its other bytes."""
+    if pattern is None or not pattern.search(text := text_of(data)):
         return data
-    is_binary = b"\0" in data and data[:2] not in (b"\xff\xfe", b"\xfe\xff")
-    return pattern.sub(FORGOTTEN, data.decode("utf-8", "surrogateescape") if is_binary else text).encode(
-        "utf-8", "surrogateescape"
-    )
+    if not files.mark_of(data) and ("\0" in text or "\ufffd" in text):
+        text = files.decode(data, errors="surrogateescape", keep_line_ends=True)
+    return pattern.sub(FORGOTTEN, text).encode("utf-8", "surrogateescape")

@@ -36,15 +36,15 @@ def forget(
         if confirm:
             if pages and request.by != "sync":
                 _require_right(project, pages.folder, affected)
-            reaches_further = any(affected) or "end" in planned.tombstone
-            is_news = planned.tombstone["ids"] or (reaches_further and request.by != "sync")
+            reaches_further = any(affected) or planned.tombstone.end
+            is_news = planned.tombstone.ids or (reaches_further and request.by != "sync")
             if is_news:
                 forget_ledger.write_tombstone(planned, author.current().name, len(affected.removed | affected.edited))
                 notices.clear()  # One may quote what is going.
             if not unread:
                 spans = tombstones.load(project.ids).spans
                 tombstones.settle(
-                    project.ids, {s.end for s in spans if request.by == "sync" or s.end == planned.tombstone.get("end")}
+                    project.ids, {s.end for s in spans if request.by == "sync" or s.end == planned.tombstone.end}
                 )
             if is_news or request.by == "sync":
                 forget_ledger.purge(project)

@@ -8,11 +8,10 @@ from aimem.learning import opposites
 from aimem.sync import objects, sharing
 from aimem.sync.objects import Content
 from aimem.system import files
-from aimem.system.files import decode
 from aimem.wiki import guarding, paths
 from aimem.wiki.committing import Repository
 from aimem.wiki.generated import is_generated, is_learned
-from aimem.wiki.git import FIRST_MESSAGE
+from aimem.wiki.git import FIRST_MESSAGE, text_of
 from aimem.wiki.page import Page, parse
 
 
@@ -68,8 +67,8 @@ def _page(wiki: Repository, path: str, before: bytes, mine: bytes, other: bytes)
         return max(other, mine, key=lambda data: paths.version_and_epoch(files.parse_object(data) or {}))
     if not paths.is_page(path):
         return None
-    pages = {data: parse(path, decode(data)) for data in (other, mine)}
-    if settled := _by_standing(parse(path, decode(before)), pages):
+    pages = {data: parse(path, text_of(data)) for data in (other, mine)}
+    if settled := _by_standing(parse(path, text_of(before)), pages):
         return settled
     if before.endswith(b"\n") and mine.startswith(before) and other.startswith(before):
         if mine.startswith(other) or other.startswith(mine):

@@ -15,10 +15,9 @@ from aimem.sync.audience import Audience, PageAccess
 from aimem.sync.forget_history import EPOCH_MESSAGE
 from aimem.sync.objects import Commit, Content
 from aimem.system import files
-from aimem.system.files import decode
 from aimem.text import count
 from aimem.wiki import origins, paths
-from aimem.wiki.git import FIRST_MESSAGE, SHARER, Git
+from aimem.wiki.git import FIRST_MESSAGE, SHARER, Git, text_of
 from aimem.wiki.page import DRAFTED, INACTIVE, Page, parse
 
 MERGE_MESSAGE = "Sync with the team"
@@ -49,7 +48,7 @@ def changes(project: Project, wiki: Git, theirs: Mapping[str, str], audience: Au
     ]
     texts = wiki.blobs([differing[path] for path in candidates])
     for path in [path for path in candidates if not judge.is_shared(path)]:
-        page = parse(paths.original_of(path) or path, decode(texts.get(differing[path], b"")))
+        page = parse(paths.original_of(path) or path, text_of(texts.get(differing[path], b"")))
         if _is_ready(page) or (path in theirs and page.status in INACTIVE):
             if judge.may_read(page._replace(path=path), team_has_it=path in theirs):
                 found[path] = differing[path]
@@ -94,7 +93,7 @@ def _by_author(wiki: Git, tip: str, changed: Mapping[str, Content]) -> list[Comm
         touched = [os.fsdecode(name) for name in names if name]
         if committer != SHARER.encode() and (own := {path: left.pop(path) for path in touched if path in left}):
             is_plain = len(own) == len(touched) and not subject.startswith(EPOCH_MESSAGE.encode())
-            commits.append(_shared(author, decode(subject) if is_plain else "Share pages", own))
+            commits.append(_shared(author, text_of(subject) if is_plain else "Share pages", own))
     return [*([_shared(b"", "Share pages", left)] if left else []), *reversed(commits)]
 
 

@@ -7,16 +7,16 @@ from collections.abc import Mapping
 from aimem.errors import AimemError
 from aimem.store import ledger, tombstones
 from aimem.store.registry import Project
+from aimem.store.tombstones import Tombstone
 from aimem.sync import epochs, gaps, merge, objects, sharing
 from aimem.sync.audience import Audience
 from aimem.sync.forget_wiki import has_started_again
 from aimem.sync.transport import Overtaken, ReadOnly, Remote
 from aimem.system import files
-from aimem.system.files import decode
 from aimem.wiki import attachments, check_out, editing, origins, paths, project_merge, repository, teammates
 from aimem.wiki.author import Author
 from aimem.wiki.committing import Repository
-from aimem.wiki.git import PUSHERS
+from aimem.wiki.git import PUSHERS, text_of
 from aimem.wiki.page import parse
 
 TEAM_REF = "refs/heads/main"
@@ -136,11 +136,7 @@ def _take_in(project: Project, wiki: Repository, incoming: str, tally: Counter[s
             origins.share(project, aligned.rescued, team.ids)
         if aligned.dropped:  # Or this machine would learn them again, from its own ledger.
             ids = sorted(paths.page_id(project, path) for path in aligned.dropped)
-            ledger.note(
-                project.id,
-                "forgotten",
-                {"type": "tombstone", "by": "a teammate", "pages": len(ids), "ids": [], "page_ids": ids},
-            )
+            ledger.note(project.id, "forgotten", Tombstone("a teammate", page_ids=tuple(ids), pages=len(ids)))
     check_out.move_to(wiki, result, prune=forgets)
     tally.update(
         pages=sum(path in after for path in changed),
@@ -175,6 +171,6 @@ def _label(
 def _says_the_same(wiki: Repository, path: str, old: str, new: str) -> bool:
     """Apart from its bookkeeping, and from text that was forgotten."""
     one, other = (
-        teammates.substance(page := parse(path, decode(wiki.blob(side)))) + page.word("status") for side in (old, new)
+        teammates.substance(page := parse(path, text_of(wiki.blob(side)))) + page.word("status") for side in (old, new)
     )
     return (gaps.overlay(one, other) or ("",))[0] == other

@@ -12,7 +12,6 @@ from aimem.events import Json
 from aimem.system import files, folders
 
 MAX_BYTES = 15 << 20
-_MARKS = {b"\xef\xbb\xbf": "utf-8", b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be", b"": "utf-8"}
 
 
 class LeftAlone(AimemError):
@@ -45,12 +44,10 @@ class Changes:
         return self._new[path] or "" if path in self._new else self.old_text(path)
 
     def old_text(self, path: str) -> str:
-        data = self._bytes(path) or b""
-        mark = next(mark for mark in _MARKS if data.startswith(mark))
         try:
-            return data[len(mark) :].decode(_MARKS[mark], "surrogateescape")
-        except UnicodeDecodeError:
-            raise LeftAlone(path, "it is not text") from None
+            return files.decode(self._bytes(path) or b"", keep_line_ends=True)
+        except files.NotText as error:
+            raise LeftAlone(path, error.cause, "Save it as UTF-8, then run this again.") from None
 
     def receipt(self, path: str) -> Json:
         if not isinstance(self._receipts.get(path), dict):
@@ -118,11 +115,10 @@ class Changes:
 
     def _write(self, path: str) -> None:
         text = self._new[path]
-        mark = next(mark for mark in _MARKS if (self._bytes(path) or b"").startswith(mark))
         if text is None:
             files.remove(os.path.realpath(path))
         else:
-            files.replace_users_file(path, mark + text.encode(_MARKS[mark], "surrogateescape"))
+            files.replace_users_file(path, files.encode_like(self._bytes(path) or b"", text))
 
     def _save(self, receipts: Json) -> None:
         if receipts and receipts != files.read_json(_receipts_path()):

@@ -1,15 +1,26 @@
 """Small private files that are replaced whole."""
 
+import codecs
 import json
 import os
 from contextlib import suppress
 from itertools import islice
 
+from aimem.errors import AimemError
 from aimem.events import Json
 from aimem.system import folders
 
 _READ_BYTES = 16 << 20
-_decode = json.JSONDecoder().decode
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le", codecs.BOM_UTF32_BE: "utf-32-be", codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be", b"": "utf-8",
+}  # fmt: skip
+
+
+class NotText(AimemError):
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__(f"{name} cannot be read: {cause}.\nSave it as UTF-8.")
+        self.cause = cause
 
 
 def write_all(descriptor: int, data: bytes) -> None:
@@ -50,6 +61,16 @@ def remove(path: str) -> None:
         os.unlink(path)
 
 
+def append(path: str, data: bytes) -> int:
+    """Add to a private log file, not durably. Returns its new size."""
+    folders.make(os.path.dirname(path))
+    with open(
+        path, "ab", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)
+    ) as file:
+        file.write(data)
+        return file.tell()
+
+
 def read_bytes(path: str) -> bytes:
     """Empty for a file that is missing or cannot be read. A pipe in its place does not block."""
     try:
@@ -60,6 +81,7 @@ def read_bytes(path: str) -> bytes:
 
 
 def read_text(path: str) -> str:
+    """A file that a program wrote, as git's and the kernel's are. Its bytes survive as those of a path do."""
     return read_bytes(path).decode("utf-8", "surrogateescape")
 
 
@@ -72,13 +94,13 @@ def modified(path: str) -> float:
 
 
 def read_json(path: str) -> Json:
-    """Empty for a file that is missing or holds no JSON object."""
-    return parse_object(read_text(path).removeprefix("\ufeff")) or {}
+    """The JSON object in a file. Empty if it is missing or holds none."""
+    return parse_object(decode(read_bytes(path), errors="replace")) or {}
 
 
 def parse_object(text: str | bytes) -> Json | None:
     try:
-        value = _decode(text if isinstance(text, str) else text.decode().removeprefix("\ufeff"))
+        value = json.loads(text)
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None
@@ -88,10 +110,25 @@ def write_json(path: str, value: Json, *, durable: bool = True) -> None:
     replace(path, json.dumps(value).encode(), durable=durable)
 
 
-def decode(data: bytes) -> str:
-    """The text of a file that a person saved, with plain line ends."""
+def decode(data: bytes, name: str = "", *, errors: str = "strict", keep_line_ends: bool = False) -> str:
+    """The text of a file that a person saved: UTF-8, or what its byte-order mark says. Else NotText, naming it.
+
+    To search or compare bytes that may be no text at all, pass `errors="replace"`.
+    """
+    mark = mark_of(data)
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        text = data[len(mark) :].decode(_MARKS[mark], errors)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, len(mark) + error.start) + 1
+        raise NotText(name, f"line {line} is not {_MARKS[mark].upper()} text") from None
+    return text if keep_line_ends else text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def encode_like(original: bytes, text: str) -> bytes:
+    """The text, in the encoding that `original` has."""
+    return (mark := mark_of(original)) + text.encode(_MARKS[mark], "surrogateescape")
+
+
+def mark_of(data: bytes) -> bytes:
+    """Its byte-order mark, if any."""
+    return next(filter(data.startswith, _MARKS))

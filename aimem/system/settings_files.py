@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from aimem.errors import AimemError
 from aimem.events import Json
 from aimem.system import folders
-from aimem.system.files import decode
+from aimem.system.files import NotText, decode
 
 MARKER_NAMES = (".aimem.toml", ".ai-memory.toml")
 MAX_BYTES = 1 << 20
@@ -35,7 +35,7 @@ def markers(folder: str, root: str | None) -> list[str]:
 
 
 def read_toml(path: str) -> Json:
-    """Empty for a missing file. Takes a file as editors save it: with a BOM, CRLF, UTF-16 or Windows-1252."""
+    """The tables of a settings file, as editors save it. Empty for a missing file."""
     try:
         with open(path, "rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -48,7 +48,9 @@ def read_toml(path: str) -> Json:
     import tomllib
 
     try:
-        return tomllib.loads(decode(data).replace("\xa0", " "))  # As pasted from a web page.
+        return tomllib.loads(decode(data, path).replace("\xa0", " "))  # As pasted from a web page.
+    except NotText as error:
+        raise SettingsError(path, f"{error.cause}; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise SettingsError(path, f"is not valid TOML: {error}") from None
 

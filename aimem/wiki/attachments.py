@@ -8,9 +8,8 @@ from pathlib import Path
 
 from aimem.sanitizer.gate import clean
 from aimem.system import files
-from aimem.system.files import decode
 from aimem.wiki import paths
-from aimem.wiki.git import Git
+from aimem.wiki.git import Git, text_of
 
 FILE_BYTES = 50 << 20  # Forges refuse larger ones.
 _MESSAGE = "Back up files"
@@ -52,7 +51,7 @@ def _unfit(folder: str, below: str = "") -> Iterator[tuple[str, str]]:
 
 
 def _holds_secret(path: str) -> bool:
-    text = decode(Path(path).read_bytes()) if os.path.isfile(path) else ""
+    text = text_of(Path(path).read_bytes()) if os.path.isfile(path) else ""
     return "\0" not in text and _has_secret(text)
 
 

@@ -1,21 +1,26 @@
-"""The wiki as the index has it, brought up to date first."""
+"""The named queries on pages. One that takes a project first brings its index level with the files."""
 
+import json
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from aimem.errors import AimemError
-from aimem.store import database
+from aimem.store import database, notices
 from aimem.store.database import Index
 from aimem.store.registry import Project
-from aimem.system import screen
 from aimem.wiki import page_index, paths
+from aimem.wiki.page import DRAFTED, INACTIVE
 from aimem.wiki.page_index import PageRow
+
+_IN_FORCE = f"status NOT IN {INACTIVE}"
+_NEWEST = "ORDER BY updated DESC, path LIMIT ?"
 
 
 def update(index: Index) -> None:
     """A hand edit is indexed, and committed while it is at hand."""
     changed = page_index.refresh(index)
     for entry in [entry for entry in changed if entry.problem][:5]:
-        screen.remark(f"{entry.path} cannot be read in full ({entry.problem}). It is left as it is; mend it by hand.")
+        notices.post(f"{entry.path} cannot be read in full ({entry.problem}). It is left as it is; mend it by hand.")
     if changed:
         from aimem.wiki import repository
 
@@ -23,9 +28,113 @@ def update(index: Index) -> None:
             pass
 
 
-def listed(project: Project, where: str = "1", *values: object) -> list[PageRow]:
+def every(project: Project) -> list[PageRow]:
+    return _listed(project, "1 ORDER BY path")
+
+
+def in_force(project: Project) -> list[PageRow]:
+    """The pages that an agent may be shown: those that are not waiting, rejected or superseded."""
+    return _listed(project, f"{_IN_FORCE} ORDER BY path")
+
+
+def standing(project: Project) -> list[PageRow]:
+    """The pages that every session is told whole: the rules, then the pinned ones."""
+    return _listed(
+        project, f"(pinned OR kind = 'rule') AND {_IN_FORCE} ORDER BY kind != 'rule', updated DESC, path LIMIT 400"
+    )
+
+
+def paused(project: Project, since: float, but: Sequence[str], limit: int) -> list[PageRow]:
+    """The paused pages, without those of the sessions `but`, or of a session that ended before `since`."""
+    where = (
+        "status = 'paused' AND (kind != 'session' OR updated > ? OR session = '') "
+        "AND session NOT IN (SELECT value FROM json_each(?))"
+    )
+    return _listed(project, f"{where} {_NEWEST}", since, json.dumps(but), limit)
+
+
+def worth_a_mention(project: Project, limit: int) -> list[PageRow]:
+    """The newest pages of which a briefing gives only the title."""
+    where = f"NOT pinned AND kind NOT IN ('rule', 'session', 'conflict') AND {_IN_FORCE} AND status != ?"
+    return _listed(project, f"{where} {_NEWEST}", DRAFTED, limit)
+
+
+def recent(project: Project, limit: int, *, waiting_too: bool = False) -> list[PageRow]:
+    """The newest pages in force, other than sessions'."""
+    where = f"kind != 'session' AND ({_IN_FORCE} OR (? AND status = 'waiting'))"
+    return _listed(project, f"{where} {_NEWEST}", waiting_too, limit)
+
+
+def drafted(project: Project, limit: int) -> list[PageRow]:
+    """The newest pages that the user's own model wrote."""
+    return _listed(project, f"status = ? AND teammate = '' {_NEWEST}", DRAFTED, limit)
+
+
+def rules_elsewhere(project: Project) -> list[PageRow]:
+    """The pages outside `_rules/` that call themselves rules."""
+    return _listed(project, "kind = 'rule' AND substr(path, 1, 7) != '_rules/'")
+
+
+def awaiting_review(project: Project) -> list[PageRow]:
+    """What waits for the user, other than rules."""
+    return _listed(project, "kind != 'rule' AND (status = 'waiting' OR asks_for_pin) ORDER BY path")
+
+
+def named(project: Project, name: str) -> list[PageRow]:
+    """The pages with this file name, in any folder."""
+    return _listed(project, "name = ?", name.lower())
+
+
+def by_id(index: Index, start: str) -> PageRow | None:
+    return next(iter(_rows(index, "id >= ?1 AND id < ?1 || 'g' AND length(?1) >= 6 LIMIT 1", start)), None)
+
+
+def by_numbers(index: Index, numbers: Iterable[int]) -> list[PageRow]:
+    return [row for number in numbers for row in _rows(index, "number = ?", number)]
+
+
+def neighbours(index: Index, path: str) -> list[PageRow]:
+    """The pages that this one links to, or that link to it. A wikilink may give the file's name alone."""
+    name, targets = path[:-3].lower(), "links WHERE page = (SELECT number FROM pages WHERE path = ?3)"
+    where = (
+        f"number IN (SELECT page FROM links WHERE target IN (?1, ?2)) OR name IN (SELECT target FROM {targets}) "
+        f"OR lower(path) IN (SELECT target || '.md' FROM {targets}) LIMIT 30"
+    )
+    return _rows(index, where, name, name.rpartition("/")[2], path)
+
+
+def replaced(index: Index) -> dict[str, str]:
+    """The pages that a dream has rewritten, each with the version that it read."""
+    return dict(source.rpartition("@")[::2] for (source,) in index.db.execute("SELECT source FROM replaced"))
+
+
+def without_vectors(index: Index, model: str) -> list[PageRow]:
+    """The pages that this model has yet to embed: the newest first, and sessions' last."""
+    where = "number NOT IN (SELECT page FROM vectors WHERE model = ?) ORDER BY kind = 'session', updated DESC"
+    return _rows(index, where, model)
+
+
+def vectors(index: Index, model: str, length: int) -> list[tuple[int, bytes]]:
+    """Each vector of that length in bytes, with its page's number."""
+    select = "SELECT page, vector FROM vectors WHERE model = ? AND length(vector) = ?"
+    return index.db.execute(select, [model, length]).fetchall()
+
+
+def store_vectors(index: Index, model: str, made: Sequence[tuple[PageRow, bytes]]) -> None:
+    """Replace these pages' vectors, except where the page has changed since it was read."""
+    with index.transaction():
+        index.db.executemany("DELETE FROM vectors WHERE page = ?", [[row.number] for row, _ in made])
+        insert = "INSERT INTO vectors SELECT number, ?, ? FROM pages WHERE number = ? AND updated = ?"
+        index.db.executemany(insert, [(model, vector, row.number, row.updated) for row, vector in made])
+
+
+def _listed(project: Project, where: str, *values: object) -> list[PageRow]:
     def job(index: Index) -> list[PageRow]:
         update(index)
-        return page_index.entries(index, where, *values)
+        return _rows(index, where, *values)
 
     return database.using(project, job) if paths.exists(project) else []
+
+
+def _rows(index: Index, where: str, *values: object) -> list[PageRow]:
+    return [PageRow(*row) for row in index.db.execute(f"SELECT {page_index.COLUMNS} FROM pages WHERE {where}", values)]

@@ -7,9 +7,8 @@ from pathlib import Path
 from aimem.errors import AimemError
 from aimem.sanitizer.gate import clean
 from aimem.system import files
-from aimem.system.files import decode
 from aimem.wiki import paths
-from aimem.wiki.git import Git
+from aimem.wiki.git import Git, text_of
 
 
 def journal_path(wiki: Git) -> str:
@@ -65,4 +64,4 @@ def _update(wiki: Git, path: str, old: bytes | None, new: bytes | None, *, durab
 
 
 def _is_unchanged(path: str, data: bytes, committed: bytes) -> bool:
-    return data == committed or (paths.is_page(path) and clean(decode(data)) == clean(decode(committed)))
+    return data == committed or (paths.is_page(path) and clean(text_of(data)) == clean(text_of(committed)))

@@ -9,9 +9,8 @@ from contextlib import contextmanager
 
 from aimem.sanitizer.gate import clean
 from aimem.system import files
-from aimem.system.files import decode
 from aimem.wiki import check_out, damage, paths
-from aimem.wiki.git import Git, GitFailed
+from aimem.wiki.git import Git, GitFailed, text_of
 
 BY_HAND = "hand edit"
 _STALE_LOCK_SECONDS = 5
@@ -55,7 +54,7 @@ class Repository(Git):
             full = f"{self.folder}/{path}"
             if os.path.islink(full) or (os.path.isfile(full) and os.path.getsize(full) > paths.PAGE_BYTES):
                 continue
-            text = decode(files.read_bytes(full))
+            text = text_of(files.read_bytes(full))
             if (safe := clean(text)) == text:
                 plain.append(path)
             else:

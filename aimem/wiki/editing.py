@@ -93,7 +93,7 @@ def delete(project: Project, given: str, author: Author, expected: str = "") -> 
         if (old := load(wiki.folder, path)) is None:
             raise NoSuchPage(path)
         if old.problem and not old.text:
-            raise AimemError(f"{wiki.folder}/{path} is too large for the wiki's history to keep.\nDelete it by hand.")
+            raise AimemError(f"{wiki.folder}/{path} cannot be read ({old.problem}).\nDelete it by hand.")
         _guard(path, old, expected)
         if guarding.needs_proposal(project, old, author):
             _propose(wiki, path, None, author)
@@ -118,7 +118,7 @@ def version(wiki: Repository, given: str, rev: str) -> Page:
     path = paths.check(wiki.folder, given)
     for at in (rev, f"{rev}^"):
         if data := wiki.git("cat-file", "blob", f"{at}:{path}", check=False):
-            return parse(path, clean(decode(data)))
+            return parse(path, clean(decode(data, f"{path} at {rev}")))
     raise AimemError(f"revision {rev} has no page {path}.\nSee `aimem read-page --path {path} --history`.")
 
 

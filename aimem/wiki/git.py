@@ -170,3 +170,8 @@ def prepare_git_folder(directory: str, config: str = _CONFIG) -> None:
         if not os.path.exists(f"{directory}/HEAD"):
             files.replace(f"{directory}/HEAD", b"ref: refs/heads/main\n")
         files.replace(f"{directory}/config", config.encode())
+
+
+def text_of(data: bytes) -> str:
+    """A stored file's text, to search or compare. History holds whatever was saved, so this never fails."""
+    return files.decode(data, errors="replace")

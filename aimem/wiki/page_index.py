@@ -13,11 +13,9 @@ from typing import NamedTuple
 from aimem.store import rows, words
 from aimem.store.database import Index
 from aimem.wiki import paths, teammates
-from aimem.wiki.page import INACTIVE
 from aimem.wiki.teammates import Labels
 
 FIRST_NUMBER = 1 << 30  # Above any session's.
-ACTIVE = f"status NOT IN {INACTIVE}"
 _SECTION_CHARS = 1200
 
 
@@ -37,7 +35,7 @@ class PageRow(NamedTuple):
     asks_for_pin: bool
 
 
-_COLUMNS = ", ".join(PageRow._fields)
+COLUMNS = ", ".join(PageRow._fields)
 
 
 def refresh(index: Index) -> list[PageRow]:
@@ -63,27 +61,6 @@ def refresh(index: Index) -> list[PageRow]:
         changed = [path for path in sorted(stamps) if known.get(path) != stamps[path]]
         added = [_add(index, folder, path, statuses[path], labels) for path in changed]
     return [entry for entry in added if entry]
-
-
-def entries(index: Index, where: str = "1", *values: object) -> list[PageRow]:
-    return [PageRow(*row) for row in index.db.execute(f"SELECT {_COLUMNS} FROM pages WHERE {where}", values)]
-
-
-def neighbours(index: Index, entry: PageRow) -> list[PageRow]:
-    """Pages that it links to, or that link to it. A wikilink may give the file's name alone."""
-    name = entry.path[:-3].lower()
-    return entries(
-        index,
-        "number IN (SELECT page FROM links WHERE target IN (?1, ?2)) "
-        "OR name IN (SELECT target FROM links WHERE page = ?3) "
-        "OR lower(path) IN (SELECT target || '.md' FROM links WHERE page = ?3) LIMIT 30",
-        name, name.rpartition("/")[2], entry.number,
-    )  # fmt: skip
-
-
-def replaced(index: Index) -> dict[str, str]:
-    """The pages that a dream has rewritten, each with the version that it read."""
-    return dict(source.rpartition("@")[::2] for (source,) in index.db.execute("SELECT source FROM replaced"))
 
 
 def _remove(index: Index, path: str) -> None:
@@ -114,7 +91,7 @@ def _add(index: Index, folder: str, path: str, status: os.stat_result, labels: L
     stamp = status.st_ctime_ns - labels.mark(path) if is_settled else 0
     name = path[:-3].rpartition("/")[2].lower()
     index.db.execute(
-        f"INSERT INTO pages ({_COLUMNS}, stamp, name) VALUES ({'?, ' * len(entry)}?, ?)", [*entry, stamp, name]
+        f"INSERT INTO pages ({COLUMNS}, stamp, name) VALUES ({'?, ' * len(entry)}?, ?)", [*entry, stamp, name]
     )
     heading = " ".join([page.title, page.word("abstract"), name, *page.words("tags"), *page.words("entities")])
     texts = [heading, *sections(page.body)]

@@ -27,7 +27,10 @@ def load(folder: str, path: str, labels: Labels | None = None) -> Page | None:
         return None
     if os.path.getsize(full) > paths.PAGE_BYTES:
         return Page(path, "", {}, "", "the file is larger than 1 MiB")
-    page = parse(path, clean(decode(files.read_bytes(full))))
+    try:
+        page = parse(path, clean(decode(files.read_bytes(full))))
+    except files.NotText as error:
+        return Page(path, "", {}, "", f"{error.cause}; save it as UTF-8")
     return labels.apply(page) if labels else page
 
 

@@ -1,6 +1,5 @@
 """Which pages are read, found and followed on this machine. Use keeps a page warm."""
 
-import os
 import time
 from contextlib import suppress
 from typing import Literal
@@ -24,9 +23,5 @@ def note(project: Project, path: str, how: How) -> None:
     """By the page's id, so that the log holds no text. Where nothing can be written, the use goes uncounted."""
     with suppress(OSError, AimemError):
         log = log_path(project.id)
-        folders.make(os.path.dirname(log))
-        with open(log, "ab", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW, 0o600)) as file:
-            file.write(f"{int(time.time())} {paths.page_id(project, path)} {how}\n".encode())
-            full = file.tell() > _LOG_BYTES
-        if full:
+        if files.append(log, f"{int(time.time())} {paths.page_id(project, path)} {how}\n".encode()) > _LOG_BYTES:
             files.replace(log, files.read_bytes(log)[_LOG_BYTES // 2 :].partition(b"\n")[2], durable=False)

@@ -9,6 +9,7 @@ from aimem.briefing.handoffs import Handoff
 from aimem.briefing.story import Story
 from aimem.briefing.wiki_briefing import Briefing, Item
 from aimem.events import Event
+from aimem.session import fold
 from aimem.text import relative, short_paths
 from tests.lab import stores
 from tests.lab.asking import delta
@@ -131,8 +132,8 @@ def test_a_delta_never_passes_its_budget_or_closes_early(shapes):
     ]
     briefing = Briefing({"Pinned": [Item(str(at), text) for at, (_, text) in enumerate(shapes[1:])]})
     handoff = Handoff("h", "dev", shapes[0][1], {"failed": [shapes[-1][1]]}, time=events[0].time)
-    text = opening.Opening(Story("w" * 128, "/", events, set(), True, {}), briefing, 20_000, handoff).text(
-        opening.new_token(), "/tmp/history.md"
+    text = opening.Opening(Story("w" * 128, fold(events, "/"), True), briefing, 20_000, handoff).text(
+        opening.PREVIEW_TOKEN, "/tmp/history.md"
     )
     assert len(text.encode()) <= opening.BUDGET and text.count("</aimem-context>") <= 1
 

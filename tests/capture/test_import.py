@@ -15,6 +15,7 @@ from aimem import harness_profiles
 from aimem.capture import discovery, pipeline
 from aimem.harness_profiles.base import Source
 from aimem.sanitizer.paths import IgnoredPaths
+from aimem.store.notes import Cursor
 from tests.lab import stores
 from tests.lab.asking import delta
 from tests.lab.world import snapshot
@@ -92,7 +93,7 @@ JSON = st.recursive(
 def test_any_json_is_read_and_sealed_without_an_error(world, name, records):
     path = world.root / "any.jsonl"
     path.write_text("".join(json.dumps(record) + "\n" for record in records))
-    batch = pipeline.sanitize(pipeline.read(Source(name, "s", (str(path),)), {}, final=True), IgnoredPaths(), "/")
+    batch = pipeline.sanitize(pipeline.read(Source(name, "s", (str(path),)), Cursor(), final=True), IgnoredPaths(), "/")
     assert all(json.loads(event.record.line)["time"].endswith("Z") for event in batch.events)
 
 
@@ -478,3 +479,11 @@ def test_a_search_for_sessions_stops_once_it_is_too_late_and_gives_no_partial_li
     answers = [False, False, True, True, True]
     assert list(discovery.adoptable(claude, here, (), pytest.fail, too_late=lambda: answers.pop(0))) == []
     assert answers == [True, True]
+
+
+def test_a_large_import_runs_nothing_from_the_checkout(world):
+    for name in ("multiprocessing", "signal", "pickle"):
+        (world.project / f"{name}.py").write_text("open('ran', 'w')")
+    for number in range(60):
+        stores.Claude(world.home, world.project).user(f"request {number}")
+    assert world.json("import")["events"] == 60 and not (world.project / "ran").exists()

@@ -10,6 +10,7 @@ from datetime import date
 from functools import partial
 
 from aimem.capture import pipeline
+from aimem.capture.direct_sessions import DirectSession
 from aimem.errors import UsageError
 from aimem.events import event_from_json
 from aimem.harness_profiles import (
@@ -23,12 +24,14 @@ from aimem.harness_profiles import (
 )
 from aimem.harness_profiles.base import Reading, Source
 from aimem.launcher import hook_events
+from aimem.records import from_json
 from aimem.sanitizer.gate import clean, seal
 from aimem.sanitizer.paths import IgnoredPaths
 from aimem.search import query, snippets
 from aimem.serve import markdown
 from aimem.store import segments, tombstones
 from aimem.store.database import TOKENIZER
+from aimem.store.notes import Cursor
 from aimem.sync.forget_ledger import without_forgotten
 from aimem.system import jsonc
 from aimem.system.files import parse_object
@@ -44,7 +47,7 @@ def text_of(data):
 
 def stored(items):
     """Whatever a decoder gives must become valid events."""
-    chunk = pipeline.Chunk(Source("any", "session", ()), {}, "", Reading(items, {}))
+    chunk = pipeline.Chunk(Source("any", "session", ()), Cursor(), "", Reading(items, {}))
     for event in pipeline.sanitize(chunk, IgnoredPaths(), "/").events:
         assert event_from_json(json.loads(event.record.line))
 
@@ -59,12 +62,14 @@ def transcript(decoder, initial, data):
 
 def opencode(data):
     first, *parts = [parse_object(line) for line in data.split(b"\n")]
-    stored(opencode_store._decode(opencode_store.Message("id", [], 0, first, parts), done=True))
+    stored(opencode_store._decode(opencode_store.Message("id", [], 0, first, parts), done=True, script=False))
     for kind in ("shell", "compaction", "assistant", "user") if first else ():
         whole = {**first, "role": "assistant"}
         stored(
             opencode_store._decode(
-                opencode_store.Message("id", [], 0, whole, opencode_store._parts_of(kind, whole)), done=True
+                opencode_store.Message("id", [], 0, whole, opencode_store._parts_of(kind, whole)),
+                done=True,
+                script=False,
             )
         )
 
@@ -76,12 +81,17 @@ def crush_row(data):
 
 def hook_payload(data):
     for moment in ("prompt", "tool", "stop", "compact"):
-        stored(hook_events._drafts("key", "session", moment, parse_object(data) or {}))
+        stored(
+            hook_events._drafts(
+                "key", DirectSession("any", "session", "", "/", "/", 0.0), moment, parse_object(data) or {}
+            )
+        )
 
 
 def segment(data):
     records = [entry.record for batch in segments.batches_in(io.BytesIO(data)) for entry in batch.entries]
-    forgotten = tombstones.fold(records)
+    found = filter(None, (from_json(tombstones.Tombstone, record) for record in records))
+    forgotten = tombstones.fold([(tombstone, frozenset()) for tombstone in found])
     once = without_forgotten(data, forgotten)
     assert without_forgotten(once, forgotten) == once
     list(map(event_from_json, records))

@@ -6,6 +6,7 @@ from aimem.capture import pipeline
 from aimem.harness_profiles import drafts
 from aimem.harness_profiles.base import Reading, Source
 from aimem.sanitizer.paths import IgnoredPaths
+from aimem.store.notes import Cursor
 from tests.lab import stores
 from tests.lab.secrets import noise
 
@@ -35,7 +36,7 @@ SECRET = [
 
 
 def stored(*items, cursor=None):
-    chunk = pipeline.Chunk(Source("claude", "s", ()), cursor or {}, "", Reading(list(items), {}))
+    chunk = pipeline.Chunk(Source("claude", "s", ()), cursor or Cursor(), "", Reading(list(items), {}))
     return [json.loads(event.record.line)["text"] for event in pipeline.sanitize(chunk, IgnoredPaths(), "/").events]
 
 
@@ -187,4 +188,4 @@ def test_a_result_in_a_later_import(world, imported):
 )
 def test_a_cursor_with_one_reason_for_a_call(reason, kept):
     result = drafts.tool_result("b", "c", "> ours\ntheirs", failed=False)
-    assert stored(result, cursor={"muted": {pipeline.digest("c", 10): reason}}) == [kept]
+    assert stored(result, cursor=Cursor(muted={pipeline.digest("c", 10): reason})) == [kept]

@@ -1,3 +1,4 @@
+import json
 import os
 
 import pytest
@@ -5,17 +6,21 @@ import trio
 import trio.testing
 
 from aimem.actors import tail_importer
-from aimem.actors.context import Context
+from aimem.actors.channels import call
+from aimem.actors.run_info import RunInfo
 from aimem.capture import pipeline
+from aimem.events import SessionKey
 from aimem.launcher import launch
 from aimem.launcher.options import Options
-from aimem.store import ledger, run_folder, scope
+from aimem.store import database, ledger, queries, run_folder, scope
 from aimem.store.bindings import Binding
 from aimem.store.runs import Run
 from aimem.supervisor import main
-from aimem.supervisor.index_bridge import open_index
+from aimem.supervisor.index_reader import open_index
+from aimem.supervisor.report import Remarks
 from aimem.supervisor.restart import Child, GaveUp, Restart, keep_alive, supervising
-from tests.lab import stores
+from tests.lab import fake_claude, stores
+from tests.lab.hooks import settle
 from tests.lab.ledger import assert_whole, talk
 
 
@@ -98,12 +103,12 @@ def test_an_actor_that_crashes_loses_and_doubles_nothing(world, monkeypatch, mod
 
     async def scenario():
         async with open_index(place.project) as index:
-            context = Context(run, place.project, index, {})
-            async with supervising([child for child in main.children(context) if child.name != "lease manager"]):
+            wiring = main.wire(RunInfo(run, place.project, index, print), Remarks())
+            async with supervising([child for child in wiring.children if child.name != "lease manager"]):
                 for number in range(5):
                     expected.extend(talk(session, 1, first=number))
-                    await context.catch_up()
-                await context.catch_up()
+                    await call(wiring.importer, None)
+                await call(wiring.importer, None)
 
     monkeypatch.setattr(module, step, faulty)
     monkeypatch.setattr(tail_importer, "POLL_SECONDS", 0.01)
@@ -111,3 +116,31 @@ def test_an_actor_that_crashes_loses_and_doubles_nothing(world, monkeypatch, mod
     assert len(calls) > 3
     session.path.unlink()  # So that the reader below cannot make up for the actors.
     assert_whole(world, world.texts(), expected)
+
+
+@pytest.mark.parametrize("harm", [os.unlink, lambda path: os.truncate(path, 200)], ids=["deleted", "cut short"])
+def test_the_reader_goes_on_when_the_index_is_lost(world, aimem, harm):
+    session = stores.Claude(world.home, world.project).user("ask").say("answer")
+    aimem("import")
+    project = scope.current().project
+    query = queries.headers([SessionKey("claude", session.id)], 5)
+
+    async def scenario():
+        async with open_index(project) as index:
+            before = await index.ask(query)
+            if harm is not os.unlink:
+                await index.aclose()
+            harm(database.path_of(project))
+            assert await index.ask(query) == before and [event.role for event in before] == ["user", "assistant"]
+
+    trio.run(scenario)
+
+
+def test_every_line_of_a_runs_log_has_its_id(world):
+    fake_claude.install(world, "start().turn('ask', 'answer'); print(os.environ['AIMEM_RUN_ID'])")
+    run_id = world.run("aimem", "run", "claude").stdout.strip()
+    settle(world)
+    lines = [json.loads(line) for line in (world.data / "logs/aimem.log").read_text().splitlines()]
+    assert [(line["run"], line["event"]) for line in lines] == [
+        (run_id, f"supervisor {word}") for word in ("started", "ended")
+    ]

@@ -1,0 +1,62 @@
+"""What every actor of a run is given beside its own channels. Nothing in it changes."""
+
+import sqlite3
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+import trio
+
+from aimem.briefing.wrap_up import wrap_up
+from aimem.capture import live
+from aimem.errors import AimemError, Warn
+from aimem.events import SessionKey
+from aimem.store import bindings, database, workstreams
+from aimem.store.bindings import Binding
+from aimem.store.database import Index, Query
+from aimem.store.indexer import follow
+from aimem.store.registry import Project
+from aimem.store.runs import Run
+from aimem.store.workstreams import Workstream
+
+T = TypeVar("T")
+
+# The disk is full, or a lock is held too long. An actor reports these and tries again; anything else crashes it.
+STORAGE_FAULTS = (AimemError, OSError, sqlite3.OperationalError)
+
+
+class Reader(Protocol):
+    async def ask(self, query: Query[T]) -> T: ...
+
+
+@dataclass(frozen=True, slots=True)
+class RunInfo:
+    run: Run
+    project: Project
+    index: Reader
+    warn: Warn  # The user hears it once the harness has left the screen.
+
+    def workstream(self) -> Workstream:
+        found = workstreams.by_id(self.project, self.run.workstream)
+        assert found is not None
+        return found
+
+    def binding(self) -> Binding | None:
+        """The session that the harness is in."""
+        return bindings.load(self.run.workstream).current(self.run.harness)
+
+    async def in_thread(self, job: Callable[[Index], T]) -> T:
+        """Run a plain function that the commands call too. No cancellation leaves its transaction half done."""
+
+        def followed(index: Index) -> T:
+            follow(index)
+            return job(index)
+
+        return await trio.to_thread.run_sync(database.using, self.project, followed)
+
+    async def wrap_up(self, key: SessionKey, git_state: str) -> None:
+        session = live.of_run(self.project, self.run, key)
+        try:
+            await self.in_thread(lambda index: wrap_up(index, session, git_state))
+        except STORAGE_FAULTS as fault:
+            self.warn(str(fault))

@@ -1,0 +1,103 @@
+"""The queries behind search: which rows hold some words, among those that the filters allow."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from aimem import clock
+from aimem.store import queries, rows
+from aimem.store.database import Index
+from aimem.store.workstreams import Workstream
+
+
+class Filters(NamedTuple):
+    workstream: Workstream | None = None
+    harness: str = ""
+    kind: str = ""
+    since: str = ""
+    until: str = ""  # Exclusive.
+    file: str = ""
+
+
+_SESSION = f"rowid >> {rows.SESSION_SHIFT}"
+
+_IS_REQUEST = f"row & {rows.STEP - 1} = {rows.REQUEST}"
+
+
+class Matcher:
+    """Each `match` is an FTS5 expression."""
+
+    def __init__(self, index: Index, filters: Filters) -> None:
+        self._db = index.db
+        self._file_rows = _file_rows(index, filters.file) if filters.file else []
+        conditions: list[tuple[str, list[object]]] = [("1", [])]
+        if filters.workstream:
+            conditions.append(_among(queries.select(index, filters.workstream.links)))
+        if filters.harness:
+            conditions.append((f"{_SESSION} IN (SELECT id FROM sessions WHERE harness = ?)", [filters.harness]))
+        if filters.file:
+            conditions.append(_among({row >> rows.SESSION_SHIFT for row in self._file_rows}))
+        if filters.kind == "page":
+            span: list[object] = [clock.moment(filters.since) or 0, clock.moment(filters.until) or 1e12]
+            conditions.append((f"{_SESSION} IN (SELECT number FROM pages WHERE updated >= ? AND updated < ?)", span))
+        elif filters.kind or filters.since or filters.until:
+            # `+rowid` keeps SQLite from looking each row up in FTS5 instead of filtering its matches.
+            within = "+rowid IN (SELECT row FROM events WHERE ? IN ('', kind) AND time >= ? AND time < ?)"
+            conditions.append((within, [filters.kind, filters.since, filters.until or "A"]))
+        self._allowed = " AND ".join(sql for sql, _ in conditions)
+        self._values = [value for _, values in conditions for value in values]
+
+    def total(self) -> int:
+        """How many rows have text, whatever the filters."""
+        select = "SELECT coalesce(sum(texts), 0) + (SELECT count(*) FROM parts) FROM segments"
+        return int(self._db.execute(select).fetchone()[0])
+
+    def count(self, match: str) -> int:
+        """How many rows match, whatever the filters."""
+        return int(self._db.execute("SELECT count(*) FROM words WHERE words MATCH ?", [match]).fetchone()[0])
+
+    def scores(self, match: str, sessions: Iterable[int] | None) -> list[tuple[int, float]]:
+        """Each matching row, perhaps only of some sessions, with FTS5's BM25: negative, and lower is better."""
+        among, values = ("1", []) if sessions is None else _among(sessions)
+        select = f"SELECT rowid, bm25(words) FROM words WHERE words MATCH ? AND {self._allowed} AND {among}"
+        return self._db.execute(select, [match, *self._values, *values]).fetchall()
+
+    def best_sessions(self, match: str, limit: int) -> list[int]:
+        select = f"SELECT {_SESSION} FROM words WHERE words MATCH ? AND {self._allowed} ORDER BY bm25(words) LIMIT ?"
+        return list(dict.fromkeys(self._column(select, match, *self._values, 10 * limit)))[:limit]
+
+    def allowed(self, candidates: Sequence[int]) -> list[int]:
+        select = f"SELECT rowid FROM (SELECT value AS rowid FROM json_each(?)) WHERE {self._allowed}"
+        return self._column(select, json.dumps(candidates), *self._values)
+
+    def newest(self, limit: int, *, any_kind: bool = False) -> list[int]:
+        """The newest requests, or with `any_kind` the newest events."""
+        select = f"SELECT row FROM events WHERE {self._allowed} AND (? OR {_IS_REQUEST}) ORDER BY time DESC, seq DESC"
+        return self._column(f"{select} LIMIT ?", *self._values, any_kind, limit)
+
+    def touches(self, limit: int) -> list[int]:
+        """Each request that led to a call on the filter's file, newest first, followed by the last such call."""
+        select = f"SELECT row FROM events WHERE row IN (SELECT value FROM json_each(?)) AND {self._allowed}"
+        why = f"SELECT max(row) FROM events WHERE row BETWEEN ? AND ? AND {_IS_REQUEST}"
+        found: dict[int, None] = {}
+        for call in self._column(f"{select} ORDER BY time DESC, seq DESC", json.dumps(self._file_rows), *self._values):
+            request = self._column(why, rows.span_of(call >> rows.SESSION_SHIFT)[0], call)[0] or call
+            if request not in found and len(found) < limit:
+                found |= {request: None, call: None}
+        return list(found)
+
+    def _column(self, select: str, *values: object) -> list[int]:
+        return [value for (value,) in self._db.execute(select, values)]
+
+
+def _among(sessions: Iterable[int]) -> tuple[str, list[object]]:
+    return f"{_SESSION} IN (SELECT value FROM json_each(?))", [json.dumps(list(sessions))]
+
+
+def _file_rows(index: Index, path: str) -> list[int]:
+    """The tool calls on a file or below a folder. Harnesses give paths whole or relative, so the end decides."""
+    path = re.sub(r"^(?:\./)+", "", path).rstrip("/")
+    glob = re.sub(r"[\[*?]", r"[\g<0>]", path.lstrip("/"))
+    select = "SELECT row FROM files WHERE '/' || path || '/' GLOB ?1 OR substr(?2, -length(path) - 1) = '/' || path"
+    return [row for (row,) in index.db.execute(select, [f"*/{glob}/*", path])]
