@@ -25,7 +25,7 @@ _SYNC_SECONDS = 2.0
 async def build_briefings(
     info: RunInfo, importer: trio.MemorySendChannel[CatchUp], recovered: trio.Event, learned: trio.Event
 ) -> None:
-    """Runs until cancelled. Questions are files, so a restart finds those that a crash left open."""
+    """Answer session starts until cancelled. Questions are files, so a restart finds any that are open."""
     run = info.run
     if not os.path.isdir(run.folder):  # The launcher has cleaned up already.
         await trio.sleep_forever()

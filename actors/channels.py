@@ -26,6 +26,6 @@ async def call(actor: trio.MemorySendChannel[Request[Argument, Result]], argumen
 
 
 def notify(actor: trio.MemorySendChannel[Argument], news: Argument) -> None:
-    """Never waits. An actor whose inbox is full has such news to act on already."""
+    """Send news without waiting. An actor whose inbox is full has such news to act on already."""
     with suppress(trio.WouldBlock):
         actor.send_nowait(news)

@@ -19,7 +19,7 @@ _SHARE = 0.05  # Of one core, at most, however long the session grows.
 async def keep_learning(
     info: RunInfo, imports: trio.MemoryReceiveChannel[float], recovered: trio.Event, learned: trio.Event
 ) -> None:
-    """Runs until cancelled, and sets `learned` once what was owed is done. A pass is safe to repeat."""
+    """Consolidate after imports until cancelled, and set `learned` once what was owed is done."""
     await recovered.wait()
     # A killed run of another workstream has left a tail that this run's importer does not follow.
     await trio.to_thread.run_sync(read_project, info.project, lambda _: None, info.warn)

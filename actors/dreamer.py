@@ -9,7 +9,7 @@ from aimem.learning.idleness import CHECK_SECONDS, Idleness
 
 
 async def watch_for_idleness() -> None:
-    """Runs until cancelled. The dream is a process of its own, which ends itself when the user returns."""
+    """Start a dream in each idle stretch, until cancelled. The dream's own process ends when the user returns."""
     idleness = Idleness()
     while True:
         await trio.sleep(CHECK_SECONDS)

@@ -15,7 +15,7 @@ LAUNCHER_PIPE = 0
 
 
 async def manage_lease(run: Run, ended: trio.Event) -> None:
-    """Sets `ended` and returns, once the harness is gone. The lock itself is the launcher's."""
+    """Send heartbeats until the harness is gone, then set `ended`. The lock itself is the launcher's."""
     while True:
         runs.update(run.id, heartbeat=clock.now())
         with trio.move_on_after(HEARTBEAT_SECONDS):

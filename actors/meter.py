@@ -22,7 +22,7 @@ _ECHOES = (0.5, 2.0, float("inf"))
 
 
 async def keep_metering(info: RunInfo, imports: trio.MemoryReceiveChannel[float], recovered: trio.Event) -> None:
-    """Runs until cancelled, and sleeps while the importer finds nothing."""
+    """Publish the run's state after each import, until cancelled."""
     await recovered.wait()
     quiet, lag = 0, 0.0
     while True:

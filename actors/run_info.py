@@ -11,10 +11,10 @@ from aimem.briefing.wrap_up import wrap_up
 from aimem.capture import live
 from aimem.errors import AimemError, Warn
 from aimem.events import SessionKey
-from aimem.store import bindings, database, workstreams
+from aimem.store import bindings, workstreams
 from aimem.store.bindings import Binding
 from aimem.store.database import Index, Query
-from aimem.store.indexer import follow
+from aimem.store.indexer import with_index
 from aimem.store.registry import Project
 from aimem.store.runs import Run
 from aimem.store.workstreams import Workstream
@@ -47,12 +47,7 @@ class RunInfo:
 
     async def in_thread(self, job: Callable[[Index], T]) -> T:
         """Run a plain function that the commands call too. No cancellation leaves its transaction half done."""
-
-        def followed(index: Index) -> T:
-            follow(index)
-            return job(index)
-
-        return await trio.to_thread.run_sync(database.using, self.project, followed)
+        return await trio.to_thread.run_sync(with_index, self.project, job)
 
     async def wrap_up(self, key: SessionKey, git_state: str) -> None:
         session = live.of_run(self.project, self.run, key)

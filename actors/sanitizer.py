@@ -9,7 +9,7 @@ from aimem.capture.pipeline import Batch, Chunk
 
 
 async def sanitize(info: RunInfo, inbox: trio.MemoryReceiveChannel[Request[Chunk, Batch]]) -> None:
-    """Runs until cancelled. The settings are read anew for each chunk, so that an edit counts at once."""
+    """Reply to each chunk with its batch, until cancelled. An edit of the settings counts at once."""
 
     def clean(chunk: Chunk) -> Batch:
         return pipeline.sanitizer_for(info.run.cwd, info.warn)(chunk)

@@ -33,7 +33,7 @@ class Channels:
 
 
 async def import_tails(info: RunInfo, channels: Channels) -> None:
-    """Runs until cancelled. It keeps nothing that matters: after a restart it goes on from the stored cursors."""
+    """Import the run's sessions as they grow, until cancelled. A restart goes on from the stored cursors."""
     tail = _Tail(info, channels)
     if not channels.recovered.is_set():
         await tail.probe()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 
 class AimemError(Exception):
-    """The message says what happened, then what to do about it."""
+    """A fault whose message says what happened, then what to do about it."""
 
     status = 1
 

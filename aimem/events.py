@@ -44,8 +44,16 @@ class Draft(NamedTuple):
     failed: bool = False
     note: Note = ""
     node: str = ""  # A place in the session's tree that a later event may name as its parent.
-    parent: str = ""  # Given where a session can branch; see `aimem.rewinds`.
+    parent: str = ""  # Given where a session can branch; see `session.fold`.
     via: Via = ""
+
+    def as_event(self, source: SessionKey, seq: int, time: str = "") -> "Event":
+        """The event that it would be, with its native ids hashed. Its text is still raw."""
+        call, node, parent = self.call and digest(self.call, 10), self.node and digest(self.node, 8), self.parent
+        return Event(
+            digest(f"{source.harness}:{self.key}"), self.kind, self.role, *source, time, seq, self.text, self.tool,
+            call, self.action, self.files, self.failed, self.note, node, parent and digest(parent, 8), self.via,
+        )  # fmt: skip
 
 
 class Proof(NamedTuple):
@@ -105,7 +113,7 @@ _TYPES = dict.fromkeys(_FIELDS, str) | {"seq": int, "files": list, "failed": boo
 
 
 def event_from_json(record: Json) -> Event | None:
-    """None for a record that is no valid event. Fields from a newer version are passed over."""
+    """The event in a ledger record, or None if it is not valid. Fields from a newer version are passed over."""
     fields: Json = {name: value for name, value in record.items() if type(value) is _TYPES.get(name)}
     if "files" in fields:
         fields["files"] = tuple(map(str, fields["files"]))

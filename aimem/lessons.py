@@ -30,7 +30,7 @@ class Lesson(NamedTuple):
 
 
 def find(events: Sequence[Event]) -> list[Lesson]:
-    """In order, each once."""
+    """The passages of the talk that tell what was tried, failed or decided, in order and each once."""
     messages = [event for event in events if event.kind == "message"]
     found: dict[str, Lesson] = {}
     for event, unusual in zip(messages, novelty([event.text for event in messages]), strict=True):
@@ -75,7 +75,7 @@ def _passages(found: Sequence[str]) -> Iterator[tuple[str, float]]:
 
 
 def novelty(texts: Sequence[str]) -> list[float]:
-    """From 0 to 1: how unlike the other texts each one is. Routine lines share their words."""
+    """How unlike the other texts each one is, from 0 to 1. Routine lines share their words."""
     bags = [set(re.findall(r"[^\W\d]{3,12}", text[:2000].lower())) for text in texts]
     counts = Counter(word for bag in bags for word in bag)
     scale = math.log(len(texts) + 1)

@@ -18,7 +18,6 @@ class Tool(NamedTuple):
     name: str
     description: str
     arguments: dict[str, str]  # Each is a type, then perhaps a description. A star after the type makes it required.
-    read_only: bool = True
 
     def schema(self) -> Json:
         properties = {}
@@ -32,17 +31,17 @@ class Tool(NamedTuple):
 
     def to_json(self) -> Json:
         listed = {"name": self.name, "description": self.description, "inputSchema": self.schema()}
-        return listed | {"annotations": {"readOnlyHint": self.read_only}}
+        return listed | {"annotations": {"readOnlyHint": self.name in READ_ONLY}}
 
 
 _PROJECT = {"project": "string Another project's name, if the user allows"}
 
 _PAGE = {"path": "string*", "scope": "string global, for all projects"}
 
-TOOLS = (
+_READING = (
     Tool(
         "memory_query",
-        'Search memory with a question, "exact phrase", identifier, path or error. Gives a compact list with ids.',
+        'Search memory with a question, "exact phrase", identifier, path or error. Returns a compact list with ids.',
         {
             "query": "string*",
             "limit": "integer Default 10",
@@ -65,17 +64,16 @@ TOOLS = (
         "Whole records by id, or a session by its id.",
         {"ids": "list*", "offset": "integer To go on after a cut"},
     ),
-    Tool(
-        "memory_recent",
-        "The latest pages and sessions.",
-        {"limit": "integer Default 10", **_PROJECT},
-    ),
+    Tool("memory_recent", "The latest pages and sessions.", {"limit": "integer Default 10", **_PROJECT}),
     Tool("memory_status", "The current project and workstream, and how much is stored.", {}),
     Tool(
         "memory_read_page",
         "Read a wiki page, or list its versions.",
         {**_PAGE, "history": "boolean", "offset": "integer", **_PROJECT},
     ),
+    Tool("memory_handoff_list", "List the open handoffs, taking none.", {"limit": "integer"}),
+)
+_WRITING = (
     Tool(
         "memory_write_page",
         "Save what should last as a Markdown page, under decisions/, gotchas/, procedures/, _slots/ (current "
@@ -92,17 +90,9 @@ TOOLS = (
             "entities": "list",
             "pinned": "boolean Ask to show it to every new session",
         },
-        read_only=False,
     ),
-    Tool(
-        "memory_delete_page",
-        "Delete a wiki page. Its history stays.",
-        {**_PAGE, "expected_page_id": "string"},
-        read_only=False,
-    ),
-    Tool(
-        "memory_restore_page", "Bring back an earlier version of a page.", {**_PAGE, "rev": "string"}, read_only=False
-    ),
+    Tool("memory_delete_page", "Delete a wiki page. Its history stays.", {**_PAGE, "expected_page_id": "string"}),
+    Tool("memory_restore_page", "Bring back an earlier version of a page.", {**_PAGE, "rev": "string"}),
     Tool(
         "memory_handoff_begin",
         "Leave a note that the next session is told once.",
@@ -114,16 +104,10 @@ TOOLS = (
             "files_touched": "list",
             "shared": "boolean For the team",
         },
-        read_only=False,
     ),
-    Tool("memory_handoff_list", "List the open handoffs, taking none.", {"limit": "integer"}),
-    Tool(
-        "memory_handoff_accept",
-        "Take an open handoff, so that no other session gets it.",
-        {"handoff_id": "string"},
-        read_only=False,
-    ),
-    Tool("memory_handoff_cancel", "Withdraw a handoff.", {"handoff_id": "string*"}, read_only=False),
+    Tool("memory_handoff_accept", "Take an open handoff, so that no other session gets it.", {"handoff_id": "string"}),
+    Tool("memory_handoff_cancel", "Withdraw a handoff.", {"handoff_id": "string*"}),
 )
 
-READ_ONLY = tuple(tool.name for tool in TOOLS if tool.read_only)
+TOOLS = (*_READING, *_WRITING)
+READ_ONLY = tuple(tool.name for tool in _READING)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from aimem import rewinds, shell, wording
+from aimem import shell, wording
 from aimem.events import Event, SessionKey
 from aimem.text import clip, flat, relative, sentences
 
@@ -59,7 +59,7 @@ class Turn(NamedTuple):
 
     @property
     def request(self) -> Event | None:
-        """None for what came before the first request."""
+        """The message that opened the turn. None for what came before the first request."""
         return self.events[0] if self.events[0].is_request else None
 
     @property
@@ -82,7 +82,7 @@ class Turn(NamedTuple):
 
     @property
     def _last(self) -> Event:
-        """Neither a compaction nor a command that the user ran reopens a turn."""
+        """The event that shows how it ended. Neither a compaction nor the user's own command reopens a turn."""
         users = {step.call.call for step in self.steps if step.call.role == "user"} - {""}
         return next(
             (e for e in reversed(self.events) if e.kind != "compaction" and e.call not in users), self.events[0]
@@ -186,7 +186,7 @@ class Session:
 
     @property
     def did_work(self) -> bool:
-        """False for an empty session, and for one that was only a greeting."""
+        """Was anything done? Not in an empty session, nor in one that was only a greeting."""
         asked = sum(len(event.text.encode()) for event in self.requests)
         return bool(asked and self.steps) or (asked >= 20 and self.last_reply is not None)
 
@@ -198,7 +198,7 @@ class Session:
 
     @property
     def todos(self) -> list[str]:
-        """Those that are still open."""
+        """The to-dos that are still open."""
         found = re.findall(r"(?m)^ *(?:[-*] )?\[([ ~])\] (.+)", self.todo_list.text) if self.todo_list else []
         return [text + (" (in progress)" if mark == "~" else "") for mark, text in found]
 
@@ -208,7 +208,7 @@ class Session:
 
     @cached_property
     def failures(self) -> list[Failure]:
-        """One for each command, in the order of their last failures."""
+        """The commands that failed, each once, in the order of their last failures."""
         found: dict[str, Failure] = {}
         for step in self.steps:
             if step.call.action != "shell" or step.result is None:
@@ -235,13 +235,9 @@ class Session:
     def loose_ends(self) -> list[tuple[str, Event]]:
         """What is open besides to-dos, in words, each with the event that shows it."""
         asked = self.unanswered.events[:1] if self.unanswered else []
-        return [
-            *((f"Unanswered: {clip(flat(event.text), 300)}", event) for event in asked),
-            *(
-                (f"`{clip(f.step.command, 80)}` was still failing at the end", f.result)
-                for f in self.still_failing[-3:]
-            ),
-        ]
+        ends = [(f"Unanswered: {clip(flat(event.text), 300)}", event) for event in asked]
+        failing = self.still_failing[-3:]
+        return ends + [(f"`{clip(one.step.command, 80)}` was still failing at the end", one.result) for one in failing]
 
     @property
     def status(self) -> Status:
@@ -251,7 +247,7 @@ class Session:
 
 def fold(events: Sequence[Event], root: str = "") -> Session:
     """The session that these events make. They are in order, and paths are shortened to the worktree `root`."""
-    undone = rewinds.undone(events)
+    undone = _undone(events)
     return Session([e if e.undone == (e.id in undone) else e._replace(undone=not e.undone) for e in events], root)
 
 
@@ -278,3 +274,39 @@ def has_todos(event: Event) -> bool:
 def is_landmark(event: Event) -> bool:
     """Can it bear on a session's goal or status from before the last turn? The index marks these."""
     return event.is_request or has_todos(event)
+
+
+def _undone(events: Sequence[Event]) -> set[str]:
+    sessions: dict[SessionKey, list[Event]] = {}
+    for event in events:
+        if event.kind != "checkpoint":
+            sessions.setdefault(event.source, []).append(event)
+    return {id_ for session in sessions.values() for id_ in _undone_in(session)}
+
+
+def _undone_in(events: Sequence[Event]) -> set[str]:
+    """The ids of the events that the user took back, by a rewind or by moving to another branch of the session.
+
+    An event follows the one before it, unless it names a `parent`. It then follows what an earlier event with that
+    parent followed, or else the last event of that `node`. What the final event does not follow from is undone.
+    A rewind note with no parent takes back just the one event that has its `call`.
+    """
+    taken_back = {event.call for event in events if event.note == "rewind" and event.call and not event.parent}
+    withdrawn = {event.id for event in events if event.call in taken_back and event.is_request}
+    events = [event for event in events if event.call not in taken_back]
+    follows: list[int] = []
+    by_parent: dict[str, int] = {}
+    by_node: dict[str, int] = {}
+    for at, event in enumerate(events):
+        before = at - 1
+        if event.parent:
+            before = by_parent.setdefault(event.parent, by_node.get(event.parent, before))
+        if event.node:
+            by_node[event.node] = at
+        follows.append(before)
+    left = {event.id for event in events}
+    at = len(events) - 1
+    while at >= 0:
+        left.discard(events[at].id)
+        at = follows[at]
+    return left | withdrawn

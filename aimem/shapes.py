@@ -18,7 +18,7 @@ def string(value: object) -> str:
 
 
 def number(value: object) -> float | None:
-    """None for anything but a finite number that is not negative."""
+    """The value if it is a finite number that is not negative, else None."""
     return value if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1e15 else None
 
 

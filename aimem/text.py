@@ -1,4 +1,4 @@
-"""Fitting stored text into a byte budget, as a quotation that cannot pass for anything else."""
+"""Plain functions on text: fitting it to a byte budget, quoting it safely, and splitting and comparing it."""
 
 import re
 import unicodedata
@@ -20,7 +20,7 @@ def lines_size(lines: Iterable[str]) -> int:
 
 
 def defuse(text: str) -> str:
-    """Stored text can neither close our fence nor open a harness's own."""
+    """Disarm tags in stored text, so that it can neither close our fence nor open a harness's own."""
     return re.sub(_TAGS, "‹", text) if "<" in text else text
 
 
@@ -45,7 +45,7 @@ def clip_middle(text: str, limit: int) -> str:
 
 
 def quote(text: str, limit: int | None = None) -> str:
-    """Each line behind `> `, so that none can pass for a heading of ours."""
+    """Quote text within `limit` bytes, each line behind `> ` so that none can pass for a heading of ours."""
     text = defuse(text).strip()
     if limit is not None and size(text) + 2 * text.count("\n") + 2 > limit:
         text = re.sub(r"[ \t]{2,}", " ", "\n".join(line for line in text.splitlines() if line.strip()))
@@ -54,7 +54,7 @@ def quote(text: str, limit: int | None = None) -> str:
 
 
 def relative(text: str, root: str) -> str:
-    """Without the checkout's path where a path starts with it, which is at the start of a word."""
+    """Make the paths in a text relative to `root`. A path counts only at the start of a word."""
     if len(root) < 2 or root not in text:
         return text
     text = re.sub(rf"^cd {re.escape(root)} && ", "", text)
@@ -62,7 +62,7 @@ def relative(text: str, root: str) -> str:
 
 
 def short_paths(text: str) -> str:
-    """A very deep path, such as a dragged-in screenshot's, says nothing but its last name."""
+    """Cut each very deep path, such as a dragged-in screenshot's, to its last name."""
     return re.sub(r"(?<![^\s'\"`(\[=])(?:/[^/\s'\"]+){5,}/(?=[^/\s])", "…/", text)
 
 
@@ -77,7 +77,7 @@ _INVISIBLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufef
 
 
 def strip_controls(text: str) -> str:
-    """Leave nothing that can repaint a terminal, hide text or fail to encode."""
+    """Remove all that can repaint a terminal, hide text or fail to encode."""
     try:
         unusual = text.encode().translate(None, _PRINTABLE).decode()  # Little is left, so it is searched quickly.
         if not unusual or not re.search(_INVISIBLE, unusual):
@@ -106,14 +106,14 @@ def _plain_character(character: str) -> str:
 
 
 def sentences(text: str) -> list[str]:
-    """Of the prose alone: code, tables and headings are left out."""
+    """The sentences of a text's prose. Code, tables and headings are left out."""
     prose = re.sub(r"(?ms)^\s*```.*?(?:^\s*```|\Z)|^\s*[|#].*?$", "", text[:20_000]).replace("**", "").replace("’", "'")
     pieces = re.split(r"(?<=[.!?])\s+|(?<=[。！？])|\n+", prose)
     return [sentence for piece in pieces if (sentence := re.sub(r"^\s*(?:[-*•]|\d+\.)(?:\s+|$)", "", piece).strip())]
 
 
 def shape(text: str) -> str:
-    """Equal for texts that differ only in their numbers."""
+    """A key that is equal for texts that differ only in their numbers."""
     return re.sub(r"[\d\W]+", " ", text.lower())
 
 

@@ -27,7 +27,7 @@ def heading(event: Event) -> str:
 
 
 def render(events: Sequence[Event], *, tool_bytes: int | None = None, ids: bool = False) -> Iterator[str]:
-    """A heading marks each change of session. `tool_bytes` shortens tool calls and results."""
+    """Format events, with a heading at each change of session. `tool_bytes` shortens calls and results."""
     source = None
     for event in events:
         if event.source != source:

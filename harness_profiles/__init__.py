@@ -19,7 +19,7 @@ HARNESSES: dict[str, tuple[str, ...]] = {
 
 
 def get(name: str) -> Profile:
-    """Profiles load one at a time, so that a launch pays for only its own."""
+    """Load a profile by name. They load one at a time, so that a launch pays for only its own."""
     for harness, aliases in HARNESSES.items():
         if name.lower() in (harness, *aliases):
             profile: Profile = import_module(f"{__name__}.{harness}").PROFILE

@@ -22,7 +22,7 @@ class Arguments(NamedTuple):
 
 
 def scan(args: Sequence[str], valued: str) -> Arguments:
-    """`valued` names the flags that take the next argument as their value."""
+    """Split arguments into flags and words. `valued` names the flags that take the next argument."""
     found, takes_value = Arguments([], []), valued.split()
     remaining = iter(enumerate(args))
     for index, arg in remaining:

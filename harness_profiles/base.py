@@ -24,7 +24,7 @@ class Source(NamedTuple):
         return SessionKey(self.harness, self.session)
 
     def stamp(self) -> str:
-        """Changes when the files do. Empty while a change could still hide in the same tick of the file clock."""
+        """A hash that changes when the files do. Empty while a change could still hide in the same clock tick."""
         marks = [self.session]
         for path in self.paths:
             try:
@@ -82,7 +82,7 @@ class Launch(NamedTuple):
 
     @property
     def mcp_server(self) -> Json:
-        """In the shape that most harnesses' settings have."""
+        """The MCP command, in the shape that most harnesses' settings have."""
         return {"command": self.mcp[0], "args": list(self.mcp[1:])}
 
 
@@ -155,7 +155,7 @@ class Profile(ABC):
         """How `aimem setup` wires it for good."""
 
     def as_model(self, task: str, model: str, folder: str) -> Plan | None:
-        """One answer to its stdin, with no tools and no stored session. None if it cannot be run so."""
+        """Plan one answer to its stdin, with no tools and no stored session. None if it cannot be run so."""
         return None
 
     def probe(self, process: Process) -> Source | str | None:
@@ -178,7 +178,7 @@ class Profile(ABC):
         return True
 
     def can_resume(self, executable: str) -> bool:
-        """False for a release that has no way to resume from the command line."""
+        """Can this release resume a session from the command line?"""
         return True
 
     @abstractmethod
@@ -186,7 +186,7 @@ class Profile(ABC):
         """A bounded read from `position`, which is verified first. `final` says that no process is writing."""
 
     def usage(self, source: Source, folder: str) -> Usage:
-        """From the end of the store, and from a live run's `Launch.folder` if there is one. May raise Unreadable."""
+        """Read usage from the end of the store, and from a live run's `Launch.folder`. May raise Unreadable."""
         return Usage()
 
     @abstractmethod

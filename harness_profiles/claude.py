@@ -6,20 +6,9 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from aimem.events import Json
-from aimem.harness_profiles import arguments, claude_usage, jsonl, scripted
+from aimem.harness_profiles import arguments, base, claude_usage, jsonl, scripted
 from aimem.harness_profiles.agent import Agent, Hooks, Mcp
-from aimem.harness_profiles.base import (
-    Caller,
-    Intent,
-    Launch,
-    Plan,
-    Process,
-    Profile,
-    Reading,
-    Source,
-    Unreadable,
-    Usage,
-)
+from aimem.harness_profiles.base import Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
 from aimem.harness_profiles.claude_transcript import BOOKKEEPING, SCRIPT_ENTRY_POINTS, decode
 from aimem.shapes import string
 from aimem.system import files, folders
@@ -59,8 +48,8 @@ class Claude(Profile):
         utility = given.word(0) in _UTILITIES.split() and not headless and not given.has("-r --resume")
         return Intent(not utility and not given.has(_UNMANAGED), given.has(_SELECTORS), headless)
 
-    def is_script(self, caller: Caller) -> bool:
-        """The entry point is inherited, so it counts only where the process shows nothing else.
+    def is_script(self, caller: base.Caller) -> bool:
+        """Does a script drive it? The entry point is inherited, so it counts only where nothing else tells.
 
         A TUI is a person's. What an editor's agent starts has the editor's entry point, but streams no input.
         """
@@ -110,22 +99,16 @@ class Claude(Profile):
         return Agent(self.name, self.title, ("claude", f"{_home()}/projects"), mcp, hooks, f"{_home()}/skills")
 
     def as_model(self, task: str, model: str, folder: str) -> Plan | None:
-        own = [
-            "-p",
-            "--tools=",
-            "--strict-mcp-config",
-            "--safe-mode",
-            "--no-session-persistence",
-            f"--system-prompt={task}",
-        ]
+        own = ["-p", "--tools=", "--strict-mcp-config", "--safe-mode", "--no-session-persistence"]
+        own.append(f"--system-prompt={task}")
         return Plan([*own, *([f"--model={model}"] if model else [])], dict.fromkeys(_INHERITED))
 
-    def probe(self, process: Process) -> Source | None:
+    def probe(self, process: base.Process) -> Source | None:
         session = string(files.read_json(os.path.join(_home(), "sessions", f"{process.pid}.json")).get("sessionId"))
         return self.locate(session, "") if session else None
 
     def discover(self, cwd: str | None) -> Iterator[Source | Unreadable]:
-        """A folder's name is a lossy hint, so every folder is listed."""
+        """List every transcript, since a folder's name is only a lossy hint of its project."""
         for path in jsonl.walk(os.path.join(_home(), "projects"), 1):
             yield path if isinstance(path, Unreadable) else _source(path)
 
@@ -147,7 +130,7 @@ class Claude(Profile):
         return max(map(_source, filter(os.path.isfile, paths)), key=lambda source: source.updated, default=None)
 
     def resumable(self, source: Source) -> bool:
-        """A file with bookkeeping alone is no conversation to Claude Code."""
+        """Does it hold a message? A file with bookkeeping alone is no conversation to Claude Code."""
         return any(record.get("type") in ("user", "assistant") for record in jsonl.head(source.paths[0], 500))
 
     def read(self, source: Source, position: Json, *, final: bool) -> Reading:

@@ -18,7 +18,7 @@ _NOT_TYPED = ("<local-command-", "<task-notification>", "<system-reminder>", "Ca
 
 
 def decode(record: Json, state: Json) -> Sequence[Draft | Proof]:
-    """Keys are the record's uuid alone: a fork copies records into another session, and they stay the same events."""
+    """Decode one record. Its key is its uuid alone, so that a fork's copies stay the same events."""
     kind = string(record.get("type"))
     key = string(record.get("uuid"))
     if kind in BOOKKEEPING or record.get("isSidechain") is True:
@@ -101,7 +101,7 @@ def _user(key: str, record: Json, content: object, state: Json) -> list[Draft]:
 
 
 def _is_scripted(record: Json) -> bool:
-    """An editor's prompts come from the SDK too, so the entry point decides. Older releases lack these fields."""
+    """Did a script give this prompt? An editor uses the SDK too, so the entry point decides, if it is given."""
     source, entry = record.get("promptSource"), record.get("entrypoint") or "cli"
     if source == "typed" or mapping(record.get("origin")).get("kind") == "human":
         return False
@@ -109,7 +109,7 @@ def _is_scripted(record: Json) -> bool:
 
 
 def _mid_turn(text: str, sighting: str, state: Json) -> Draft:
-    """A prompt typed during a tool call shows when queued, when absorbed, or both. Both sightings get one key."""
+    """Decode a prompt typed during a tool call. It may show when queued and when absorbed, under one key."""
     mark = digest(text, 8)
     earlier = state.get(sighting, [])
     state[sighting] = [*earlier[-50:], mark]
@@ -141,7 +141,7 @@ def _typed_text(content: object) -> str:
 
 
 def _without_reminders(output: str) -> str:
-    """Claude Code appends its own instructions to some tool results."""
+    """A tool's result, without the instructions that Claude Code appends to some."""
     output = output.rstrip()
     for _ in range(8):
         if output.endswith("</system-reminder>") and "<system-reminder>" in output:

@@ -91,7 +91,7 @@ def _from_transcript(source: Source, account: str) -> Usage:
 
 
 def _quota(account: str, name: str, source: str, observed: float, used: float | None, resets: object) -> Quota:
-    """`seven_day_opus` is the weekly window of one model."""
+    """The quota of one window. `seven_day_opus` is the weekly window of one model."""
     window = next((window for window in _WINDOWS if name.startswith(window)), "")
     pool = name.removeprefix(window).strip("_") or "all"
     return Quota("claude", account, pool, source, observed, used, _WINDOWS.get(window), clock.moment(resets))

@@ -8,21 +8,10 @@ from collections.abc import Iterator, Sequence
 
 from aimem import clock
 from aimem.events import Json, digest
-from aimem.harness_profiles import arguments, codex_trust, jsonl, scripted
+from aimem.harness_profiles import arguments, base, codex_trust, jsonl, scripted
 from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Hooks, Mcp
 from aimem.harness_profiles.arguments import Arguments
-from aimem.harness_profiles.base import (
-    Caller,
-    Intent,
-    Launch,
-    Plan,
-    Process,
-    Profile,
-    Reading,
-    Source,
-    Unreadable,
-    Usage,
-)
+from aimem.harness_profiles.base import Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
 from aimem.shapes import mapping, string
 from aimem.store.checkout import same_path
 from aimem.system import files, folders, processes
@@ -57,8 +46,8 @@ class Codex(Profile):
         utility = command in (("review", "help") if headless else _UTILITIES.split())
         return Intent(not utility and not given.has(_UNMANAGED), command in ("resume", "fork"), headless)
 
-    def is_script(self, caller: Caller) -> bool:
-        """Where its arguments cannot be seen, the header tells who began a thread, but not who resumes it."""
+    def is_script(self, caller: base.Caller) -> bool:
+        """Does a script drive it? With no arguments to see, the header tells who began a thread, and no more."""
         if caller.args is not None:
             return arguments.scan(caller.args, _VALUED).word(0) in ("exec", "e", "review", "mcp-server")
         path = string(caller.payload.get("transcript_path"))
@@ -97,8 +86,8 @@ class Codex(Profile):
         mcp = Mcp(f"{home}/config.toml", "mcp_servers", approved)
         return Agent(self.name, self.title, ("codex", f"{home}/sessions"), mcp, hooks, SHARED_SKILLS)
 
-    def probe(self, process: Process) -> Source | None:
-        """The native program, a child of the npm wrapper, keeps its rollout open. A nested Codex is further down."""
+    def probe(self, process: base.Process) -> Source | None:
+        """Find the rollout that the native program, a child of the npm wrapper, has open. Not a nested Codex's."""
         for pid in processes.family(process.pid)[:2]:
             opened = (path for path in processes.open_files(pid) if re.fullmatch(_ROLLOUT, os.path.basename(path)))
             owned = [source for found in _threads(opened) if (source := self.describe(found))]
@@ -118,7 +107,7 @@ class Codex(Profile):
         yield from _threads(path for path in found if isinstance(path, str))
 
     def describe(self, source: Source) -> Source | None:
-        """A fork may repeat its parent's header, so the first one is the identity."""
+        """Read a thread's id and folder from its first header, since a fork may repeat its parent's."""
         for record in jsonl.head(source.paths[0], 5):
             if record.get("type") == "session_meta":
                 meta = mapping(record.get("payload"))
@@ -134,7 +123,7 @@ class Codex(Profile):
         raise Unreadable(source.paths[0], "it has no session_meta record")
 
     def locate(self, session: str, hint: str) -> Source | None:
-        """A rewind continues a thread in a new file, so the hint alone is never enough."""
+        """Find all of a thread's files. A rewind continues it in a new one, so the hint is never enough."""
         home = hint.partition("/sessions/")[0] if "/sessions/" in hint and os.path.exists(hint) else _home()
         born = re.fullmatch(r"(0[0-9a-f]{7})-([0-9a-f]{4})-7.{21}", session)  # A UUIDv7 starts with its time.
         first_day = clock.from_seconds(int(born[1] + born[2], 16) / 1000 - 86400)[:10].replace("-", "/") if born else ""
@@ -148,7 +137,7 @@ class Codex(Profile):
         return "/archived_sessions/" not in source.paths[-1]
 
     def read(self, source: Source, position: Json, *, final: bool) -> Reading:
-        """A fork copies nothing, so its parent's files are read with it, up to the fork. Shared events count once."""
+        """Read a thread, after its parent's files up to the fork, since a fork copies nothing."""
         from aimem.harness_profiles.codex_rollout import Decoder, is_bare  # Not needed to launch.
 
         ends: dict[str, str] = {}
@@ -164,7 +153,7 @@ class Codex(Profile):
         bare = not position and is_bare(source.paths[0])
 
         def initial(name: str) -> Json:
-            """Ordinals repeat after a rewind, so a place is named with the last UUID of its file."""
+            """A file's first state. Ordinals repeat after a rewind, so a place is named with the file's UUID."""
             return {"file": digest(name.removesuffix(".jsonl")[-36:], 8), "bare": bare}
 
         found = jsonl.read(source._replace(paths=paths), position, Decoder(ends, orphan), final=final, initial=initial)
@@ -204,7 +193,7 @@ def _threads(paths: Iterator[str]) -> Iterator[Source]:
         yield Source("codex", thread, tuple(parts.values()), max(map(files.modified, parts.values())))
 
 
-def _began_with(source: Source, process: Process) -> bool:
+def _began_with(source: Source, process: base.Process) -> bool:
     records = list(jsonl.head(source.paths[0], 30))
     prompt = json.dumps(process.memo["prompt"])
     is_new = string(records[0].get("timestamp")) >= process.memo["began"]
@@ -212,7 +201,7 @@ def _began_with(source: Source, process: Process) -> bool:
 
 
 def _hook_flags(hook: Sequence[str]) -> list[str]:
-    """Codex runs a hook only if it trusts the hash of its definition. Any `-c` also keeps Codex off its daemon."""
+    """The flags that define our hook and trust its hash. Any `-c` also keeps Codex off its daemon."""
     command = shlex.join(hook)
     trusted = codex_trust.hash_of("session_start", {"command": command, "timeout": 10, "type": "command"})
     handler = f'{{type="command",command={json.dumps(command, ensure_ascii=False)},timeout=10}}'
@@ -244,7 +233,7 @@ def _resuming(args: list[str], given: Arguments, session: str, *, headless: bool
 
 
 def _is_unsandboxed(source: Source) -> bool:
-    """Codex restores a thread's last policy on resume. If that cannot be found, assume the worst."""
+    """Was the thread's last policy, which a resume restores, unsandboxed? If unknown, assume so."""
     for record in jsonl.newest_first(source.paths[-1], b'"approval_policy"', 1 << 20):
         payload = mapping(record.get("payload"))
         policy = mapping(payload.get("thread_settings")) or payload

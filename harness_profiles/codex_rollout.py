@@ -23,7 +23,7 @@ _SUMMARY_PREAMBLE = "Another language model started to solve this problem"
 
 class Decoder:
     def __init__(self, ends: Mapping[str, str], orphan: bool) -> None:
-        """`ends` gives, for each ancestor thread, when it was forked. An orphan's parent is gone from the store."""
+        """Decode with `ends`: when each ancestor thread was forked. An orphan's parent is gone from the store."""
         self._ends = {digest(thread, 12): time for thread, time in ends.items()}
         self._orphan = orphan
 
@@ -37,7 +37,7 @@ class Decoder:
 
 
 def is_bare(path: str) -> bool:
-    """The oldest rollouts have only what the model saw: a reply comes with no user event before it."""
+    """Is it one of the oldest rollouts, which have only what the model saw and no user events?"""
     for payload in (mapping(record.get("payload")) for record in jsonl.head(path, 100)):
         if payload.get("type") in ("user_message", "item_completed", "agent_message") or payload.get("history_mode"):
             return False
@@ -53,7 +53,7 @@ def is_scripted(header: Json) -> bool:
 
 
 def _follow_author(record: Json, state: Json) -> None:
-    """The header holds until a turn names its trigger. Before turns did, `exec` never asked for approval."""
+    """Track whether a script drives. The header holds until a turn names its trigger, or asks for approval."""
     payload = mapping(record.get("payload"))
     if record.get("type") == "session_meta" and "thread" not in state:
         state["script"] = is_scripted(payload)
@@ -98,7 +98,7 @@ def _key(state: Json, instant: str, text: str) -> str:
 
 
 def _once(found: list[Draft], style: str, state: Json) -> list[Draft]:
-    """Some releases write a message in both the old event and the new, one after the other."""
+    """Drop a message's second sighting: some releases write it in both the old event and the new."""
     if not found or found[0].kind != "message":
         return found
     mark = digest(found[0].role + found[0].text, 8)
@@ -125,7 +125,7 @@ def _header(record: Json, payload: Json, state: Json) -> list[Draft]:
 
 
 def _is_copied(record: Json, payload: Json, state: Json) -> bool:
-    """A copied prefix keeps its old times, or gets new ones within the instant of copying.
+    """Is it part of a copied prefix? That keeps its old times, or gets new ones within the instant of copying.
 
     A turn's id is a UUIDv7, which tells when the turn really began.
     """
@@ -192,10 +192,8 @@ def _item(item: Json, state: Json, instant: str) -> list[Draft]:
         name = f"mcp__{item.get('server')}__{item.get('tool')}"
         output = drafts.visible_text(mapping(item.get("result")).get("content"))
         output = output or string(mapping(item.get("error")).get("message"))
-        return [
-            drafts.tool_call(f"call:{call}", call, name, item.get("arguments")),
-            _result(call, output, failed=failed),
-        ]
+        asked = drafts.tool_call(f"call:{call}", call, name, item.get("arguments"))
+        return [asked, _result(call, output, failed=failed)]
     if kind in ("ImageView", "CollabAgentToolCall", "WebSearch", "DynamicToolCall", "ImageGeneration"):
         shown = {name: item[name] for name in ("path", "prompt", "query", "arguments") if name in item}
         return [drafts.tool_call(f"call:{call}", call, string(item.get("tool")) or kind, shown)]
@@ -249,7 +247,7 @@ def _response(payload: Json, state: Json, instant: str) -> Sequence[Draft | Proo
 
 
 def usage(source: Source) -> Usage:
-    """Codex writes the provider's rate-limit headers into its `token_count` events. It records no cost."""
+    """Read context and quotas from the `token_count` events. Codex records no cost."""
     path, found = source.paths[-1], Usage()
     account = drafts.account_of(re.split("/(?:archived_)?sessions/", path)[0], ".codex")
     quotas: dict[tuple[str, int | None], Quota] = {}

@@ -65,7 +65,7 @@ class Crush(Profile):
         return Agent(self.name, self.title, ("crush", config), mcp, skills=f"{_config_folder()}/skills")
 
     def can_resume(self, executable: str) -> bool:
-        """Ask the program, and remember its answer until it changes."""
+        """Ask the program whether it can resume, and remember its answer until it changes."""
         status = os.stat(executable)
         cache = folders.data_path(
             "index", f"crush-{digest(f'{executable}:{status.st_size}:{status.st_mtime_ns}')}.json"
@@ -82,7 +82,7 @@ class Crush(Profile):
         return bool(known.get("resumes"))
 
     def probe(self, process: Process) -> Source | str | None:
-        """Nothing in the store names a process. A headless turn is known by its prompt, a TUI by being alone."""
+        """Guess the session, since the store names no process: a headless turn by its prompt, a TUI by being alone."""
         path = process.memo["database"]
         prompt = process.memo.get("prompt")
         if not os.path.exists(path):
@@ -108,14 +108,12 @@ class Crush(Profile):
         return self.locate(sessions.pop(), path) if sessions else None
 
     def discover(self, cwd: str | None) -> Iterator[Source | Unreadable]:
-        """Sessions have no folder of their own: they belong to the one whose database they are in."""
+        """List the sessions of each known database. They belong to the folder whose database they are in."""
         listed = files.read_json(os.path.join(_data_folder(), "projects.json")).get("projects")
-        stores = {
-            os.path.join(string(entry.get("path")), string(entry.get("data_dir")), "crush.db"): string(
-                entry.get("path")
-            )
-            for entry in map(mapping, sequence(listed))
-        }
+        places = (
+            (string(entry.get("path")), string(entry.get("data_dir"))) for entry in map(mapping, sequence(listed))
+        )
+        stores = {os.path.join(folder, data, "crush.db"): folder for folder, data in places}
         if cwd:
             stores.setdefault(_database(cwd, ""), cwd)
         for path, folder in {os.path.realpath(path): folder for path, folder in stores.items()}.items():
@@ -136,7 +134,7 @@ class Crush(Profile):
         return scripted.mark(source, position, found, _last_paragraph)
 
     def usage(self, source: Source, folder: str) -> Usage:
-        """The token columns are overwritten at each step, so their sum is the context in use.
+        """Read usage. The token columns are overwritten at each step, so their sum is the context in use.
 
         A title that arrives after a step adds its own tokens to them, until the next step.
         """
@@ -149,7 +147,7 @@ class Crush(Profile):
 
 
 def _last_paragraph(prompt: str) -> str:
-    """The same on the command line as in the store, where piped input comes before it."""
+    """A prompt's last paragraph: the same on the command line as in the store, where piped input comes first."""
     return prompt.strip().rpartition("\n\n")[2].strip()
 
 
@@ -172,7 +170,7 @@ def _database(cwd: str, chosen: str) -> str:
 
 
 def _write_config(launch: Launch) -> str:
-    """The variable replaces the user's global folder, so that is mirrored, with our context path and server added."""
+    """Mirror the user's global folder, which the variable replaces, with our context path and server added."""
     original = _config_folder()
     mirror = folders.make(os.path.join(launch.folder, "config", "crush"))
     config = files.parse_object(files.read_bytes(f"{original}/crush.json").strip() or "{}")

@@ -39,7 +39,7 @@ def sessions(path: str, folder: str, session: str | None) -> list[Source]:
 
 
 def read(connection: sqlite3.Connection, session: str, position: Json, final: bool, written: float) -> Reading:
-    """Times are whole seconds and tie, so rows go by rowid. A deleted row's number is reused, hence the check."""
+    """Read a session's rows by rowid, since times tie. A deleted row's number is reused, so that is checked."""
     start = position.get("row", 0)
     held = connection.execute("SELECT id FROM messages WHERE rowid = ?", [start]).fetchone()
     restarted = bool(start) and (held is None or digest(str(held[0]), 8) != position.get("id"))

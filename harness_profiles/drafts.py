@@ -28,7 +28,7 @@ _QUOTA = (
 
 
 def account_of(home: str, usual: str) -> str:
-    """Logins are never read, so an account is known by the folder that the harness keeps it in."""
+    """Name an account by the folder that the harness keeps it in. Logins are never read."""
     name = home.rstrip("/").rpartition("/")[2]
     return "default" if name == usual else name.lstrip(".")
 
@@ -63,7 +63,7 @@ def summary(key: str, text: str) -> Draft:
 
 
 def tool_call(key: str, call: str, tool: str, arguments: object) -> Draft:
-    """Arguments become plain lines: a JSON escape would hide a secret from the sanitizer, and a word from search."""
+    """A tool call, with its arguments as plain lines: a JSON escape would hide a secret or a word."""
     if isinstance(arguments, str):
         arguments = parse_object(arguments) or {"input": arguments}
     given = mapping(arguments)
@@ -124,18 +124,18 @@ def rewind(key: str, parent: str) -> Draft:
 
 
 def retraction(key: str, call: str) -> Draft:
-    """Takes back the one prompt or rewind that has this `call`."""
+    """A note that takes back the one prompt or rewind that has this `call`."""
     return Draft(key, "annotation", "system", "The user took that back.", note="rewind", call=call)
 
 
 def loss(reason: str, kind: object = None, key: str = "") -> Draft:
-    """The reader adds the place and the identity. Only a plain type name is echoed, never the payload."""
+    """A note of what could not be read. It echoes only a plain type name; the reader adds place and identity."""
     named = f" {kind!r}" if isinstance(kind, str) and re.fullmatch(r"[A-Za-z_./-]{1,40}", kind) else ""
     return Draft(key, "annotation", "system", f"{reason}{named}", note="loss")
 
 
 def proofs(injected: str, parent: str = "") -> list[Proof]:
-    """For records that hold injected text, and no others: a quotation in a tool result proves nothing."""
+    """The proofs in injected text. Pass no other text: a quotation in a tool result proves nothing."""
     if f"</{FENCE}>" not in injected:  # A preview is not the whole.
         return []
     return [Proof(token, parent) for token in re.findall(rf'<{FENCE} id="([0-9a-f]{{20}})">', injected)]

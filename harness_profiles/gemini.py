@@ -62,7 +62,7 @@ class Gemini(Profile):
         return Intent(not unmanaged, given.has(_SELECTORS), given.has("-p --prompt"))
 
     def is_script(self, caller: Caller) -> bool:
-        """Without a terminal it is headless with no flag too, unless an editor speaks ACP to it."""
+        """Does a script drive it? With no terminal it is headless without a flag, unless an editor speaks ACP."""
         if caller.args is None or not (intent := self.intent(caller.args)).managed:
             return False
         return intent.headless or not caller.on_terminal
@@ -94,7 +94,7 @@ class Gemini(Profile):
         return Plan([*own, *launch.args], {"NODE_OPTIONS": _write_extension(launch)}, session, cwd, remarks)
 
     def agent(self) -> Agent:
-        """It is told with the first prompt; see `_write_extension`."""
+        """How it is wired. It is told with the first prompt; see `_write_extension`."""
         settings = f"{_home()}/settings.json"
         events = "SessionStart BeforeAgent AfterTool AfterAgent SessionEnd"
         hooks = Hooks(settings, events, handler={"name": "aimem", "type": "command", "timeout": 10_000})
@@ -112,7 +112,7 @@ class Gemini(Profile):
         return next((s for s in _sessions(session[:8]) if isinstance(s, Source) and s.session == session), None)
 
     def resumable(self, source: Source) -> bool:
-        """Gemini CLI does not find a session whose every turn was rolled back."""
+        """Has it a turn left? Gemini CLI does not find a session whose every turn was rolled back."""
         kept: dict[str, bool] = {}
         for record in jsonl.head(source.paths[-1], 2000):
             while (target := string(record.get("$rewindTo"))) and target in kept:
@@ -151,7 +151,7 @@ def _worktree(folder: str) -> str:
 
 
 def _write_extension(launch: Launch) -> str:
-    """Gives the NODE_OPTIONS that load it.
+    """Write the extension, and return the NODE_OPTIONS that load it.
 
     On a resume Gemini CLI drops what a SessionStart hook added, and a headless prompt along with it. So the text waits
     in a file, and follows each prompt until one is answered: a failed turn is rolled back.
@@ -179,7 +179,7 @@ def _write_extension(launch: Launch) -> str:
 
 
 def _approvals(launch: Launch, given: arguments.Arguments) -> list[str]:
-    """`--policy` replaces the user's policies. Their usual folder is named again; a setting for others is left be."""
+    """The flags that approve our tools. `--policy` replaces the user's policies, so theirs are named again."""
     system = os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH")
     places = [os.path.dirname(system)] if system else ["/etc/gemini-cli", "/Library/Application Support/GeminiCli"]
     places += [_home(), *(f"{cwd}/.gemini" for cwd in (launch.cwd, launch.resume and launch.resume.cwd) if cwd)]
@@ -194,7 +194,7 @@ def _approvals(launch: Launch, given: arguments.Arguments) -> list[str]:
 
 
 def _sessions(short_id: str) -> Iterator[Source | Unreadable]:
-    """A name holds only the start of the id, and one session may have several files. A subagent's are further down."""
+    """Group chat files by session. A name holds only the start of the id, and a subagent's are further down."""
     try:
         projects = jsonl.listing(f"{_home()}/tmp")
     except Unreadable as fault:

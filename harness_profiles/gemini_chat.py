@@ -21,7 +21,7 @@ _QUOTA = r"(?i)exhausted your (?:daily quota|capacity)"
 
 
 def decode(record: Json, state: Json) -> Sequence[Draft | Proof]:
-    """A message is written again whenever it grows, so keys rest on its id, and the first sighting of each counts."""
+    """Decode one record. A message is written again as it grows, so its id is its key, and the first counts."""
     match record:
         case {"$rewindTo": str(target)}:
             return _rollback(state) or _rewind(target, state)
@@ -41,7 +41,7 @@ def decode(record: Json, state: Json) -> Sequence[Draft | Proof]:
 
 
 def _rollback(state: Json) -> list[Draft]:
-    """Gemini CLI takes back a turn that failed or was cancelled. The user still wants what they asked for."""
+    """Decode the rollback of a failed or cancelled turn. The user still wants what they asked for."""
     turn = state.pop("turn", "")
     prompt = state.get("prompt")
     if turn == "cancelled":
@@ -75,7 +75,7 @@ def _message(record: Json, state: Json) -> Sequence[Draft | Proof]:
 
 
 def _user(key: str, record: Json, state: Json) -> Sequence[Draft | Proof]:
-    """When the history is replaced, what is kept is written again under new ids, up to a `$patch`."""
+    """Decode a user record. After the history is replaced, what is kept repeats under new ids, up to a `$patch`."""
     texts = _texts(record.get("content"))
     whole = "".join(texts).strip()
     began = state.get("began")
@@ -140,7 +140,7 @@ def _output(result: object) -> str:
 
 
 def _texts(content: object) -> list[str]:
-    """Thoughts leave nothing, and an attachment leaves a placeholder."""
+    """The texts of a message's parts. Thoughts leave nothing, and an attachment leaves a placeholder."""
     found = []
     for part in content if isinstance(content, list) else [content]:
         match part:

@@ -21,7 +21,7 @@ const report = async (payload, event) => { if (DIRECT) await ask(payload, event)
 
 
 def plugin(hook: Sequence[str], source: str, *, direct: bool) -> str:
-    """`source` may await `ask(payload)`, which gives any text to inject, and `report(payload, event)`.
+    """A plugin's source. It may await `ask(payload)` for any text to inject, and `report(payload, event)`.
 
     The second does nothing under `aimem run`, whose supervisor follows the session by itself.
     """

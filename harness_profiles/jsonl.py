@@ -100,7 +100,7 @@ def parse(line: Line) -> tuple[list[Json], str]:
 
 
 def _salvage(text: str) -> list[Json]:
-    """After a crash, whole records share a line with NUL bytes or half a record. They start or end their piece."""
+    """Find the whole records in a line that a crash left with NUL bytes or half a record."""
     records = []
     for piece in [piece for piece in text.split("\0") if piece][:1000]:
         start, attempts, anchored = piece.find("{"), 0, True
@@ -214,7 +214,7 @@ class _Unpacked(io.RawIOBase):
 
 
 def listing(folder: str) -> list[os.DirEntry[str]]:
-    """Nothing for a folder that does not exist. One that exists and cannot be listed is Unreadable."""
+    """A folder's entries, or none if it does not exist. One that cannot be listed is Unreadable."""
     return list(_entries(folder))
 
 

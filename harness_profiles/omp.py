@@ -37,7 +37,7 @@ class Omp(pi.Pi):
         return Plan([*own, *launch.args], {}, launch.resume.session if launch.resume else "")
 
     def as_model(self, task: str, model: str, folder: str) -> Plan | None:
-        """Its --no-tools leaves MCP servers on."""
+        """Plan a bare answer. OMP's --no-tools leaves MCP servers on."""
         return None
 
     def agent_folder(self) -> str:
@@ -46,11 +46,8 @@ class Omp(pi.Pi):
 
     def session_folders(self) -> list[str]:
         data = _in_profile(os.path.join(folders.xdg("XDG_DATA_HOME", ".local/share"), "omp"))
-        return [
-            f"{self.agent_folder()}/sessions",
-            f"{data}/sessions",
-            os.environ.get("PI_CODING_AGENT_SESSION_DIR", ""),
-        ]
+        chosen = os.environ.get("PI_CODING_AGENT_SESSION_DIR", "")
+        return [f"{self.agent_folder()}/sessions", f"{data}/sessions", chosen]
 
 
 def _in_profile(folder: str) -> str:

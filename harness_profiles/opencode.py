@@ -106,7 +106,7 @@ class OpenCode(Profile):
         return Plan(args, {_VARIABLE: json.dumps(config), "OPENCODE_DB": f"{folder}/scratch.db"})
 
     def probe(self, process: Process) -> Source | str | None:
-        """Without the plugin, only a headless turn can be recognised: by its prompt, if one new session has it."""
+        """Find a headless turn's session by its prompt, if one new session has it. Only the plugin can tell a TUI's."""
         if not process.memo or not process.ended:
             return None
         found = [source for source in self.discover(None) if isinstance(source, Source)]

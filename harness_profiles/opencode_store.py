@@ -159,7 +159,7 @@ def _from_files(messages: str, session: str, after: list[int | str]) -> Iterator
 
 
 def _from_sequence(connection: sqlite3.Connection, session: str, after: list[int | str]) -> Iterator[Message]:
-    """A revert frees sequence numbers, so the position holds only while its row does."""
+    """Read by sequence number. A revert frees those, so the position holds only while its row does."""
     check = "SELECT 1 FROM session_message WHERE session_id = ? AND seq = ? AND id = ?"
     start = after[0] if after and connection.execute(check, [session, *after]).fetchone() else -1
     select = (
@@ -185,23 +185,18 @@ def _parts_of(kind: str, data: Json) -> list[Json | None]:
         data["time"] = {} if data.get("status") == "running" else {"completed": True}
         return [{"type": "text", "text": text}]
     if kind == "assistant":
-        return [
-            {"tool": part.get("name"), "callID": part.get("id"), **part}
-            for part in map(mapping, sequence(data.get("content")))
-        ]
+        parts = map(mapping, sequence(data.get("content")))
+        return [{"tool": part.get("name"), "callID": part.get("id"), **part} for part in parts]
     return [{"type": "text", "text": data.get("text"), "synthetic": kind == "synthetic"}]
 
 
 def _reading(info: Json, layout: str, after: list[int | str], found: Iterable[Message], final: bool) -> Reading:
-    """Rows change in place. What is finished is taken at once, but the position waits before the first live message."""
+    """Decode rows, which change in place. The position waits before the first unfinished message."""
     messages = list(islice(found, _MESSAGES_A_READ + 1))
     more = len(messages) > _MESSAGES_A_READ
     replies = [at for at, message in enumerate(messages) if mapping(message.data).get("role") == "assistant"]
-    forked = (
-        _seconds(info.get("time_created"))
-        if "(fork #" in string(info.get("title")) or info.get("fork_session_id")
-        else 0
-    )
+    is_fork = "(fork #" in string(info.get("title")) or info.get("fork_session_id")
+    forked = _seconds(info.get("time_created")) if is_fork else 0
     scripted = messages[0].id if messages and not after and not forked and _was_begun_by_run(info) else ""
     items: list[Draft | Proof] = []
     settled = True
@@ -220,7 +215,7 @@ def _reading(info: Json, layout: str, after: list[int | str], found: Iterable[Me
 
 
 def _was_begun_by_run(info: Json) -> bool:
-    """`opencode run` denies a new session the tools that ask the user. That stays, whoever resumes it."""
+    """Did `opencode run` begin it? That denies a new session the tools that ask the user, for good."""
     rules = info.get("permission")
     if isinstance(rules, str):
         rules = mapping(files.parse_object(f'{{"rules":{rules}}}')).get("rules")
@@ -229,7 +224,7 @@ def _was_begun_by_run(info: Json) -> bool:
 
 
 def _with_revert(reading: Reading, info: Json, position: Json, exists: Callable[[str], object]) -> Reading:
-    """`/undo` marks the session, and `/redo` clears the mark. The next prompt clears it too, but deletes the rows."""
+    """Add the rewind that `/undo` marks. `/redo` clears the mark, and the next prompt also deletes the rows."""
     revert = info.get("revert")
     target = string(mapping(files.parse_object(revert) if isinstance(revert, str) else revert).get("messageID"))
     earlier, count = position.get("revert", ["", 0])
@@ -296,7 +291,7 @@ def _tool(key: str, part: Json) -> list[Draft]:
 
 
 def _unquoted(text: str) -> str:
-    """`opencode run` stores an argument that has spaces inside quotes."""
+    """A prompt without the quotes that `opencode run` puts around an argument with spaces."""
     inner = text[1:-1]
     if text[:1] == text[-1:] == '"' and " " in inner and '"' not in inner.replace('\\"', ""):
         return inner.replace('\\"', '"')

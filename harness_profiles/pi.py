@@ -60,14 +60,14 @@ class Pi(Profile):
         return Intent(not unmanaged, selects, given.has("-p --print --mode"))
 
     def is_script(self, caller: Caller) -> bool:
-        """Pi overwrites its command line, so the extension tells, and has each such prompt marked in the session."""
+        """Always False. Pi overwrites its command line, so the extension marks a script's prompts itself."""
         return False
 
     def with_prompt(self, args: Sequence[str], prompt: str) -> list[str]:
         return [*args, "-p", "--", prompt]
 
     def plan(self, launch: Launch) -> Plan:
-        """Pi never asks before a tool, so it has no yolo flag."""
+        """Wire one process. Pi never asks before a tool, so it has no yolo flag."""
         selector = ["--session", launch.resume.paths[0]] if launch.resume else []
         session = launch.resume.session if launch.resume else ""
         return Plan(["-e", f"{write_extension(launch)}/index.js", *selector, *launch.args], {}, session)
@@ -120,7 +120,7 @@ class Pi(Profile):
         return jsonl.read(source, position, decode, final=final, initial=lambda _: {"lineage": lineage})
 
     def usage(self, source: Source, folder: str) -> Usage:
-        """Each reply has its own cost, so the sum needs the whole file. Past 32 MiB it is unknown."""
+        """Read usage. Each reply has its own cost, so the sum needs the whole file, and past 32 MiB is unknown."""
         path, limit = source.paths[0], 32 << 20
         records = list(jsonl.newest_first(path, b'"usage"', limit))
         replies = [(r, m) for r in records if (m := mapping(r.get("message"))).get("role") == "assistant"]
@@ -167,7 +167,7 @@ def _header(path: str) -> Json:
 
 
 def _first_ancestor(path: str) -> str:
-    """A fork copies its parent's entries, so identity is scoped to the family. Pi names a path, OMP an id."""
+    """The session that a chain of forks began from, which scopes their ids. Pi names a path, OMP an id."""
     session = ""
     for _ in range(50):
         header = _header(path) if os.path.isfile(path) else {}

@@ -24,7 +24,7 @@ class _Start(NamedTuple):
 
 
 def note(harness: str, subject: str, began: float, *, script: bool) -> None:
-    """A process that `began` then took over a session. `subject` is its id, or see `mark`.
+    """Record that a process which `began` then took over a session. `subject` is its id, or see `mark`.
 
     The next prompt is no longer that of any script before it.
     """

@@ -26,7 +26,7 @@ _LAST_IMPORT_SECONDS = 120
 
 
 class Wiring(NamedTuple):
-    """The channels and events belong to the supervisor, so they outlive an actor's restart."""
+    """The actors, and the ends of their channels that the supervisor uses. Channels outlive a restart."""
 
     children: list[Child]  # Each depends only on those before it.
     importer: trio.MemorySendChannel[CatchUp]

@@ -35,7 +35,7 @@ class GaveUp(Exception):
 
 @asynccontextmanager
 async def supervising(children: Sequence[Child]) -> AsyncIterator[None]:
-    """Children start in order, and are cancelled in reverse when the block ends. GaveUp escapes in a group."""
+    """Run children during the block, started in order and cancelled in reverse. GaveUp escapes in a group."""
     async with AsyncExitStack() as stack:
         for child in children:
             nursery = await stack.enter_async_context(trio.open_nursery())

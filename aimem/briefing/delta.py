@@ -11,7 +11,7 @@ _STOPPED = {"quota": "The quota ran out.", "error": "The provider failed.", "int
 
 
 def delta(story: Story, budget: int, history: str, command: str) -> str:
-    """Whole if it fits, then with tool output shortened, and only then as a digest."""
+    """The delta's text: the whole transcript if it fits, else with tool output shortened, else a digest."""
     head = [_introduction(story)]
     tail, unseen = _ending(story), story.unseen
     events = [e for e in unseen.events if not e.undone and (e.note == "loss" or not e.is_bookkeeping)]

@@ -1,4 +1,4 @@
-"""A long story in a few kilobytes. The user's own words get whatever the other parts leave."""
+"""The digest: a long story cut to a few kilobytes. The user's requests get all the room that other parts leave."""
 
 import os
 import re
@@ -93,7 +93,7 @@ class _Parts:
         ]
 
     def _last_exchange(self, request_cap: int, reply_cap: int) -> list[str]:
-        """With the replies that its short requests answer, cut harder."""
+        """The last requests and reply, and in brief each reply that a short request answers."""
         talk = [event for event in self.session.work if event.kind == "message"]
         caps = {request.id: request_cap for request in self.last}
         for before, request in pairwise(talk):
@@ -113,7 +113,7 @@ def _dated(event: Event | None, title: str, cap: int) -> list[str]:
 
 
 def _request_lines(requests: Sequence[Event], root: str) -> list[Line]:
-    """Corrections and unusual requests are worth most, then the early and the recent."""
+    """A line for each request. Corrections and unusual ones are worth most, then the early and the recent."""
     texts = [short_paths(flat(relative(event.text[:4000], root))) for event in requests]
     lines, seen = [], set()
     for at, (text, unusual) in enumerate(zip(texts, novelty(texts), strict=True)):
@@ -127,7 +127,7 @@ def _request_lines(requests: Sequence[Event], root: str) -> list[Line]:
 
 
 def _requests(lines: Sequence[Line], room: int) -> list[str]:
-    """All of them at the greatest width that fits; failing that, the worthiest at the least width."""
+    """The section of requests: all at the greatest width that fits, else the worthiest at the least width."""
     title = "The user's requests in between, in order"
     for width in (*range(_LONGEST_REQUEST, 200, -50), *range(200, _SHORTEST_REQUEST, -4)):
         if lines_size([f"\n## {title}", *(found := _bullets(lines, width))]) <= room:
@@ -184,7 +184,7 @@ def _failure_line(failure: Failure) -> Line:
 
 
 def _files(title: str, paths: Sequence[str], room: int) -> list[str]:
-    """Grouped by folder. If that is too long, by name alone."""
+    """A section of paths, grouped by folder, or by name alone if that is too long."""
     folders: dict[str, list[str]] = {}
     for path in map(flat, paths):
         folders.setdefault(os.path.dirname(path), []).append(os.path.basename(path))

@@ -57,7 +57,7 @@ class Handoff(NamedTuple):
 
 
 def all_handoffs(index: Index) -> list[Handoff]:
-    """In the order that they would be taken: manual ones first, then the newest."""
+    """Every handoff with its state, in the order in which they are taken: manual ones first, then the newest."""
     found, ended = {}, dict[str, State]()
     for note in queries.handoff_records(index):
         id_ = string(note.get("id"))
@@ -98,7 +98,7 @@ def check(handoff: Handoff) -> None:
 
 
 def store(project_id: str, handoff: Handoff, after: str = "") -> None:
-    """`after` is as an event's."""
+    """Check a handoff and append it to the ledger. `after` is as in `Event.after`."""
     check(handoff)
     fields = {name: value for name, value in handoff.to_json().items() if name not in ("state", "shared")}
     ledger.note(project_id, "events", {"type": "handoff", **fields} | ({"after": after} if after else {}))
@@ -109,16 +109,12 @@ def new_id() -> str:
 
 
 def available(index: Index, session: str) -> list[Handoff]:
-    """A session never takes its own."""
-    return [
-        handoff
-        for handoff in all_handoffs(index)
-        if handoff.state == "open" and (not session or handoff.session != session)
-    ]
+    """The open handoffs that this session may take, which leaves out its own."""
+    return [one for one in all_handoffs(index) if one.state == "open" and (not session or one.session != session)]
 
 
 def end(index: Index, id_: str, state: Literal["accepted", "cancelled"], by: str, session: str = "") -> Handoff | None:
-    """With no id, the first that is open. None if there is none, or if another took it first."""
+    """Accept or cancel a handoff, or with no id the first open one. Returns None if none is open."""
     with locks.held(f"{index.project.id}.handoffs"):
         follow(index)
         if id_ and not any(handoff.id.startswith(id_) for handoff in all_handoffs(index)):

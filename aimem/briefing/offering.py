@@ -1,4 +1,4 @@
-"""Putting its opening before a live session. The offer is durable before the text can be seen."""
+"""Telling a live session its opening, and recording that as an offer before the text can be seen."""
 
 import os
 
@@ -36,7 +36,7 @@ def offer(index: Index, session: LiveSession, source: str, warn: Warn) -> tuple[
 
 
 def _record(session: LiveSession, told: Opening, token: str) -> Offer:
-    """Where the harness will not store the text, only the handoff can ever count as delivered."""
+    """The offer's record. Where the harness will not store the text, it covers only the handoff."""
     record = Offer(token, run=session.run) if session.run else Offer(token, "", *session.key)
     if session.keeps_what_it_is_told:
         record = record._replace(positions=told.story.positions, briefing=told.briefing_mark)

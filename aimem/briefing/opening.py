@@ -31,7 +31,7 @@ class Opening(NamedTuple):
     handoff: Handoff | None
 
     def text(self, token: str, history: str = "", command: str = "aimem") -> str:
-        """Empty when there is nothing to tell. `history` is the path of the file that holds the whole story."""
+        """The text to inject, or "" if there is nothing to tell. `history` is the file with the whole story."""
         opening, closing = f'<{FENCE} id="{token}">\n', f"\n</{FENCE}>"
         budget = BUDGET - size(opening + closing) - 4
         missed = "" if self.story.is_empty else delta.delta(self.story, budget, history, command)
@@ -52,7 +52,7 @@ class Opening(NamedTuple):
 def prepare(
     index: Index, workstream: Workstream | None, here: Checkout, reader: SessionKey | None, source: str, warn: Warn
 ) -> Opening:
-    """`source` is why the session starts. After a compaction or a clear, only the briefing returns.
+    """Gather what a session is to be told. `source` is why it starts: a compaction or clear gets only the briefing.
 
     There is no workstream for a session that was started directly.
     """
@@ -64,11 +64,8 @@ def prepare(
     except AimemError as error:
         warn(f"{error}\nUntil then, the briefing has its default settings.")
         chosen = settings.Briefing()
-    listed = (
-        wiki_briefing.gather(index.project, paused(index, workstream))
-        if chosen.inject_on_session_start
-        else Briefing({})
-    )
+    is_on = chosen.inject_on_session_start
+    listed = wiki_briefing.gather(index.project, paused(index, workstream)) if is_on else Briefing({})
     opening = Opening(told, listed, chosen.max_chars, None)
     if reader and source != "compact" and opening.briefing_mark == _briefing_held(index, reader):
         opening = opening._replace(briefing=Briefing({}))
@@ -78,7 +75,7 @@ def prepare(
 
 
 def _handoff_for(index: Index, workstream: Workstream | None, session: str) -> Handoff | None:
-    """Of the automatic ones, only the project's newest. Inside a workstream, only one from outside any."""
+    """The handoff to tell. Only the newest automatic one counts, and in a workstream none from a workstream."""
     newest = next((handoff for handoff in handoffs.all_handoffs(index) if handoff.automatic), None)
     if newest and workstream and (newest.workstream or newest.session in {key.session for key in workstream.links}):
         newest = None
@@ -87,11 +84,8 @@ def _handoff_for(index: Index, workstream: Workstream | None, session: str) -> H
 
 def paused(index: Index, current: Workstream | None) -> list[Item]:
     """The project's other workstreams whose last session left a request or a to-do open."""
-    others = {
-        w.id: w
-        for w in workstreams.all_workstreams(index.project)
-        if not w.closed and (current is None or w.id != current.id)
-    }
+    others = {w.id: w for w in workstreams.all_workstreams(index.project) if not w.closed}
+    others.pop(current.id if current else "", None)
     if not others:
         return []
     items = []

@@ -10,7 +10,7 @@ from aimem.store.registry import GLOBAL, Project
 from aimem.text import clip, flat, lines_size, quote
 from aimem.wiki import catalogue, paths, reading
 from aimem.wiki.author import is_agents
-from aimem.wiki.generated import is_learned
+from aimem.wiki.page import is_learned
 from aimem.wiki.page_index import PageRow
 
 _INTRODUCTION = (
@@ -34,7 +34,7 @@ class Briefing(NamedTuple):
     sections: dict[str, list[Item]]
 
     def render(self, budget: int) -> str:
-        """Within `budget` bytes. Long pages are cut evenly, and only then are the last items left out."""
+        """The briefing as text within `budget` bytes. Long pages are cut evenly before any item is left out."""
         items = [(title, item) for title, listed in self.sections.items() for item in listed]
         for width in (budget, budget // 2, budget // 3, 800, 500, 320, 200):
             if lines_size(lines := _lines(items, width, budget)) <= budget:
@@ -59,7 +59,7 @@ class Briefing(NamedTuple):
 
 
 def _lines(items: Sequence[tuple[str, Item]], width: int, budget: int) -> list[str]:
-    """Half a rule may say the opposite, so the user's are cut only where one would take much of the budget."""
+    """The items as lines. The user's own rules are cut last, since half a rule may say the opposite."""
     lines, section = [_INTRODUCTION], ""
     for title, item in items:
         if title != section:
@@ -74,7 +74,7 @@ def _lines(items: Sequence[tuple[str, Item]], width: int, budget: int) -> list[s
 
 
 def gather(project: Project | None, paused: Sequence[Item] = ()) -> Briefing:
-    """`paused` is the project's other workstreams that stopped with something open."""
+    """Collect a project's briefing. `paused` is its other workstreams that stopped with something open."""
     standing: dict[str, list[Item]] = {"Rules": [], _LEARNED: [], "Current state": [], "Pinned": []}
     for owner in filter(None, (project, GLOBAL)):
         for title, item in _standing(owner):

@@ -22,7 +22,7 @@ class Admission:
         self._newest = next(iter(queries.newest_sessions(index, 1)), None)
 
     def floor(self, key: SessionKey, cursor: Cursor, first: str) -> str:
-        """What a session's new events follow, of which the earliest has the time `first`. Usually nothing."""
+        """The time that a session's new events must sort after, if the clock was set back. Usually empty."""
         if self._newest is None:
             return ""
         is_behind = self._now < self._newest.place and first > clock.from_seconds(time.time() - LIVE_SECONDS)
@@ -34,7 +34,7 @@ class Admission:
         return own.place if own and own.events and own.place > own.last else ""
 
     def after(self, id_: str, session: str, time_: str, floor: str) -> str | None:
-        """An event's `after`. None if it was forgotten.
+        """The value of a new event's `after` field, or None if a forget covers the event.
 
         A forget that has been through this machine's stores lists all that it found there. So an event that turns up
         later is new work, though its time says "before the forget".

@@ -30,7 +30,7 @@ _WORTH_A_PROCESS = 50
 
 
 class Load(NamedTuple):
-    """One commit's worth."""
+    """The batches of one commit."""
 
     batches: list[tuple[Source, Batch]]
     problems: list[str]
@@ -38,7 +38,7 @@ class Load(NamedTuple):
 
 
 class Importer:
-    """Keeps its counts across projects, and across a retry on a rebuilt index."""
+    """Imports many sessions, and keeps its counts across projects and across a retry on a rebuilt index."""
 
     def __init__(self, warn: Warn, progress: Callable[[int], object]) -> None:
         self.counts = Counter[str]()

@@ -9,11 +9,11 @@ from aimem.capture import direct_sessions
 from aimem.capture.direct_sessions import DirectSession
 from aimem.errors import AimemError, Warn
 from aimem.harness_profiles.base import Source, Unreadable
-from aimem.store import bindings, database, queries, workstreams
+from aimem.store import bindings, queries, workstreams
 from aimem.store.bindings import Binding
 from aimem.store.checkout import same_path
 from aimem.store.database import Index
-from aimem.store.indexer import follow
+from aimem.store.indexer import with_index
 from aimem.store.notes import Cursor
 from aimem.store.registry import Project
 from aimem.store.workstreams import Workstream
@@ -28,7 +28,6 @@ def read_project(project: Project, job: Callable[[Index], T], warn: Warn = scree
     """Run `job` on an index that is complete. If it cannot be made so, say why and go on with what is there."""
 
     def caught_up(index: Index) -> T:
-        follow(index)
         if index.read_only:
             return job(index)
         try:
@@ -38,7 +37,7 @@ def read_project(project: Project, job: Callable[[Index], T], warn: Warn = scree
             warn(f"the newest events may be missing: {error}")
         return job(index)
 
-    return database.using(project, caught_up)
+    return with_index(project, caught_up)
 
 
 def catch_up_direct(index: Index, warn: Warn) -> None:

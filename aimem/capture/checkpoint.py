@@ -14,7 +14,7 @@ _LISTED_FILES = 40
 
 
 def describe(worktree: str) -> str:
-    """Empty outside git, or if git does not answer."""
+    """The branch, last commit and uncommitted files. Empty outside git, or if git does not answer."""
     status = git(worktree, "status", "--porcelain=v1", "--branch", "--ignore-submodules=dirty")
     if not status.startswith("## "):
         return ""
@@ -27,7 +27,7 @@ def describe(worktree: str) -> str:
 
 
 def store(index: Index, key: SessionKey, text: str) -> None:
-    """At most one for each point that a session has reached, so an idle run adds nothing."""
+    """Append a checkpoint to a session, unless it has one at this point already. So an idle run adds nothing."""
     follow(index)
     cursor = index.ask(queries.cursor(key))
     session = queries.session(index, key)

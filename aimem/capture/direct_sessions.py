@@ -81,7 +81,7 @@ def update(direct: DirectSession, **changes: Any) -> DirectSession:
 
 
 def mark_wrapped_up(direct: DirectSession, seen: float) -> None:
-    """Unless it has shown life since `seen`."""
+    """Record that the session is finalised, unless it has shown life since `seen`."""
     with locks.held("sessions"):
         if direct.seen == seen:
             files.write_json(path_of(direct.key), direct._replace(ended=True, wrapped_up=True)._asdict(), durable=False)

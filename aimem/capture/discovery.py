@@ -9,7 +9,7 @@ from functools import cache
 from aimem import harness_profiles
 from aimem.capture.admission import LIVE_SECONDS
 from aimem.errors import AimemError, Warn
-from aimem.events import Draft, Event, SessionKey
+from aimem.events import Draft, SessionKey
 from aimem.harness_profiles.base import Profile, Source, Unreadable
 from aimem.sanitizer.gate import clean
 from aimem.session import fold
@@ -41,7 +41,7 @@ def candidates(
 
 
 def reading_ahead(sources: Sequence[Source]) -> Iterator[Source]:
-    """Each in turn, while the kernel fetches those that follow. Old sessions are seldom in its cache."""
+    """Yield each source, while the kernel reads ahead in those that follow. Old sessions are seldom cached."""
     for at, source in enumerate(sources, _AHEAD_SESSIONS):
         if at < len(sources):
             with suppress(OSError, AttributeError):  # macOS has no such call.
@@ -99,7 +99,7 @@ def adoptable(
 
 
 def _age(source: Source) -> float:
-    """A session from the future was written before the clock was set back, and so before any that is in progress."""
+    """Seconds since a session changed. One from the future predates a clock change, so it counts as old."""
     age = time.time() - source.updated
     return age if age > -_SLACK_SECONDS else LIVE_SECONDS + 1 / -age
 
@@ -108,12 +108,7 @@ def goal_of(source: Source) -> str:
     """What a session that is not imported is about, sanitized and on one line. Empty if nothing was said in it."""
     items = harness_profiles.get(source.harness).read(source, {}, final=False).items
     drafts = [item for item in items if isinstance(item, Draft)]
-    events = [
-        Event(
-            d.key, d.kind, d.role, *source.key, "", seq, d.text, call=d.call, note=d.note, node=d.node, parent=d.parent
-        )
-        for seq, d in enumerate(drafts)
-    ]
+    events = [draft.as_event(source.key, seq) for seq, draft in enumerate(drafts)]
     session = fold([event._replace(text=clean(event.text)) if event.is_request else event for event in events])
     said = filter(None, (session.goal, *session.requests, session.summary, session.last_reply))
     return next(filter(None, (" ".join(clean(event.text).split()) for event in said)), "")

@@ -28,7 +28,7 @@ class WorkstreamBusy(AimemError):
 
 
 def take(workstream: Workstream, run_id: str, harness: str) -> int:
-    """The descriptor that holds the lease. The short wait outlasts an onlooker, and a holder that is just dying."""
+    """Take a workstream's lease and return its descriptor. A short wait outlasts a holder that is just dying."""
     descriptor = locks.acquire(f"{workstream.id}.lease", 0.15)
     if descriptor is None:
         raise WorkstreamBusy(workstream.name, holder(workstream.id), harness)

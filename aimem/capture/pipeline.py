@@ -14,7 +14,7 @@ from typing import NamedTuple
 from aimem import clock, harness_profiles
 from aimem.capture.admission import Admission
 from aimem.errors import AimemError, Warn
-from aimem.events import Draft, Event, Proof, SessionKey, digest
+from aimem.events import Draft, Proof, SessionKey, digest
 from aimem.harness_profiles.base import Reading, Source
 from aimem.records import from_json, to_json
 from aimem.sanitizer import credential_files, paths
@@ -138,11 +138,7 @@ def sanitize(chunk: Chunk, ignored: IgnoredPaths, cwd: str) -> Batch:
             draft = _mute_call(draft, call, muted, ignored, cwd, tally)
         elif draft.kind == "tool_result":
             draft = _mute_result(draft, muted.pop(call, "ignored" if ignored.everything else "").split(), tally)
-        event = Event(
-            digest(f"{key.harness}:{draft.key}"), draft.kind, draft.role, *key, last, seq, draft.text,
-            draft.tool, call, draft.action, draft.files, draft.failed, draft.note,
-            draft.node and digest(draft.node, 8), draft.parent and digest(draft.parent, 8), draft.via,
-        )  # fmt: skip
+        event = draft.as_event(key, seq, last)
         if record := seal_event(event, tally):
             events.append(Stored(event.id, seq, last, record, draft.note == "loss", tally.total() - before))
     last, muted = last if drafts else start.time, dict(list(muted.items())[-200:])
@@ -155,7 +151,7 @@ def sanitize(chunk: Chunk, ignored: IgnoredPaths, cwd: str) -> Batch:
 def _mute_call(
     draft: Draft, call: str, muted: dict[str, str], ignored: IgnoredPaths, cwd: str, tally: Counter[str]
 ) -> Draft:
-    """A result may come in a later read than its call, so the cursor remembers in a few words how to mute it."""
+    """Redact a tool call, and note in `muted` how to redact its result, which may come in a later read."""
     if ignored.covers(draft, cwd):
         muted[call] = "ignored"
         return draft._replace(text=IGNORED, files=())

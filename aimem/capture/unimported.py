@@ -11,8 +11,7 @@ from aimem.events import Json
 from aimem.harness_profiles.base import Source, Unreadable
 from aimem.store import checkout, database, places, project_lookup, queries, registry, scope
 from aimem.store.checkout import Checkout
-from aimem.store.database import Index
-from aimem.store.indexer import follow
+from aimem.store.indexer import with_index
 from aimem.store.notes import Cursor
 from aimem.store.registry import Project
 from aimem.store.scope import Scope
@@ -22,9 +21,9 @@ Owner = Project | Checkout  # A checkout, while it has no project.
 
 
 def find(here: Scope | None, warn: Warn) -> tuple[int, dict[Owner, list[Source]]]:
-    """How many sessions are as they were when last read, and the others, oldest first. With no scope, all projects'."""
+    """Count the sessions that are unchanged, and list the others by owner. With no scope, every project's."""
     projects = registry.all_projects() if here is None else filter(None, [here.project])
-    known = {stamp for project in projects for stamp in database.using(project, _stamps)}
+    known = {stamp for project in projects for stamp in with_index(project, queries.stamps)}
     root = here.checkout.root if here else checkout.current_folder()
     found = discovery.candidates(harness_profiles.every(), root or None, warn)
     changed = sorted((source for source in found if source.stamp() not in known), key=lambda source: source.updated)
@@ -55,11 +54,6 @@ def records(owner: Owner, sources: Sequence[Source], warn: Warn) -> Iterator[Jso
             warn(str(fault))
 
 
-def _stamps(index: Index) -> set[str]:
-    follow(index)
-    return queries.stamps(index)
-
-
 def _checkout_at(cwd: str, here: Scope | None, warn: Warn) -> Checkout | None:
     if not cwd.startswith("/"):
         return None
@@ -75,7 +69,7 @@ def _checkout_at(cwd: str, here: Scope | None, warn: Warn) -> Checkout | None:
 
 
 def _owner_of(theirs: Checkout, former: str, here: Scope | None) -> Owner | None:
-    """None for another project's session, unless all are wanted. `former` is the project that stood there then."""
+    """Whose session it is, or None if it is out of scope. `former` is the project that had the path then."""
     if former:
         project = registry.by_id(former)
         return project if here is None or here.project == project else None
@@ -91,7 +85,7 @@ def _owner_of(theirs: Checkout, former: str, here: Scope | None) -> Owner | None
 
 
 def _has_opted_out(theirs: Checkout) -> bool:
-    """If the user's own settings cannot be read, the import goes on, and says what it leaves out."""
+    """Has the checkout turned capture off? If the user's own settings cannot be read, it has not."""
     try:
         return not switch(theirs.markers, "capture", "enabled", default=True)
     except SettingsError as error:

@@ -24,7 +24,7 @@ class SessionUsage(NamedTuple):
 
 
 class Monitor:
-    """Keeps what it has read, so that asking four times a second costs next to nothing."""
+    """Reads sessions' usage and caches it, so that asking four times a second costs next to nothing."""
 
     def __init__(self) -> None:
         self._sessions: dict[tuple[SessionKey, float], SessionUsage | None] = {}
@@ -33,7 +33,7 @@ class Monitor:
         self._next_scan = self._stored_at = 0.0
 
     def sessions(self) -> list[SessionUsage]:
-        """The newest first."""
+        """The recent sessions of each harness, newest first."""
         self._refresh()
         return sorted(filter(None, self._sessions.values()), key=lambda session: -session.source.updated)
 

@@ -29,12 +29,10 @@ def name_of(key: SessionKey) -> str:
 
 
 def save(key: SessionKey, usage: Usage) -> None:
-    """A window that this reading lacks keeps its last figure."""
+    """Store a session's usage. A window that this reading lacks keeps its last figure."""
     earlier = load(name_of(key))
-    usage = usage._replace(
-        context_window=usage.context_window or earlier.context_window,
-        quotas=tuple(newest([*usage.quotas, *earlier.quotas])),
-    )
+    window = usage.context_window or earlier.context_window
+    usage = usage._replace(context_window=window, quotas=tuple(newest([*usage.quotas, *earlier.quotas])))
     if usage != earlier:
         stored = {**usage._asdict(), "quotas": [quota._asdict() for quota in usage.quotas]}
         files.replace(f"{folder()}/{name_of(key)}", seal(stored).line, durable=False)
@@ -96,11 +94,7 @@ def is_expired(quota: Quota, now: float) -> bool:
 def in_force(harness: str, quotas: Iterable[Quota]) -> list[Quota]:
     """The unexpired windows that bind a harness whatever its model, for the account that was seen last."""
     own = [q for q in quotas if q.harness == harness and (q.limit in _WHOLE_ACCOUNT or q.source == "error")]
-    last = max(
-        own,
-        key=lambda quota: (quota.source != "ai-usagebar", quota.account == "default", quota.observed_at),
-        default=None,
-    )
+    last = max(own, key=lambda q: (q.source != "ai-usagebar", q.account == "default", q.observed_at), default=None)
     return [quota for quota in own if last and quota.account == last.account and not is_expired(quota, time.time())]
 
 

@@ -18,40 +18,36 @@ from aimem.wiki.git import Change
 
 def main(argv: list[str]) -> int:
     parser = parsing.parser("audit", "They are printed oldest first.")
-    parser.add_argument("--global", dest="everywhere", action="store_true", help="every project")
+    parser.add_switch("--global", "every project")
     parser.add_limit(50)
     parser.add_json()
     args = parser.read(argv)
     projects = registry.all_projects() if args.everywhere else filter(None, [scope.current().project])
     found = [
-        {
-            "time": clock.normalise(time) or clock.EPOCH,
-            "project": project.name,
-            "subject": subject,
-            "by": by or None,
-            "change": change,
-        }
+        _change(clock.normalise(time) or clock.EPOCH, project.name, what, by, change)
         for project in (*projects, GLOBAL)
-        for time, subject, by, change in _changes(project, args.limit)
+        for time, what, by, change in _changes(project, args.limit)
     ]
     names = {project.name for project in filter(None, [scope.current().project])}
     for name in [name for name in hosting.team_repositories() if args.everywhere or name in names or not names]:
         with hosting.opened(hosting.folder("hosted", name)) as hosted:
             found += [
-                {"time": time, "project": f"{name} (hosted)", "subject": "page", "by": by, "change": change}
+                _change(time, f"{name} (hosted)", "page", by, change)
                 for time, _, by, change in _page_changes(hosted.history(limit=args.limit))
             ]
     found = sorted(found, key=lambda change: str(change["time"])[:19])[-args.limit :]
     if args.json:
         screen.print_json(found)
     elif found:
-        screen.table(
-            ["WHEN", "PROJECT", "BY", "CHANGE"],
-            [[clock.short(str(c["time"])), c["project"], c["by"] or "-", c["change"]] for c in found],
-        )
+        lines = [[clock.short(str(c["time"])), c["project"], c["by"] or "-", c["change"]] for c in found]
+        screen.table(["WHEN", "PROJECT", "BY", "CHANGE"], lines)
     else:
         screen.remark("nothing has been changed here yet.")
     return 0
+
+
+def _change(time: str, project: str, subject: str, by: object, change: str) -> Json:
+    return {"time": time, "project": project, "subject": subject, "by": by or None, "change": change}
 
 
 def _changes(project: Project, limit: int) -> Iterator[tuple[object, str, object, str]]:

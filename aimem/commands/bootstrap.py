@@ -1,12 +1,9 @@
-"""`aimem bootstrap`."""
-
 from aimem.commands import parsing
 from aimem.commands.consolidate import report
 from aimem.learning.bootstrap import first_pages
 from aimem.learning.consolidate import consolidate
-from aimem.learning.page_batch import PageBatch
-from aimem.store import project_lookup, scope
-from aimem.wiki import repository
+from aimem.learning.page_batch import batch_for
+from aimem.store import scope
 
 
 def main(argv: list[str]) -> int:
@@ -16,9 +13,8 @@ def main(argv: list[str]) -> int:
     parser.add_json()
     args = parser.read(argv)
     here = scope.current()
-    project = here.project or project_lookup.ensure(here.checkout)
-    with repository.opened(project) as wiki:
-        batch = PageBatch(project, wiki)
+    project = here.ensure_project()
+    with batch_for(project) as batch:
         first_pages(batch, here.checkout.root)
         pages = batch.commit("Bootstrap from the checkout")
     outcome = consolidate(project, here.checkout.root)

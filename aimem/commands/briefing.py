@@ -1,5 +1,3 @@
-"""`aimem briefing`."""
-
 from aimem.briefing import preview
 from aimem.commands import parsing
 from aimem.store import scope
@@ -21,11 +19,8 @@ def main(argv: list[str]) -> int:
         return 0
     if text:
         screen.say(text)
-    screen.remark(
-        f"{size(text):,} bytes, of at most {chosen.max_chars:,}."
-        if text
-        else "there is nothing to brief, so nothing is sent."
-    )
+    used = f"{size(text):,} bytes, of at most {chosen.max_chars:,}."
+    screen.remark(used if text else "there is nothing to brief, so nothing is sent.")
     if not chosen.inject_on_session_start:
         screen.remark("it is not sent: [briefing] inject_on_session_start is off.")
     return 0

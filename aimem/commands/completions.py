@@ -36,11 +36,8 @@ def main(argv: list[str]) -> int:
         for flag, own in values.items():
             print(f"complete -c aimem -n 'test (commandline -opc)[-1] = --{flag}' -f -a '{own}'")
         return 0
-    cases = (
-        {"1:*": " ".join(cli.COMMANDS)}
-        | {f"*:--{flag}:*": own for flag, own in values.items()}
-        | {f"*:{name}": own for name, own in words.items()}
-    )
+    cases = {"1:*": " ".join(cli.COMMANDS), **{f"*:--{flag}:*": own for flag, own in values.items()}}
+    cases |= {f"*:{name}": own for name, own in words.items()}
     if shell == "zsh":
         print("autoload -Uz compinit bashcompinit\n(( $+functions[compdef] )) || compinit\nbashcompinit")
     print(_BASH % "\n".join(f"    {case}) words='{own}' ;;" for case, own in cases.items()))

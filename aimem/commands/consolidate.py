@@ -1,5 +1,3 @@
-"""`aimem consolidate`."""
-
 import os
 
 from aimem.capture.catch_up import read_project
@@ -8,24 +6,20 @@ from aimem.errors import AimemError
 from aimem.events import SessionKey
 from aimem.learning import ageing, llm_settings, memory_folder
 from aimem.learning.consolidate import Outcome, consolidate
-from aimem.learning.page_batch import PageBatch
+from aimem.learning.page_batch import batch_for
 from aimem.store import queries, scope
 from aimem.store.registry import Project
 from aimem.system import screen
 from aimem.text import count
-from aimem.wiki import paths, repository
+from aimem.wiki import paths
 
 
 def main(argv: list[str]) -> int:
     parser = parsing.parser("consolidate", "A run does this by itself; imported sessions wait for this command.")
     parser.add_argument("--session", metavar="ID", help="only this session")
-    parser.add_argument(
-        "--age", action="store_true", help="also compact cold pages and merge near duplicates; git keeps the originals"
-    )
-    parser.add_argument(
-        "--export", action="store_true", help="also write the checkout's .memory/ folder, which git ignores"
-    )
-    parser.add_argument("--no-model", action="store_true", help="spend no tokens, though [llm] is set")
+    parser.add_switch("--age", "also compact cold pages and merge near duplicates; git keeps the originals")
+    parser.add_switch("--export", "also write the checkout's .memory/ folder, which git ignores")
+    parser.add_switch("--no-model", "spend no tokens, though [llm] is set")
     parser.add_json()
     args = parser.read(argv)
     here = scope.current()
@@ -41,8 +35,8 @@ def main(argv: list[str]) -> int:
         if not args.no_model:
             problems = _ask_model(project, here.checkout.root, only, outcome.pages)
         if args.age and paths.exists(project):
-            with repository.opened(project) as wiki:
-                outcome.pages.extend(ageing.age(PageBatch(project, wiki)))
+            with batch_for(project) as batch:
+                outcome.pages.extend(ageing.age(batch))
         if args.export:
             folder = os.path.join(here.checkout.root, ".memory")
             written = memory_folder.export(project, folder)
@@ -52,7 +46,7 @@ def main(argv: list[str]) -> int:
 
 
 def _ask_model(project: Project, root: str, only: list[SessionKey] | None, pages: list[str]) -> list[str]:
-    """If one is set. Adds to `pages`, and gives what went wrong."""
+    """Ask the language model, if one is set. Adds to `pages`, and returns what went wrong."""
     settings, problems = llm_settings.llm(), list[str]()
     if not settings.provider:
         return []

@@ -1,5 +1,3 @@
-"""`aimem delete-page`."""
-
 from aimem.commands import page_options
 from aimem.system import screen
 from aimem.wiki import author, editing, guarding

@@ -1,5 +1,3 @@
-"""`aimem delta`."""
-
 from aimem import harness_profiles
 from aimem.briefing import preview
 from aimem.commands import parsing
@@ -10,7 +8,7 @@ from aimem.system import screen
 def main(argv: list[str]) -> int:
     parser = parsing.parser("delta", "Nothing is consumed.")
     parser.add_argument("harness", metavar="HARNESS", help=", ".join(harness_profiles.HARNESSES))
-    parser.add_argument("--fresh", action="store_true", help="what a new session would be told: the whole story")
+    parser.add_switch("--fresh", "what a new session would be told: the whole story")
     parser.add_workstream()
     args = parser.read(argv)
     profile = harness_profiles.get(args.harness)

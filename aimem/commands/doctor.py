@@ -1,5 +1,3 @@
-"""`aimem doctor`."""
-
 from aimem import clock
 from aimem.commands import parsing
 from aimem.events import Json
@@ -13,9 +11,7 @@ from aimem.system.file_changes import shown
 
 def main(argv: list[str]) -> int:
     parser = parsing.parser("doctor", "It exits 1 if it finds a fault.")
-    parser.add_argument(
-        "--clear", action="store_true", help="first forget the faults that hooks have noted, and damage to the ledger"
-    )
+    parser.add_switch("--clear", "first forget the faults that hooks have noted, and damage to the ledger")
     parser.add_json()
     args = parser.read(argv)
     if args.clear:

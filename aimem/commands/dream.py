@@ -1,5 +1,3 @@
-"""`aimem dream`."""
-
 from aimem.commands import parsing
 from aimem.errors import AimemError
 from aimem.learning import dream, idleness, llm_settings
@@ -11,7 +9,7 @@ from aimem.system.settings_files import user_file
 
 def main(argv: list[str]) -> int:
     parser = parsing.parser("dream", "It needs a model, stops when you return to an agent, and changes no source.")
-    parser.add_argument("--plan", action="store_true", help="only list the clusters, and spend nothing")
+    parser.add_switch("--plan", "only list the clusters, and spend nothing")
     parser.add_json()
     args = parser.read(argv)
     project = scope.current().project

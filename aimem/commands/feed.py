@@ -1,5 +1,3 @@
-"""`aimem feed`."""
-
 import signal
 from collections.abc import Sequence
 from functools import partial
@@ -19,7 +17,7 @@ DEFAULT_PORT = 47331
 def main(argv: list[str]) -> int:
     parser = parsing.parser("feed", "It listens on loopback only, and prints its URL first.")
     parser.add_port(DEFAULT_PORT)
-    parser.add_argument("--origin", action="append", default=[], metavar="URL", help="also let this web origin connect")
+    parser.add_repeated("--origin", "URL", "also let this web origin connect")
     args = parser.read(argv)
     trio.run(_serve, args.port, args.origin)
     return 0

@@ -1,5 +1,3 @@
-"""`aimem finalize-session`."""
-
 from aimem.capture import direct_sessions
 from aimem.commands import parsing
 from aimem.errors import AimemError
@@ -14,7 +12,7 @@ def main(argv: list[str]) -> int:
     parser = parsing.parser("finalize-session", "One that died is finalised by itself, at the next session's start.")
     parser.add_argument("--agent", metavar="NAME", help="only this agent's sessions")
     parser.add_argument("--session", "--session-id", default="", metavar="ID", help="this one (default: the newest)")
-    parser.add_argument("--all", action="store_true", help="every open session of this project")
+    parser.add_switch("--all", "every open session of this project")
     parser.add_json()
     args = parser.read(argv)
     project = scope.current().project

@@ -1,5 +1,3 @@
-"""`aimem forget`."""
-
 import argparse
 
 from aimem import clock
@@ -35,8 +33,8 @@ def main(argv: list[str]) -> int:
     what.add_argument("--before", metavar="WHEN", help="the events before that day")
     what.add_argument("--text", "--match", metavar="TEXT", help="every event that holds it, and its place in any page")
     what.add_argument("--project", metavar="NAME", nargs="?", const="", help="all of a project (default: this one)")
-    parser.add_argument("--global", dest="everywhere", action="store_true", help="with --text or a date: every project")
-    parser.add_argument("--confirm", action="store_true", help="do it")
+    parser.add_switch("--global", "with --text or a date: every project")
+    parser.add_switch("--confirm", "do it")
     parser.add_json()
     args = parser.read(argv)
     request, only = _request(args)
@@ -61,7 +59,7 @@ def main(argv: list[str]) -> int:
 
 
 def _request(args: argparse.Namespace) -> tuple[Request, Project | None]:
-    """With the one project that it is about, if it names one."""
+    """The request that the options make, and the one project that it is about, if it names one."""
     here = scope.current().project
     if args.page is not None:
         project, given = reading.split_address(here, args.page)
@@ -124,7 +122,7 @@ def _forget(owner: Owner, request: Request, sources: list[Source], *, confirm: b
 
 
 def _named(project: Project, path: str) -> str:
-    """A rule's path repeats its words."""
+    """A page's address, unless it is hidden from this caller: a rule's path repeats its words."""
     is_hidden = guarding.is_hidden(project, path, author.current())
     return "(a page that is not in force)" if is_hidden else reading.address(project, path)
 

@@ -1,5 +1,3 @@
-"""`aimem handoff`."""
-
 import argparse
 
 from aimem import clock
@@ -26,16 +24,9 @@ def _parser() -> parsing.Parser:
     )
     parser.add_argument("--summary", metavar="TEXT", help="begin: the same as SUMMARY")
     for name, flag in _FLAGS.items():
-        parser.add_argument(
-            flag,
-            dest=name,
-            action="append",
-            default=[],
-            metavar="TEXT",
-            help=f"begin: {handoffs.LISTS[name].lower()}; may be repeated",
-        )
-    parser.add_argument("--shared", action="store_true", help="begin: for whoever accepts it first, through the remote")
-    parser.add_argument("--all", action="store_true", help="list: the ended ones too")
+        parser.add_repeated(flag, "TEXT", f"begin: {handoffs.LISTS[name].lower()}; may be repeated", dest=name)
+    parser.add_switch("--shared", "begin: for whoever accepts it first, through the remote")
+    parser.add_switch("--all", "list: the ended ones too")
     parser.add_json()
     return parser
 

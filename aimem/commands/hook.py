@@ -36,7 +36,7 @@ def _ready_input() -> bytes:
 
 
 def _is_routine(agent: str, given: bytes, *, is_prompt: bool) -> bool:
-    """A wrong guess at the session's id finds no record, and so only takes the long way."""
+    """Is this a known session that needs nothing done? A wrong guess at its id only takes the slow path."""
     session = [*given.partition(b'"session_id"')[2][:300].split(b'"'), b""][1]
     name = blake2b(agent.encode() + b":" + session, digest_size=10).hexdigest()  # As in `sessions.path_of`.
     with open(path := folders.data_path("state", "sessions", f"{name}.json"), "rb") as file:

@@ -1,5 +1,3 @@
-"""`aimem import`."""
-
 import argparse
 from functools import partial
 
@@ -14,14 +12,9 @@ from aimem.text import count
 
 def main(argv: list[str]) -> int:
     parser = parsing.parser("import", "Their stores are only read. It is safe to stop and to repeat.")
-    parser.add_argument("--all", action="store_true", help="every project's sessions, not only this one's")
-    parser.add_argument(
-        "--from",
-        dest="tool",
-        nargs="+",
-        metavar=("TOOL", "PATH"),
-        help=f"another tool's memory instead: {', '.join(TOOLS)}",
-    )
+    parser.add_switch("--all", "every project's sessions, not only this one's")
+    about = f"another tool's memory instead: {', '.join(TOOLS)}"
+    parser.add_argument("--from", dest="tool", nargs="+", metavar=("TOOL", "PATH"), help=about)
     parser.add_argument("--project", default="", metavar="NAME", help="with --from: that tool's name for this project")
     parser.add_json()
     args = parser.read(argv)
@@ -70,11 +63,8 @@ def _sentence(summary: dict[str, int], problems: int, *, everywhere: bool) -> st
     if not summary["found"]:
         if problems:
             return "Imported nothing: see above for what was found and could not be read."
-        return (
-            "Found no sessions."
-            if everywhere
-            else "Found no sessions of this project. `aimem import --all` takes every project's."
-        )
+        hint = "" if everywhere else " of this project. `aimem import --all` takes every project's"
+        return f"Found no sessions{hint}."
     return (
         f"Imported {count(summary['events'], 'new event')} from {count(summary['sessions'], 'session')} "
         f"({summary['found']:,} found), with {count(summary['losses'], 'loss', 'losses')} "

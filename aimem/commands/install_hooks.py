@@ -1,5 +1,3 @@
-"""`aimem install-hooks`."""
-
 from aimem.commands.wiring_options import install_part
 
 

@@ -1,5 +1,3 @@
-"""`aimem install-instructions`."""
-
 import os
 from functools import partial
 
@@ -7,18 +5,18 @@ from aimem.commands import parsing
 from aimem.commands.wiring_options import show_or_apply
 from aimem.harness_profiles import known_agents
 from aimem.harness_profiles.agent import SHARED_SKILLS
-from aimem.setup import instructions, wiring
+from aimem.setup import wiring
 from aimem.store import scope
 
 
 def main(argv: list[str]) -> int:
     parser = parsing.parser("install-instructions", "It changes only its own marked block, in the files that exist.")
     parser.add_argument("--target", metavar="FILE", help="this file instead of the checkout's own")
-    parser.add_argument("--no-skills", action="store_true", help="leave out the skills, which go in your home")
-    parser.add_argument("--print", action="store_true", help="only show the change")
+    parser.add_switch("--no-skills", "leave out the skills, which go in your home")
+    parser.add_switch("--print", "only show the change")
     args = parser.read(argv)
-    paths = [os.path.abspath(args.target)] if args.target else instructions.targets(scope.current().checkout.root)
-    jobs = {"Instructions": partial(wiring.installing, [instructions.block(path) for path in paths])}
+    paths = [os.path.abspath(args.target)] if args.target else wiring.instruction_files(scope.current().checkout.root)
+    jobs = {"Instructions": partial(wiring.installing, [wiring.instructions_in(path) for path in paths])}
     if not args.no_skills:
         places = [agent.skills for agent in known_agents.installed() if agent.skills] or [SHARED_SKILLS]
         jobs["Skills"] = partial(wiring.installing, [edit for place in places for edit in wiring.skills(place)])

@@ -1,5 +1,3 @@
-"""`aimem jail`."""
-
 import os
 import shlex
 
@@ -17,8 +15,8 @@ _ALIAS_MARK = "# The name that ai-jail recognises. Written by `aimem jail`."
 
 def main(argv: list[str]) -> int:
     parser = parsing.parser("jail", "After that, `ai-jail aimem run --yolo` works and its memory lasts.")
-    parser.add_argument("--apply", action="store_true", help="merge the table into ~/.ai-jail and create the folders")
-    parser.add_argument("--ai-memory", action="store_true", help="also answer to the command name `ai-memory`")
+    parser.add_switch("--apply", "merge the table into ~/.ai-jail and create the folders")
+    parser.add_switch("--ai-memory", "also answer to the command name `ai-memory`")
     args = parser.read(argv)
     if jail.is_jailed():
         raise AimemError("this is inside the jail, where the real paths are hidden.\nRun `aimem jail` outside it.")
@@ -53,7 +51,7 @@ def _alias_path() -> str:
 
 
 def _apply(found: Needs, commands: list[str], alias: str) -> None:
-    """ai-jail skips a map whose source is missing, so the folders are made now."""
+    """Write the table and create its folders, since ai-jail skips a map whose source is missing."""
     if os.path.exists(jail_table.path()) and not os.access(jail_table.path(), os.R_OK):
         raise AimemError(f"{jail_table.path()} cannot be read.\nMend its permissions.")
     before = files.decode(stored := files.read_bytes(jail_table.path()), jail_table.path(), keep_line_ends=True)

@@ -1,5 +1,3 @@
-"""`aimem log`."""
-
 import argparse
 
 from aimem import transcript
@@ -16,7 +14,7 @@ from aimem.text import strip_controls
 
 def main(argv: list[str]) -> int:
     parser = parsing.parser("log", "They are printed oldest first.")
-    parser.add_argument("--all", action="store_true", help="the whole project, imported sessions too")
+    parser.add_switch("--all", "the whole project, imported sessions too")
     parser.add_argument("--session", metavar="ID", help="one native session, by its id or the start of it")
     parser.add_workstream()
     parser.add_limit(50)

@@ -54,7 +54,7 @@ def main(argv: list[str]) -> int:
 
 
 def _end_outside_the_group(number: int, _: object) -> None:
-    """Codex waits up to 2 s for our process group to empty, and only then reaps us. A zombie counts as a member."""
+    """Leave our process group, then die. Codex waits up to 2 s for that group to empty, and a zombie counts."""
     with suppress(OSError):
         os.setpgid(0, os.getpgid(os.getppid()))
     signal.signal(number, signal.SIG_DFL)
@@ -62,7 +62,7 @@ def _end_outside_the_group(number: int, _: object) -> None:
 
 
 def _announce(name: str) -> None:
-    """A harness that has no hooks shows that it is running only by starting this server."""
+    """Record the session of a harness that has no hooks. Starting this server is its only sign of life."""
     from aimem import harness_profiles
     from aimem.launcher import direct_hooks
     from aimem.store import log

@@ -14,7 +14,7 @@ def parser(command: str, more: str) -> Parser:
     made = parsing.parser(command, more)
     made.add_argument("page", nargs="?", metavar="PATH", help="inside the wiki, such as decisions/queue.md")
     made.add_argument("--path", metavar="P", help="the same as PATH")
-    made.add_argument("--global", dest="everywhere", action="store_true", help="the wiki that every project shares")
+    made.add_switch("--global", "the wiki that every project shares")
     made.add_json()
     return made
 

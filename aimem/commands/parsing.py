@@ -22,18 +22,18 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}.\nSee `{self.prog} --help`.")
 
+    def add_switch(self, flag: str, about: str) -> None:
+        self.add_argument(flag, action="store_true", help=about, dest="everywhere" if flag == "--global" else None)
+
+    def add_repeated(self, flag: str, metavar: str, about: str, dest: str | None = None) -> None:
+        self.add_argument(flag, action="append", default=[], metavar=metavar, help=about, dest=dest)
+
     def add_json(self) -> None:
-        self.add_argument("--json", action="store_true", help="print one JSON value")
+        self.add_switch("--json", "print one JSON value")
 
     def add_limit(self, default: int) -> None:
-        self.add_argument(
-            "-n",
-            "--limit",
-            type=whole_number,
-            default=default,
-            metavar="N",
-            help=f"at most N (default {default}; 0 is no limit)",
-        )
+        about = f"at most N (default {default}; 0 is no limit)"
+        self.add_argument("-n", "--limit", type=whole_number, default=default, metavar="N", help=about)
 
     def add_port(self, default: int) -> None:
         self.add_argument(
@@ -49,7 +49,7 @@ class Parser(argparse.ArgumentParser):
         return args
 
     def read_query(self, argv: Sequence[str]) -> tuple[argparse.Namespace, str]:
-        """Whatever is not an option is the query, also `-O2` or `--no-verify`."""
+        """Parse the options, and return all other arguments as the query, also `-O2` or `--no-verify`."""
         words: list[str] = []
         options, rest = [], iter(argv)
         for arg in rest:

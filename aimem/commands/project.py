@@ -1,5 +1,3 @@
-"""`aimem project`."""
-
 import argparse
 
 from aimem.commands import parsing

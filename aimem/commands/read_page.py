@@ -1,5 +1,3 @@
-"""`aimem read-page`."""
-
 from aimem import clock
 from aimem.commands import page_options
 from aimem.store import scope
@@ -10,7 +8,7 @@ from aimem.wiki import author, catalogue, editing, guarding, reading
 
 def main(argv: list[str]) -> int:
     parser = page_options.parser("read-page", "With no path, list the pages.")
-    parser.add_argument("--history", action="store_true", help="list its versions, also after it was deleted")
+    parser.add_switch("--history", "list its versions, also after it was deleted")
     args = parser.read(argv)
     if not (args.path or args.page):
         if args.history:
@@ -49,12 +47,7 @@ def _list(*, everywhere: bool, as_json: bool) -> None:
             [{"path": path, "title": e.title, "kind": e.kind, "pinned": bool(e.pinned)} for path, e in found]
         )
     elif found:
-        screen.table(
-            ["PATH", "TITLE"],
-            [
-                [path, entry.title + reading.byline(entry.teammate) + (" (pinned)" if entry.pinned else "")]
-                for path, entry in found
-            ],
-        )
+        titles = (e.title + reading.byline(e.teammate) + (" (pinned)" if e.pinned else "") for _, e in found)
+        screen.table(["PATH", "TITLE"], list(zip(dict(found), titles, strict=True)))
     else:
         screen.remark("no pages yet. `aimem write-page --path notes/first --body TEXT` makes one.")

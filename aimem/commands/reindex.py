@@ -1,5 +1,3 @@
-"""`aimem reindex`."""
-
 from aimem.capture.catch_up import read_project
 from aimem.commands import parsing
 from aimem.errors import AimemError

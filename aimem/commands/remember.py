@@ -1,26 +1,23 @@
-"""`aimem remember`."""
-
 from aimem.commands import parsing
 from aimem.learning import rules
-from aimem.learning.page_batch import PageBatch
-from aimem.store import project_lookup, scope
+from aimem.learning.page_batch import batch_for
+from aimem.store import scope
 from aimem.store.registry import GLOBAL
 from aimem.system import screen
-from aimem.wiki import author, reading, repository
+from aimem.wiki import author, reading
 
 
 def main(argv: list[str]) -> int:
     parser = parsing.parser(
         "remember", "It supersedes a rule that says the plain opposite.", usage="aimem remember [OPTIONS] TEXT"
     )
-    parser.add_argument("--global", dest="everywhere", action="store_true", help="for every project")
+    parser.add_switch("--global", "for every project")
     parser.add_argument("--category", choices=rules.CATEGORIES, metavar="NAME", help=", ".join(rules.CATEGORIES))
     parser.add_json()
     args, text = parser.read_query(argv)
     here, by = scope.current(), author.current()
-    project = GLOBAL if args.everywhere else here.project or project_lookup.ensure(here.checkout)
-    with repository.opened(project) as wiki:
-        batch = PageBatch(project, wiki)
+    project = GLOBAL if args.everywhere else here.ensure_project()
+    with batch_for(project) as batch:
         page = rules.remember(batch, text, args.category, by)
         replaced = [rules.text_of(other) for other in batch.changed.values() if rules.status_of(other) == "superseded"]
         batch.commit(f"Remember {page.path}", by)

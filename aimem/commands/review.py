@@ -1,5 +1,3 @@
-"""`aimem review`."""
-
 from aimem import records
 from aimem.commands import parsing
 from aimem.events import Json
@@ -57,12 +55,8 @@ def _print(found: list[Entry], flags: list[Flag]) -> None:
 
 def _lines(entry: Entry) -> list[str]:
     evidence = f"aimem show {' '.join(entry.evidence[:3])}" if entry.evidence else ""
-    notes = (
-        entry.origin,
-        (entry.said or "")[:10],
-        "all projects" if entry.path.startswith("_global") else "",
-        evidence,
-    )
+    reach = "all projects" if entry.path.startswith("_global") else ""
+    notes = (entry.origin, (entry.said or "")[:10], reach, evidence)
     was = f", which now says: {clip(entry.was, 400)}" if entry.was else ""
     text = entry.text if entry.status == "waiting" else clip(entry.text, 400)
     asks = [f"To {entry.asks}{was}"] if entry.asks else []

@@ -1,5 +1,3 @@
-"""`aimem run`."""
-
 from aimem import cli
 from aimem.launcher import launch, options
 from aimem.system import screen

@@ -1,5 +1,3 @@
-"""`aimem search`."""
-
 import argparse
 import sys
 from collections.abc import Sequence

@@ -1,5 +1,3 @@
-"""`aimem serve`."""
-
 import sys
 
 from aimem.commands import parsing
@@ -15,20 +13,10 @@ def main(argv: list[str]) -> int:
     )
     parser.add_port(DEFAULT_PORT)
     parser.add_argument("--host", default="127.0.0.1", metavar="ADDRESS", help="listen here instead of on loopback")
-    parser.add_argument(
-        "--allow-host",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="a name that it is reached by, as through a proxy",
-    )
-    parser.add_argument(
-        "--service",
-        nargs="?",
-        choices=("systemd", "launchd"),
-        const="launchd" if sys.platform == "darwin" else "systemd",
-        help="instead of serving, write a file that starts it at login",
-    )
+    parser.add_repeated("--allow-host", "NAME", "a name that it is reached by, as through a proxy")
+    usual = "launchd" if sys.platform == "darwin" else "systemd"
+    about = "instead of serving, write a file that starts it at login"
+    parser.add_argument("--service", nargs="?", choices=("systemd", "launchd"), const=usual, help=about)
     args = parser.read(argv)
     import trio
 

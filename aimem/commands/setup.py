@@ -1,5 +1,3 @@
-"""`aimem setup`."""
-
 import os
 import re
 from collections.abc import Sequence
@@ -22,7 +20,7 @@ def main(argv: list[str]) -> int:
     parser = parsing.parser("setup", "It shows its plan first. `aimem uninstall` undoes it.")
     parser.add_argument("-y", "--yes", action="store_true", help="accept the plan without asking, and import nothing")
     parser.add_argument("--agent", action="append", metavar="NAME", help="only this agent; may be repeated")
-    parser.add_argument("--plan", action="store_true", help="only show the plan")
+    parser.add_switch("--plan", "only show the plan")
     args = parser.read(argv)
     health.check_settings()  # Or every hook would fail.
     found = [known_agents.get(name) for name in args.agent] if args.agent else known_agents.require_installed()
@@ -47,7 +45,7 @@ def _changes(agent: Agent) -> Changes:
 
 
 def _show_plan(found: Sequence[Agent]) -> list[Agent]:
-    """Gives those that need a change, in the order of their numbers."""
+    """Print the plan, and return the agents that need a change, in the order of their numbers."""
     pending = []
     for agent in found:
         lines, remarks = [], []
@@ -91,11 +89,8 @@ def _offer_history(*, asking: bool) -> None:
     from aimem.commands import import_
 
     answer = screen.ask("Import your earlier sessions, of every project? They are only read. [Y/n]") if asking else None
-    hints = [
-        f"`aimem import --from {tool}` brings in {tool}'s memory."
-        for tool in TOOLS[:2]
-        if os.path.exists(usual_path(tool))
-    ]
+    present = [tool for tool in TOOLS[:2] if os.path.exists(usual_path(tool))]
+    hints = [f"`aimem import --from {tool}` brings in {tool}'s memory." for tool in present]
     if answer is not None and answer.lower() in ("", "y", "yes"):
         import_.main(["--all"])
     else:

@@ -1,5 +1,3 @@
-"""`aimem show`."""
-
 from aimem.commands import parsing
 from aimem.search import listing, lookup
 from aimem.store import scope

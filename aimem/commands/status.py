@@ -1,5 +1,3 @@
-"""`aimem status`."""
-
 import json
 import select
 import sys
@@ -23,7 +21,7 @@ def main(argv: list[str]) -> int:
     forms.add_argument("--json", action="store_true", help="print one JSON value")
     forms.add_argument("--waybar", action="store_true", help="print one line of JSON for a Waybar custom module")
     forms.add_argument("--line", action="store_true", help="print the fullest quota on one line, as for tmux")
-    parser.add_argument("--follow", action="store_true", help="keep running, and print again at each change")
+    parser.add_switch("--follow", "keep running, and print again at each change")
     args = parser.read(argv)
     monitor = Monitor()
     places = _places() if args.json else {}
@@ -38,7 +36,7 @@ def main(argv: list[str]) -> int:
 
 
 def _places() -> Json:
-    """A folder that has no project yet is given the place that its wiki would take."""
+    """The data and wiki folders. A folder with no project is given the place that its wiki would take."""
     here = scope.current()
     project = here.project or Project(("",), here.checkout.name, here.checkout.workspace, frozenset())
     folder = paths.folder_of(project) if here.project else paths.free_folder(project)
@@ -53,15 +51,12 @@ def _text(monitor: Monitor, args: Namespace, places: Json) -> str:
             return json.dumps(bars.waybar_fault(str(error)), ensure_ascii=False)
     if args.json:
         return json.dumps({**status.as_json(monitor), **places}, ensure_ascii=False)
-    return (
-        bars.line(status.snapshot(monitor))
-        if args.line
-        else bars.render(status.snapshot(monitor), colour=screen.has_colour())
-    )
+    snapshot = status.snapshot(monitor)
+    return bars.line(snapshot) if args.line else bars.render(snapshot, colour=screen.has_colour())
 
 
 def _reader_left() -> bool:
-    """Waits for one poll. Without this a bar that was restarted would leave us running until the next change."""
+    """Wait for one poll, and say whether stdout was closed, as when a bar is restarted."""
     poller = select.poll()
     poller.register(sys.stdout.fileno(), 0)
     return bool(poller.poll(POLL_SECONDS * 1000))

@@ -1,5 +1,3 @@
-"""`aimem sync`."""
-
 import argparse
 from collections import Counter
 from contextlib import suppress
@@ -22,18 +20,11 @@ def main(argv: list[str]) -> int:
         "sync", "A remote is given once, and remembered. With none, it syncs with all that it knows."
     )
     parser.add_argument("remote", nargs="?", metavar="REMOTE", help="a git URL, an SSH address or a folder")
-    parser.add_argument("--team", action="store_true", help="share this project's pages, without its sessions")
-    parser.add_argument(
-        "--share",
-        nargs="+",
-        default=[],
-        metavar="PATH",
-        help="send the team these private pages too, and their later changes",
-    )
+    parser.add_switch("--team", "share this project's pages, without its sessions")
+    about = "send the team these private pages too, and their later changes"
+    parser.add_argument("--share", nargs="+", default=[], metavar="PATH", help=about)
     parser.add_argument("--auto", action=argparse.BooleanOptionalAction, help="sync by itself around every session")
-    parser.add_argument(
-        "--remove", action="store_true", help="stop using the personal remote, or with --team this project's"
-    )
+    parser.add_switch("--remove", "stop using the personal remote, or with --team this project's")
     parser.add_json()
     args = parser.read(argv)
     if args.share:
@@ -62,7 +53,7 @@ def main(argv: list[str]) -> int:
 
 
 def _first_time(url: str, *, is_team: bool) -> list[Outcome]:
-    """A remote is remembered only once it has worked."""
+    """Sync with a new remote, and remember it only once that has worked."""
     known = remotes.load()
     if remotes.shown(url) in map(remotes.shown, [known.personal] if is_team else known.teams.values()):
         raise UsageError("one repository cannot be both a personal and a team remote.\nGive another, or check --team.")

@@ -1,12 +1,10 @@
-"""`aimem uninstall`."""
-
 from functools import partial
 
 from aimem.commands import parsing
 from aimem.commands.wiring_options import show_or_apply
 from aimem.harness_profiles import known_agents
 from aimem.harness_profiles.agent import SHARED_SKILLS
-from aimem.setup import instructions, wiring
+from aimem.setup import wiring
 from aimem.store import scope
 from aimem.system import folders, screen
 from aimem.system.file_changes import Changes
@@ -15,7 +13,7 @@ from aimem.system.file_changes import Changes
 def main(argv: list[str]) -> int:
     parser = parsing.parser("uninstall", "Without --apply it only shows what would go. Your memory stays.")
     parser.add_argument("--agent", metavar="NAME", help="only this agent")
-    parser.add_argument("--apply", action="store_true", help="do it")
+    parser.add_switch("--apply", "do it")
     args = parser.read(argv)
     jobs = {}
     for agent in [known_agents.get(args.agent)] if args.agent else known_agents.every():
@@ -24,9 +22,9 @@ def main(argv: list[str]) -> int:
     if not args.agent:
         known = Changes()
         paths = [path for path in known.known_paths if known.receipt(path).get("block")]
-        paths += instructions.targets(scope.current().checkout.root)
+        paths += wiring.instruction_files(scope.current().checkout.root)
         jobs["Skills"] = partial(wiring.removing, wiring.skills(SHARED_SKILLS))
-        jobs["Instructions"] = partial(wiring.removing, [instructions.block(path) for path in paths])
+        jobs["Instructions"] = partial(wiring.removing, [wiring.instructions_in(path) for path in paths])
     status = show_or_apply(jobs, apply=args.apply, diffs=False)
     if args.apply and not args.agent:
         screen.remark(f"your memory stays in {folders.data_dir()}.")

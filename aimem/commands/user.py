@@ -1,5 +1,3 @@
-"""`aimem user`."""
-
 from aimem.commands import parsing
 from aimem.errors import AimemError
 from aimem.serve import hosting, users
@@ -9,16 +7,11 @@ from aimem.system import screen
 
 def main(argv: list[str]) -> int:
     parser = parsing.parser("user", "Run it where the server runs. A change holds from the next request on.")
-    parser.add_argument(
-        "action",
-        nargs="?",
-        default="list",
-        choices=("list", "add", "grant", "revoke"),
-        help="add prints a new token, which replaces any earlier one. revoke ends the token, or with REPO that access",
-    )
+    about = "add prints a new token, which replaces any earlier one. revoke ends the token, or with REPO that access"
+    parser.add_argument("action", nargs="?", default="list", choices=("list", "add", "grant", "revoke"), help=about)
     parser.add_argument("name", nargs="?", metavar="NAME")
     parser.add_argument("repositories", nargs="*", metavar="REPO", help="a team repository, made when first granted")
-    parser.add_argument("--read-only", action="store_true", help="add, grant: no pushes and no writing tools")
+    parser.add_switch("--read-only", "add, grant: no pushes and no writing tools")
     parser.add_json()
     args = parser.read(argv)
     if args.action == "list":
@@ -41,7 +34,7 @@ def main(argv: list[str]) -> int:
 
 
 def _change(action: str, name: str, repositories: list[str], right: str) -> tuple[User, str | None]:
-    """Gives the user as they now are, and their token if it is new."""
+    """Apply an action. Returns the user as they now are, and their token if it is new."""
     token = None
     with users.editing() as known:
         if action == "add":
@@ -78,14 +71,8 @@ def _list(*, as_json: bool) -> None:
             [{"name": user.name, "revoked": not user.token_hash, "access": user.access} for user in found]
         )
     elif found:
-        lines = [
-            [
-                user.name,
-                "valid" if user.token_hash else "revoked",
-                ", ".join(f"{r} ({right})" for r, right in user.access.items()),
-            ]
-            for user in found
-        ]
+        access = {user.name: ", ".join(f"{name} ({right})" for name, right in user.access.items()) for user in found}
+        lines = [[user.name, "valid" if user.token_hash else "revoked", access[user.name]] for user in found]
         screen.table(["NAME", "TOKEN", "ACCESS"], lines)
     else:
         screen.remark("no users yet. `aimem user add NAME REPO` makes one.")

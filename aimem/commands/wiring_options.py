@@ -17,7 +17,7 @@ from aimem.system.file_changes import Changes, shown
 def install_part(command: str, part: Part, argv: list[str]) -> int:
     parser = parsing.parser(command, "Without --apply it only shows the change.")
     parser.add_argument("--agent", "--client", metavar="NAME", help="default: every agent that is installed")
-    parser.add_argument("--apply", action="store_true", help="do it")
+    parser.add_switch("--apply", "do it")
     args = parser.read(argv)
     chosen = [known_agents.get(args.agent)] if args.agent else known_agents.require_installed()
     if args.agent and not wiring.edits(chosen[0], part):
@@ -36,7 +36,7 @@ def show_or_apply(
     listing: bool = True,
     hint: str = "Add --apply to do this.",
 ) -> int:
-    """Each job stands alone, so that one bad file holds up no other agent. Gives the exit status."""
+    """Show or make each job's changes, and return the exit status. One bad file holds up no other job."""
     failed, seen = False, set[str]()
     for title, job in jobs.items():
         try:
@@ -71,6 +71,6 @@ def remark_once(remarks: Iterable[str]) -> None:
 
 
 def _diff(changes: Changes, path: str) -> str:
-    """Sanitized, since a changed line may also hold the user's keys."""
+    """The change to a file as a diff. It is sanitized, since a changed line may hold the user's keys."""
     lines = difflib.unified_diff(changes.old_text(path).splitlines(), changes.text(path).splitlines(), n=0, lineterm="")
     return clean("\n".join(f"  {line[:2000]}" for line in list(lines)[2:] if not line.startswith("@@")))

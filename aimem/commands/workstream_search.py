@@ -1,5 +1,3 @@
-"""`aimem workstream-search`."""
-
 from aimem.commands.search import filters_of, print_hits, search_parser
 from aimem.search.searching import search
 from aimem.store import scope

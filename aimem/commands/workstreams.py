@@ -1,5 +1,3 @@
-"""`aimem workstreams`."""
-
 from aimem import clock
 from aimem.capture import lease
 from aimem.capture.catch_up import read_project
@@ -15,7 +13,7 @@ from aimem.system import screen
 
 def main(argv: list[str]) -> int:
     parser = parsing.parser("workstreams", "A workstream is one line of work, carried across harnesses.")
-    parser.add_argument("--all", action="store_true", help="list the closed ones too")
+    parser.add_switch("--all", "list the closed ones too")
     parser.add_json()
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
     rename = actions.add_parser("rename", help="give a workstream another name")
@@ -58,15 +56,8 @@ def _list(here: Scope, *, closed: bool, as_json: bool) -> None:
 def _line(found: Json) -> list[object]:
     state = next((name for name in ("closed", "running") if found[name]), "idle")
     age = clock.age(clock.to_seconds(found["updated"] or clock.EPOCH))
-    return [
-        "*" if found["current"] else "",
-        found["name"],
-        state,
-        found["harness"] or "-",
-        found["events"],
-        age,
-        found["worktree"] or "-",
-    ]
+    harness, worktree = (found[name] or "-" for name in ("harness", "worktree"))
+    return ["*" if found["current"] else "", found["name"], state, harness, found["events"], age, worktree]
 
 
 def _describe(index: Index, workstream: Workstream, here: Scope) -> Json:

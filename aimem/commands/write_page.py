@@ -1,5 +1,3 @@
-"""`aimem write-page`."""
-
 import argparse
 import sys
 
@@ -14,7 +12,7 @@ def main(argv: list[str]) -> int:
         "write-page", "The old text stays in git, and front matter that is not given stays too."
     )
     parser.add_argument("--body", required=True, metavar="TEXT", help="Markdown; - reads it from stdin")
-    parser.add_argument("--append", action="store_true", help="add to the page instead of replacing it")
+    parser.add_switch("--append", "add to the page instead of replacing it")
     parser.add_argument("--if-version", default="", metavar="ID", help="refuse unless the page_id is still this one")
     parser.add_argument("--title", metavar="TEXT", help="default: the first heading")
     parser.add_argument("--abstract", metavar="TEXT", help="default: the first line")
@@ -26,11 +24,8 @@ def main(argv: list[str]) -> int:
     args = parser.read(_joined(argv, "--body"))
     project, path = page_options.target(args, create=True)
     body = decode(sys.stdin.buffer.read(4 * paths.PAGE_BYTES + 4), "the input") if args.body == "-" else args.body
-    fields = {
-        name: value
-        for name in ("title", "abstract", "tags", "entities", "pinned")
-        if (value := getattr(args, name)) is not None
-    }
+    named = ("title", "abstract", "tags", "entities", "pinned")
+    fields = {name: value for name in named if (value := getattr(args, name)) is not None}
     page, existed = editing.write(
         project, path, body, fields, author.current(), "append" if args.append else "replace", args.if_version
     )
@@ -48,6 +43,6 @@ def main(argv: list[str]) -> int:
 
 
 def _joined(argv: list[str], flag: str) -> list[str]:
-    """Markdown often starts with a dash, which argparse would take for an option."""
+    """The arguments with `flag=value` joined, since argparse takes Markdown's leading dash for an option."""
     at = argv.index(flag) if flag in argv[:-1] else None
     return argv if at is None else [*argv[:at], f"{flag}={argv[at + 1]}", *argv[at + 2 :]]

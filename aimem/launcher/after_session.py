@@ -17,7 +17,7 @@ _LINGER_SECONDS = 60  # A harness may write its last lines after its last hook.
 
 
 def ask_model(project: Project, root: str, keys: Collection[SessionKey]) -> list[str]:
-    """After sessions have ended, if a model is set. Its faults are for `aimem doctor`."""
+    """Have the language model add to ended sessions' pages, if one is set. Its faults go to `aimem doctor`."""
     pages: list[str] = []
     try:
         if (settings := llm_settings.llm()).provider and settings.after_sessions:
@@ -32,7 +32,7 @@ def ask_model(project: Project, root: str, keys: Collection[SessionKey]) -> list
 
 
 def finish_direct(project: Project, warn: Warn, forced: Container[SessionKey] = ()) -> list[str]:
-    """All that the project's direct sessions are owed. Gives the pages that changed."""
+    """Wrap up, learn from and sync a project's direct sessions. Returns the pages that changed."""
     from aimem.learning.consolidate import consolidate
 
     read_project(project, partial(wrap_up.wrap_up_direct, forced=forced), warn)

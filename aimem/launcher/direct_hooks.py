@@ -15,7 +15,7 @@ from aimem.system import folders, processes, workers
 
 
 def is_silenced() -> bool:
-    """Inside a live `aimem run`, which does all of this itself, or inside a harness that aimem uses as a model."""
+    """Should hooks do nothing? So it is inside a live `aimem run`, and in a harness that serves as our model."""
     run_id = os.environ.get("AIMEM_RUN_ID", "")
     in_run = run_id.isalnum() and os.path.exists(folders.data_path("run", "live", f"{run_id}.json"))
     return in_run or os.environ.get("AIMEM_HOOKS") == "off"
@@ -46,7 +46,7 @@ def note(agent: str, moment: Moment, given: Json) -> DirectSession | None:
 
 
 def note_managed(folder: str, agent: str, given: Json) -> None:
-    """A script's prompt is no rule under `aimem run` either. For a session that the run has just bound."""
+    """Note whether a script drives the session that a run has just bound, so that it teaches no rule."""
     from aimem.launcher import script_detection
     from aimem.store import run_folder
 
@@ -56,7 +56,7 @@ def note_managed(folder: str, agent: str, given: Json) -> None:
 
 
 def watch(agent: str) -> DirectSession | None:
-    """For a harness with no hooks, which shows that it is running by starting our MCP server."""
+    """Start a record for a harness that has no hooks, when it starts our MCP server."""
     return _open(SessionKey(agent, f"{direct_sessions.ANY}{os.getpid()}"), {}, None, "start")
 
 
@@ -88,12 +88,5 @@ def _open(key: SessionKey, given: Json, known: DirectSession | None, moment: Mom
 
         script = script_detection.observe(key, pid, given)
         follows_person = script and known is not None and known.is_over and not (known.script or known.wrapped_up)
-    return direct_sessions.update(
-        direct,
-        path=path,
-        process=process,
-        ended=moment == "end",
-        wrapped_up=False,
-        script=script,
-        follows_person=follows_person,
-    )
+    driver = {"process": process, "script": script, "follows_person": follows_person}
+    return direct_sessions.update(direct, path=path, ended=moment == "end", wrapped_up=False, **driver)

@@ -20,7 +20,7 @@ _SYNC_SECONDS = 1.5
 
 
 def text_for(direct: DirectSession, source: str, called: float) -> str:
-    """`called` is when the hook began."""
+    """What to tell a directly started session. `called` is when the hook began."""
     background.start(direct.project, _SYNC_SECONDS if source in ("", "startup", "resume") else 0)
     project = registry.by_id(direct.project)
     return read_project(project, partial(_offer, direct, source, called)) if project else ""

@@ -15,7 +15,7 @@ from aimem.system import screen
 
 
 def continue_elsewhere(place: Place, options: Options, leg: Leg) -> int:
-    """Returns the last leg's exit status."""
+    """Run further legs in other harnesses for as long as quotas run out. Returns the last exit status."""
     tried, request = [], options.prompt
     while leg.report.exhausted:
         tried.append(leg.harness)
@@ -39,7 +39,7 @@ def continue_elsewhere(place: Place, options: Options, leg: Leg) -> int:
 
 
 def ranked(names: Sequence[str], monitor: Monitor) -> list[str]:
-    """Known room first, then unknown, each with the most recently used first. The exhausted are left out."""
+    """The harnesses with quota left: known room first, then unknown, and the most recently used first."""
     quotas = monitor.quotas()
     used = {session.source.harness: session.source.updated for session in reversed(monitor.sessions())}
     open_ = [name for name in names if usage_readings.room(name, quotas) != 0]

@@ -25,7 +25,7 @@ _STORING_SECONDS = 8.0
 
 
 def main(argv: list[str], begun: bytes) -> int:
-    """`begun` is what has been read of the input."""
+    """Answer one hook call. `begun` is what the fast path has read of the input."""
     called = time.time()
     given = scan(argv, "--agent --event --run")
     agent = given.value("--agent")
@@ -74,7 +74,7 @@ def _agent(name: str) -> Agent:
 
 
 def _set_deadline(agent: str, event: str, seconds: float) -> None:
-    """In a thread, since no signal handler runs while SQLite waits for a lock."""
+    """End the process after `seconds`. It takes a thread, since no signal handler runs while SQLite waits."""
 
     def give_up() -> None:
         time.sleep(seconds)
@@ -88,7 +88,7 @@ def _set_deadline(agent: str, event: str, seconds: float) -> None:
 
 
 def _report(agent: str, event: str, problem: str) -> None:
-    """The user is warned once a session, at its start, where the agent has a way to show that."""
+    """Log a hook's fault, and warn the user at a session's start where the agent can show that."""
     from aimem.store import log
     from aimem.system import screen
 

@@ -20,7 +20,7 @@ _OUTPUT_KEYS = ("text_result_for_llm", "textResultForLlm", "llmContent", "output
 
 
 def store(direct: DirectSession, moment: Moment, given: Json) -> None:
-    """Straight to the ledger, so that no hook waits on the index. `seq` is the time in microseconds."""
+    """Append the events of one hook straight to the ledger, without the index. `seq` is the time in µs."""
     instant = time.time_ns() // 1000
     if found := _drafts(f"{direct.session}:{instant}", direct, moment, given):
         dated = Reading([draft._replace(time=clock.from_seconds(instant / 1e6)) for draft in found], {})
@@ -51,9 +51,6 @@ def _drafts(key: str, direct: DirectSession, moment: Moment, given: Json) -> lis
     text = "\n".join(filter(None, (drafts.visible_text(fields.get(name)) for name in _OUTPUT_KEYS)))
     text = text or drafts.plain_lines(fields) or drafts.visible_text(output)
     failed = failed or fields.get("success") is False or bool(re.search(r"with exit code [1-9]\d*>$", text[-40:]))
-    return [
-        drafts.tool_call(
-            f"{session}:{call}:call", call, hook_payload.text(given, "tool"), hook_payload.field(given, "input")
-        ),
-        drafts.tool_result(f"{session}:{call}:result", call, text, failed=failed),
-    ]
+    tool, arguments = hook_payload.text(given, "tool"), hook_payload.field(given, "input")
+    result = drafts.tool_result(f"{session}:{call}:result", call, text, failed=failed)
+    return [drafts.tool_call(f"{session}:{call}:call", call, tool, arguments), result]

@@ -59,7 +59,7 @@ def text(payload: Json, name: str) -> str:
 
 
 def read(begun: bytes) -> Json:
-    """Stdin may never close, so this returns as soon as it holds a whole object."""
+    """Read the payload from stdin. That may never close, so this returns as soon as it has a whole object."""
     data = bytearray(begun)
     deadline = time.monotonic() + _INPUT_SECONDS
     while len(data) <= _INPUT_BYTES:
@@ -75,7 +75,7 @@ def read(begun: bytes) -> Json:
 
 
 def is_borrowed(agent: str, payload: Json) -> bool:
-    """Some agents also run Claude Code's or Cursor's hooks. Their own hooks report the same, under the right name."""
+    """Is another agent running Claude Code's or Cursor's hooks? Its own hooks report the same already."""
     in_grok, in_devin = "GROK_HOOK_EVENT" in os.environ, "DEVIN_PROJECT_DIR" in os.environ
     if agent == "claude":
         return in_grok or in_devin or "cursor_version" in payload

@@ -10,7 +10,7 @@ from aimem.system import files, folders
 
 
 def is_jailed() -> bool:
-    """No variable says so. These two marks are what the sandbox shows."""
+    """Is this process inside ai-jail? No variable says so, but the sandbox leaves these two marks."""
     return os.uname().nodename == "ai-sandbox" or os.path.exists("/tmp/.ai-jail-landlock")
 
 
@@ -26,7 +26,7 @@ def prepare() -> None:
 
 
 def is_throwaway(path: str, mountinfo: str) -> bool:
-    """The jail's own file systems are whole tmpfs mounts. A mapped folder shows its place in the host's."""
+    """Will this path vanish with the jail? The jail's own file systems are whole tmpfs mounts."""
     mounts = []
     for order, line in enumerate(mountinfo.splitlines()):
         mount, _, file_system = line.partition(" - ")
@@ -38,7 +38,7 @@ def is_throwaway(path: str, mountinfo: str) -> bool:
 
 
 def _take_foreground() -> None:
-    """The sandbox shares the terminal's foreground group, and dies of a Ctrl-C with all that is in it.
+    """Become the terminal's foreground group. The sandbox shares it otherwise, and dies of a Ctrl-C.
 
     No shell can resume the group that we make, so Ctrl-Z must do nothing.
     """

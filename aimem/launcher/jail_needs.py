@@ -62,7 +62,7 @@ def _within(path: str, folder: str) -> bool:
 
 
 def _beside(writable: Sequence[str], paths: Iterable[str]) -> Iterator[str]:
-    """ai-jail drops a writable map that lies above or below a read-only one, so such a folder goes in by its parts."""
+    """The paths to map read-only. A folder above a writable map goes in by parts, or ai-jail drops that map."""
     for path in paths:
         if any(_within(path, folder) for folder in (*_ALWAYS_THERE, *writable)) or _within(folders.home(), path):
             continue

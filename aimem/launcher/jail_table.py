@@ -16,7 +16,7 @@ def path() -> str:
 
 
 def merged(text: str, needs: Needs, commands: Sequence[str]) -> tuple[str, list[str]]:
-    """The new text, and remarks. Lists gain what they lack; comments, order and the user's own choices stay."""
+    """Merge our table into the text, and return that with remarks. The user's comments and choices stay."""
     newline = "\r\n" if "\r\n" in text else "\n"
     lists = {"ro_maps": needs.read_only, "rw_maps": needs.writable, "env_pass": needs.variables}
     remarks = []

@@ -169,11 +169,8 @@ def _execute(run: Run, executable: str, plan: Plan, signal_pipe: int, supervisor
 
 
 def _environment(run: Run, plan: Plan) -> Mapping[str, str]:
-    return {
-        name: value
-        for name, value in {**os.environ, **plan.env, **run_folder.variables(run)}.items()
-        if value is not None
-    }
+    wanted = {**os.environ, **plan.env, **run_folder.variables(run)}
+    return {name: value for name, value in wanted.items() if value is not None}
 
 
 def _become(executable: str, args: Sequence[str]) -> NoReturn:

@@ -44,7 +44,7 @@ class Modes:
                 self._changed[b"\x1b[?" + number + other] = b"\x1b[?" + number + default
 
     def undo(self) -> bytes:
-        """Empty after a harness that cleaned up."""
+        """The sequences that switch every mode back. Empty after a harness that cleaned up."""
         return b"\x1b[<u" * len(self._key_stack) + b"".join(reversed(self._changed.values()))
 
     def redo(self) -> bytes:

@@ -76,6 +76,6 @@ def parse(argv: Sequence[str]) -> Options:
 
 
 def misplaced(args: Sequence[str]) -> str:
-    """One of aimem's own options among a harness's arguments."""
+    """The first of aimem's own options among a harness's arguments, if there is one."""
     own = {f"--{name.replace('_', '-')}" for name in (*_SWITCHES, *_VALUED)}
     return next((flag for arg in args if (flag := arg.partition("=")[0]) in own), "")

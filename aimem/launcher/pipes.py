@@ -12,7 +12,7 @@ from aimem.system import processes
 
 
 def run(argv: Sequence[str], env: Mapping[str, str], signal_pipe: int, watch: Callable[[int], None]) -> int:
-    """Returns the exit status. `watch` gets the harness's pid at the start, and again when any child of ours ends."""
+    """Run the harness and return its status. `watch` gets its pid at the start, and when any child ends."""
     pid = os.posix_spawn(argv[0], list(argv), env, setsigdef=signals.IGNORED_BY_PYTHON)
     watch(pid)
     deadline = None
@@ -33,7 +33,7 @@ def run(argv: Sequence[str], env: Mapping[str, str], signal_pipe: int, watch: Ca
 
 
 def _in_foreground() -> bool:
-    """If so, Ctrl-C has reached the harness already."""
+    """Are we the terminal's foreground group? If so, Ctrl-C has reached the harness already."""
     try:
         terminal = os.open("/dev/tty", os.O_RDONLY | os.O_NOCTTY)
     except OSError:

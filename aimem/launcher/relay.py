@@ -19,7 +19,7 @@ _DRAIN_SECONDS = 0.2  # After the harness ends, something that it left behind ma
 
 
 def run(argv: Sequence[str], env: Mapping[str, str], signal_pipe: int, watch: Callable[[int], None]) -> int:
-    """As `pipes.run`, on a pseudo-terminal. The user's terminal is restored however this ends."""
+    """Run the harness on a pseudo-terminal, as `pipes.run` does on pipes. The terminal is always restored."""
     attributes = termios.tcgetattr(0)
     relay = _Relay(spawn(argv, env, attributes), attributes, watch)
     try:
@@ -33,7 +33,7 @@ def run(argv: Sequence[str], env: Mapping[str, str], signal_pipe: int, watch: Ca
 
 
 def _open_screen() -> int:
-    """A description of our own, since the shell shares descriptor 1 and would inherit O_NONBLOCK after a kill."""
+    """Open the terminal anew for writing. The shell shares descriptor 1, and would inherit O_NONBLOCK."""
     try:
         return os.open(os.ttyname(1), os.O_WRONLY | os.O_NOCTTY | os.O_NONBLOCK)
     except OSError:
@@ -119,7 +119,7 @@ class _Relay:
         return bool(data)
 
     def _read_rest(self) -> None:
-        """What the kernel holds at this moment. The bound stops a leftover process that prints for ever."""
+        """Read what the kernel holds now. The bound stops a leftover process that prints for ever."""
         for _ in range(64):
             if not self.master_open or not self._read_output():
                 return

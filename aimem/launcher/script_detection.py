@@ -16,7 +16,7 @@ _ENTRY_FILES = ("cli.js", "index.js", "main.mjs")
 
 
 def observe(key: SessionKey, pid: int, given: Json) -> bool:
-    """True for a script, whose prompt the import will then mark too. `pid` is the agent's."""
+    """Find out whether a script drives the agent at `pid`, and if so have the import mark its prompt."""
     caller = Caller(_arguments(key.harness, pid), processes.is_on_terminal(pid), given)
     if key.harness not in HARNESSES:
         return _is_script(key.harness, caller)
@@ -31,7 +31,7 @@ def observe(key: SessionKey, pid: int, given: Json) -> bool:
 
 
 def _is_script(agent: str, caller: Caller) -> bool:
-    """For the agents that have no profile. An editor has one serve a protocol, or streams its input."""
+    """Does a script drive this agent, which has no profile? An editor has it serve a protocol or a stream."""
     if caller.args is None:
         return False
     given = arguments.scan(caller.args, "--input-format")
@@ -43,7 +43,7 @@ def _is_script(agent: str, caller: Caller) -> bool:
 
 
 def _arguments(agent: str, pid: int) -> list[str] | None:
-    """None unless the process is that agent, since another program's `-p` means something else."""
+    """The process's arguments, or None if it is not that agent: another program's `-p` means something else."""
     words = processes.command_line(pid)
     if words and os.path.basename(words[0]).startswith(_INTERPRETERS):
         words = words[next((at for at, word in enumerate(words) if at and not word.startswith("-")), 0) :]

@@ -43,7 +43,7 @@ def executable(profile: Profile, chosen: str | None) -> str:
 
 
 def choose_harness(place: Place, options: Options) -> str:
-    """For a bare `aimem run`. An established workstream goes by its own record, never by file times."""
+    """The harness for a bare `aimem run`: the workstream's last, or that of the checkout's newest session."""
     local = bindings.load(place.workstream.id).bindings
     last = local[-1].harness if local else place.workstream.harness
     if last and not options.adopt:
@@ -62,7 +62,7 @@ def choose_harness(place: Place, options: Options) -> str:
 
 
 def choose_session(place: Place, profile: Profile, options: Options, intent: Intent) -> Source | None:
-    """None starts a new one, or leaves the choice to the user's own selector."""
+    """The native session to resume. None starts a new one, or leaves the choice to the user's own selector."""
     if intent.selects_session or options.fresh:
         return None
     if options.harness and options.adopt:
@@ -111,7 +111,7 @@ def _adopt(place: Place, source: Source, request: str) -> None:
 
 
 def _offer(place: Place, profile: Profile, *, asking: bool, required: bool) -> None:
-    """Another harness's session is taken in too, and this harness is then told of it."""
+    """Adopt an earlier session of any harness, asking which if `asking`."""
     names = list(harness_profiles.HARNESSES)
     if asking:
         found = list(islice(_adoptable(place, names), _OFFERED))

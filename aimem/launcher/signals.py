@@ -20,10 +20,8 @@ def as_pipe() -> Iterator[int]:
     os.set_blocking(reader, False)
     os.set_blocking(writer, False)
     wanted = [number for number in (*ENDING, *KEYS) if signal.getsignal(number) != signal.SIG_IGN]
-    previous = {
-        number: signal.signal(number, lambda *_: None)
-        for number in (*wanted, signal.SIGCHLD, signal.SIGWINCH, signal.SIGCONT)
-    }
+    wanted += [signal.SIGCHLD, signal.SIGWINCH, signal.SIGCONT]
+    previous = {number: signal.signal(number, lambda *_: None) for number in wanted}
     signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
     try:
         yield reader

@@ -25,7 +25,7 @@ class Child(NamedTuple):
 
 
 def spawn(argv: Sequence[str], env: Mapping[str, str], attributes: list[Any]) -> Child:
-    """`attributes` are the user's terminal settings. Raises OSError if the program cannot be run."""
+    """Start a program on a new terminal with the user's `attributes`. Raises OSError if it cannot be run."""
     pid_reader, pid_writer = os.pipe()
     own_stderr = [] if os.isatty(2) else [os.dup(2)]  # As after `2>log`.
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -68,7 +68,7 @@ def spawn(argv: Sequence[str], env: Mapping[str, str], attributes: list[Any]) ->
 
 
 def _shim(harness: int) -> NoReturn:
-    """A hang-up ends the shim, and the kernel then hangs up on the harness, as it would without us."""
+    """Stop and exit as the harness does. A hang-up ends the shim, and the kernel passes it on."""
     status = 1
     try:
         os.closerange(3, 1024)

@@ -27,7 +27,7 @@ class SupervisorLink:
         self._pid = self._to = self._from = -1
 
     def start(self) -> None:
-        """Does nothing while one is running. A failure to start is reported at the end, and never stops the harness."""
+        """Start the supervisor unless it is running. A failure is reported at the end, and never stops the harness."""
         if self._pid > 0:
             if os.waitpid(self._pid, os.WNOHANG)[0] == 0:
                 return
@@ -43,7 +43,7 @@ class SupervisorLink:
         os.close(their_output)
 
     def finish(self, *, patient: bool) -> Report:
-        """The supervisor's report. Empty if it is late, in which case it carries on, or the next reader does."""
+        """Say that the harness has ended, and wait for the report. A late one is empty, and the supervisor goes on."""
         data = b""
         deadline = time.monotonic() + (_PATIENT_SECONDS if patient else _EXIT_WAIT_SECONDS)
         with suppress(OSError, ValueError):

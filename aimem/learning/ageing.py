@@ -38,7 +38,7 @@ def uses(project: Project) -> Uses:
 
 
 def warmth(project: Project, page: Page, changed: float, used: Uses) -> float:
-    """From 1 down. It halves with each half-life since the last change or use, and every use lengthens that."""
+    """How much a page is in use, from 1 down. It halves with each half-life, which every use lengthens."""
     if page.pinned:
         return 1.0
     own = used.get(paths.page_id(project, page.path), [])
@@ -86,12 +86,12 @@ def _original(page: Page) -> str:
 
 
 def durable_sentences(page: Page) -> list[str]:
-    """Its first, and each with a path, an error code, a link or a decision."""
+    """The sentences worth keeping: the first, and each with a path, an error code, a link or a decision."""
     return [sentence for at, sentence in enumerate(sentences(page.body)) if not at or re.search(_DURABLE, sentence)]
 
 
 def _compacted(page: Page) -> str:
-    """Its durable sentences and its code."""
+    """The page's body, cut to its durable sentences and its code."""
     durable = durable_sentences(page)
     code = re.findall(r"(?ms)^```.*?^```", page.body)
     return "\n".join(

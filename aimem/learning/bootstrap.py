@@ -40,12 +40,8 @@ def _overview(root: str, tracked: list[str]) -> str:
     readme = read_text(f"{root}/{name}") if name else ""
     prose = [part for part in re.split(r"\n\s*\n", re.sub(r"(?s)```.*?```", "", readme)) if re.match(r"\s*\**\w", part)]
     blocks = re.findall(r"(?ms)^```(?:sh|bash|shell|console)\n(.*?)^```", readme)
-    commands = [
-        line.strip().removeprefix("$ ")
-        for block in blocks
-        for line in block.splitlines()
-        if line.strip()[:1] not in "#"
-    ]
+    lines = (line.strip() for block in blocks for line in block.splitlines())
+    commands = [line.removeprefix("$ ") for line in lines if line[:1] not in "#"]
     layout = Counter(path.partition("/")[0] for path in tracked if "/" in path)
     sections = {
         f"From {name}": quote("\n\n".join(prose[:2]), 1200) if prose else "",
@@ -56,11 +52,7 @@ def _overview(root: str, tracked: list[str]) -> str:
 
 
 def _documentation(root: str, tracked: list[str]) -> str:
-    documents = [
-        path
-        for path in tracked
-        if path.endswith(".md") and (re.search(r"(?:^|/)(?:docs?|adrs?)/", path) or "/" not in path)
-    ]
+    documents = [path for path in tracked if re.search(r"(?:^[^/]*|(?:^|/)(?:docs?|adrs?)/.*)\.md$", path)]
     pages = [
         parse(path, read_text(f"{root}/{path}")) for path in documents[:80] if not path.lower().startswith("readme")
     ]
@@ -72,16 +64,8 @@ def _documentation(root: str, tracked: list[str]) -> str:
 
 
 def _history(root: str, tracked: set[str]) -> str:
-    log = git(
-        root,
-        "log",
-        f"-{_COMMITS}",
-        "--no-merges",
-        "--no-show-signature",
-        "--no-renames",
-        "--name-only",
-        "--format=%x00%h %as%x01%B%x01",
-    )
+    options = "--no-merges --no-show-signature --no-renames --name-only".split()
+    log = git(root, "log", f"-{_COMMITS}", *options, "--format=%x00%h %as%x01%B%x01")
     changed, reasons, latest = Counter[str](), [], []
     for entry in log.split("\0")[1:]:
         label, message, names = [*entry.split("\x01"), "", ""][:3]
@@ -91,11 +75,6 @@ def _history(root: str, tracked: set[str]) -> str:
         why = [s for s in sentences(re.sub(r"(?<!\n)\n(?!\n)", " ", body)) if re.search(wording.EXPLAINS_CHOICE, s)]
         if why or subject.startswith("Revert") or " because " in subject:
             reasons.append(f"{latest[-1]}. {clip(flat(' '.join(why[:2])), 300)}".rstrip(". "))
-    sections = {
-        "Choices and reverts": reasons[:30],
-        "Files that change most": [
-            f"- `{flat(name)}`: {count} commits" for name, count in changed.most_common(10) if count > 1
-        ],
-        "Latest commits": latest[:10],
-    }
+    busiest = [f"- `{flat(name)}`: {count} commits" for name, count in changed.most_common(10) if count > 1]
+    sections = {"Choices and reverts": reasons[:30], "Files that change most": busiest, "Latest commits": latest[:10]}
     return "\n\n".join(f"## {title}\n" + "\n".join(lines) for title, lines in sections.items() if lines)

@@ -13,15 +13,15 @@ from aimem.capture import live
 from aimem.events import SessionKey
 from aimem.learning import finding_pages, findings, rules, session_page
 from aimem.learning.findings import Finding
-from aimem.learning.page_batch import PageBatch
+from aimem.learning.page_batch import PageBatch, batch_for
 from aimem.session import Session, Status
-from aimem.store import database, queries, sessions
+from aimem.store import queries, sessions
 from aimem.store.database import Index
-from aimem.store.indexer import follow
+from aimem.store.indexer import with_index
 from aimem.store.queries import SessionRow
 from aimem.store.registry import Project
 from aimem.system import locks
-from aimem.wiki import paths, repository
+from aimem.wiki import paths
 from aimem.wiki.page import Page
 from aimem.wiki.paths import slug
 
@@ -47,15 +47,13 @@ def consolidate(
     progress: Callable[[int], object] = lambda _: None,
     ended: str = "",
 ) -> Outcome:
-    """Every session that needs it, or `only` some. `ended` names a run that is over, whatever its lease says."""
+    """Learn from every session that has grown, or `only` some. `ended` names a run that is over."""
     active = live.in_progress(project, ended)
-    owed = database.using(project, partial(_owed, only=only, active=active))
+    owed = with_index(project, partial(_owed, only=only, active=active))
     pages: list[str] = []
     for start in range(0, len(owed), BATCH):
         with locks.held(f"{project.id}.learning"):
-            pages += database.using(
-                project, partial(_batch, keys=owed[start : start + BATCH], root=root, active=active)
-            )
+            pages += with_index(project, partial(_batch, keys=owed[start : start + BATCH], root=root, active=active))
         progress(min(BATCH, len(owed) - start))
     return Outcome(len(owed), list(dict.fromkeys(pages)))
 
@@ -75,8 +73,7 @@ def _mark(session: SessionRow, active: Collection[SessionKey]) -> str:
 
 
 def _owed(index: Index, only: Collection[SessionKey] | None, active: Collection[SessionKey]) -> list[SessionKey]:
-    """Oldest first."""
-    follow(index)
+    """The sessions that have changed since they were consolidated, oldest first."""
     marks = dict(index.db.execute("SELECT session, mark FROM consolidated"))
     if only is None:
         listed = queries.newest_sessions(index, -1)[::-1]
@@ -86,7 +83,6 @@ def _owed(index: Index, only: Collection[SessionKey] | None, active: Collection[
 
 
 def _batch(index: Index, keys: Sequence[SessionKey], root: str, active: Collection[SessionKey]) -> list[str]:
-    follow(index)
     read = []
     for row in filter(None, (queries.session(index, key) for key in keys)):
         own = own_part(session := sessions.whole(index, [row.key], root), row.key)
@@ -100,8 +96,7 @@ def _batch(index: Index, keys: Sequence[SessionKey], root: str, active: Collecti
     pages = []
     undone = {id_ for one in read for id_ in one.own.undone} if paths.exists(index.project) else set()
     if undone or any(one.found or one.own.did_work for one in read):
-        with repository.opened(index.project) as wiki:
-            batch = PageBatch(index.project, wiki)
+        with batch_for(index.project) as batch:
             rules.withdraw(batch, undone)
             for one in read:
                 _learn(index, batch, one, "active" if one.row.key in active else one.session.status)

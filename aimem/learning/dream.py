@@ -15,7 +15,7 @@ from typing import NamedTuple
 from aimem import clock
 from aimem.events import Json, digest
 from aimem.learning import ageing, idleness, llm, similarity
-from aimem.learning.page_batch import PageBatch
+from aimem.learning.page_batch import batch_for
 from aimem.search import query
 from aimem.shapes import string
 from aimem.store import words
@@ -24,7 +24,7 @@ from aimem.store.registry import Project
 from aimem.system import files, folders
 from aimem.system.settings import Llm
 from aimem.text import clip, flat, sentences
-from aimem.wiki import catalogue, paths, reading, repository
+from aimem.wiki import catalogue, paths, reading
 from aimem.wiki.author import Author
 from aimem.wiki.page import DRAFTED, Page
 
@@ -54,7 +54,7 @@ class Outcome(NamedTuple):
 
 
 def dream(project: Project, settings: Llm, began: object) -> Iterator[Outcome]:
-    """`began` is the `activity.mark` to watch. A cluster is paid for once, whatever comes of it."""
+    """Rewrite each new cluster, until `idleness.mark` differs from `began`. A cluster is paid for only once."""
     path = folders.data_path("state", "model", f"{project.id}.dreams.json")
     tried = files.read_json(path)
     for cluster in clusters(project):
@@ -101,7 +101,7 @@ def clusters(project: Project) -> list[list[Page]]:
 
 
 def _watched(settings: Llm, material: str, began: object) -> Json:
-    """The call runs in a thread that does not outlive the process, which ends when the user returns."""
+    """Ask the model in a thread, and raise Returned as soon as the user is back."""
     stop, reply = threading.Event(), Future[Json]()
 
     def call() -> None:
@@ -127,7 +127,7 @@ def _watched(settings: Llm, material: str, began: object) -> Json:
 
 
 def flaw(sources: Sequence[Page], rewrite: str) -> str:
-    """Empty if search finds each durable fact of the sources in the rewrite, and that has no exact term of its own."""
+    """Why a rewrite may not be kept: search misses a fact of the sources in it, or it invents a term. Else ""."""
     known = " ".join(f"{page.title} {page.body}" for page in sources)
     if invented := [term for term in _exact(rewrite) if term.lower() not in known.lower()]:
         return f"it has `{invented[0]}`, which no source has"
@@ -164,14 +164,13 @@ def _keep(project: Project, cluster: Sequence[Page], reply: Json, model: str) ->
     path = f"notes/{paths.slug(title)}-{digest(str(list(map(_name, cluster))), 4)}.md"
     author = Author(model, True)
     links = "Sources: " + ", ".join(f"[[{source[:-3]}]]" for source in sources)
-    with repository.opened(project) as wiki:
-        batch = PageBatch(project, wiki)
+    with batch_for(project) as batch:
         if any(batch.get(page.path) != page for page in cluster) or batch.get(path):
             return Outcome(sources, reason="a page changed meanwhile.")
         fields = {"title": title, "status": DRAFTED, "dream": model}
         batch.generate(path, fields, links, clock.now(), insist=True)
         batch.commit(f"Gather the sources of {path}", author)
-        undo = wiki.history(limit=1)[0].rev
+        undo = batch.wiki.history(limit=1)[0].rev
         text = f"{body}\n\nRewritten by {model}. {links}"
         batch.generate(path, {**fields, "replaces": list(map(_name, cluster))}, text, clock.now(), insist=True)
         batch.commit(f"Dream {path}", author)

@@ -16,7 +16,7 @@ _SIGHTINGS = 10
 
 
 def gotcha(batch: PageBatch, finding: Finding) -> str:
-    """The title names the command and not the error, since titles are briefed and tool output never is."""
+    """Write a gotcha's page. Its title names the command, since titles are briefed and tool output never is."""
     command, *steps = finding.detail
     ending = f"-{finding.key}.md"
     path = next(
@@ -25,17 +25,14 @@ def gotcha(batch: PageBatch, finding: Finding) -> str:
     body = f"## Symptom\n`{command}` fails with:\n{quote(finding.text)}\n\n## Fix\n" + "\n".join(
         f"- {step}" for step in steps
     )
-    fields = {
-        "title": f"When `{clip(command, 60)}` fails",
-        "abstract": finding.text,
-        "source_files": list(finding.files),
-    }
+    title = f"When `{clip(command, 60)}` fails"
+    fields = {"title": title, "abstract": finding.text, "source_files": list(finding.files)}
     _update(batch, path, {**fields, "tier": "procedural"}, body, [finding])
     return path
 
 
 def procedure(batch: PageBatch, findings: Sequence[Finding]) -> str:
-    """Empty until the command has worked in enough sessions."""
+    """Write a procedure's page once the command has worked in enough sessions. Returns its path, or ""."""
     command, key = findings[-1].text, findings[-1].key
     path = f"procedures/{slug(command, 50)}-{key[:4]}.md"
     if len({finding.session for finding in findings}) < PROCEDURE_SESSIONS and not batch.get(path):
@@ -51,10 +48,8 @@ def decision(batch: PageBatch, finding: Finding) -> str:
 
     wanted = subject(finding.text)
     alike = (path for path in batch.paths_in("decisions") if similarity.overlap(subject(path[10:-3]), wanted) >= 0.7)
-    path = next(
-        (path for path in alike if (page := batch.get(path)) and not similarity.may_conflict(finding.text, page.title)),
-        "",
-    )
+    pages = filter(None, map(batch.get, alike))
+    path = next((page.path for page in pages if not similarity.may_conflict(finding.text, page.title)), "")
     path = path or f"decisions/{slug(finding.text, 100) or finding.evidence}.md"
     reason, who = finding.detail
     body = f"Said by {who}:\n{quote(f'{finding.text}, {reason}')}"
@@ -63,13 +58,10 @@ def decision(batch: PageBatch, finding: Finding) -> str:
 
 
 def _update(batch: PageBatch, path: str, fields: dict[str, object], body: str, findings: Sequence[Finding]) -> None:
-    """The newest sighting gives the text. The page keeps its own list of them, so it does not depend on the index."""
+    """Add sightings to a page's own list of them. The newest gives the page its text."""
     old = batch.get(path)
     head, _, listed = old.body.rpartition("\n\n## Seen\n") if old else ("", "", "")
-    seen = {
-        f"- {cite(f'{finding.time[:10]} {finding.time[11:19]} UTC, {finding.harness}', finding.evidence)}"
-        for finding in findings
-    }
+    seen = {f"- {cite(f'{one.time[:10]} {one.time[11:19]} UTC, {one.harness}', one.evidence)}" for one in findings}
     earlier = set(listed.splitlines()) if head else set()
     newest = max(finding.time for finding in findings)
     if old and earlier and max(earlier) > max(seen):

@@ -42,17 +42,11 @@ def _finding(
 def extract(session: Session) -> list[Finding]:
     """All that a session teaches. Rules come from what the user typed, and from nothing else."""
     talk = [event for event in session.work if event.via != "script"]
-    said = [
-        _finding(signal.strength, signal.subject, signal.text, event)
-        for event in talk
-        if event.is_request
-        for signal in rule_signals.find(event.text)
-    ]
+    signals = ((event, signal) for event in talk if event.is_request for signal in rule_signals.find(event.text))
+    said = [_finding(signal.strength, signal.subject, signal.text, event) for event, signal in signals]
+    unkept = {event.call for event in session.work if event.text.startswith("[not kept")}
     runs = [
-        step
-        for step in session.steps
-        if step.call.action == "shell" and step.result
-        if not any(event.text.startswith("[not kept") for event in (step.call, step.result))
+        step for step in session.steps if step.call.action == "shell" and step.result and step.call.call not in unkept
     ]
     return [*said, *_gotchas(session, runs), *_procedures(runs), *_decisions(talk)]
 
@@ -85,7 +79,7 @@ def _gotchas(session: Session, runs: Sequence[Step]) -> Iterator[Finding]:
 
 
 def _is_variant(failed: str, passed: str) -> bool:
-    """The same command with a flag, a variable or another program."""
+    """Is it the same command with another flag, variable or program?"""
 
     def operands(command: str) -> list[str]:
         return [word for word in command.split() if not re.match(r"-|\w+=", word)]

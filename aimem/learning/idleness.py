@@ -9,7 +9,7 @@ CHECK_SECONDS = 5
 
 
 def mark() -> tuple[float, frozenset[str]]:
-    """The last hook or stored event, and the runs that exist."""
+    """A value that changes whenever the user works: the last hook or stored event, and the live runs."""
     hooked = folders.data_path("state", "sessions")
     names = segments.segment_names(segments.project_ids(), "events")
     paths = [*(f"{hooked}/{name}" for name in folders.names(hooked)), *map(segments.segment_path, names)]
@@ -17,7 +17,7 @@ def mark() -> tuple[float, frozenset[str]]:
 
 
 class Idleness:
-    """For a process that lives on, and sets off one dream in each idle stretch."""
+    """Starts one dream in each idle stretch, for a process that lives on."""
 
     def __init__(self) -> None:
         self._began, self._dreamt = time.time(), -1.0

@@ -33,7 +33,7 @@ class BadReply(AimemError):
 
 
 def ask(settings: Llm, task: str, material: str, stop: threading.Event | None = None) -> Json:
-    """Text passes the sanitizer both ways. A reply that was cut off gets one more try, with more room."""
+    """Ask the model, sanitizing both ways. A reply that was cut off gets one more try, with more room."""
     material = clean(material)
     for room in (_REPLY_TOKENS, 3 * _REPLY_TOKENS):
         meter = Meter("llm", settings.daily_tokens, spend.estimate(task + material) + room)
@@ -58,24 +58,18 @@ def ask(settings: Llm, task: str, material: str, stop: threading.Event | None = 
 def _anthropic(settings: Llm, task: str, material: str, room: int, meter: Meter) -> tuple[str, object]:
     url = f"{(settings.url or 'https://api.anthropic.com').rstrip('/').removesuffix('/v1')}/v1/messages"
     headers = {"x-api-key": endpoint.key_for("llm", url, settings.api_key_env), "anthropic-version": "2023-06-01"}
-    body = {
-        "model": settings.model,
-        "max_tokens": room,
-        "system": task,
-        "messages": [{"role": "user", "content": material}],
-    }
+    messages = [{"role": "user", "content": material}]
+    body = {"model": settings.model, "max_tokens": room, "system": task, "messages": messages}
     reply = endpoint.post(url, headers, body, meter)
     return visible_text(reply.get("content")), reply.get("stop_reason")
 
 
 def _openai(settings: Llm, task: str, material: str, room: int, meter: Meter) -> tuple[str, object]:
-    """OpenAI's own reasoning models refuse `max_tokens`, which is all that some other servers know."""
+    """Ask an OpenAI-style server. OpenAI's reasoning models refuse `max_tokens`, and others know nothing else."""
     url = f"{(settings.url or 'https://api.openai.com/v1').rstrip('/')}/chat/completions"
     key = endpoint.key_for("llm", url, settings.api_key_env)
-    body: Json = {
-        "model": settings.model,
-        "messages": [{"role": "system", "content": task}, {"role": "user", "content": material}],
-    }
+    messages = [{"role": "system", "content": task}, {"role": "user", "content": material}]
+    body: Json = {"model": settings.model, "messages": messages}
     headers = {"authorization": f"Bearer {key}"} if key else {}
     try:
         reply = endpoint.post(url, headers, {**body, "max_tokens": room}, meter)
@@ -88,7 +82,7 @@ def _openai(settings: Llm, task: str, material: str, room: int, meter: Meter) ->
 
 
 def _harness(settings: Llm, task: str, material: str, meter: Meter, stop: threading.Event) -> str:
-    """In an empty folder, with aimem's hooks off. A harness does its own retries, and its use is estimated."""
+    """Ask a harness, in an empty folder and with aimem's hooks off. Its use of tokens is estimated."""
     profile = harness_profiles.get(settings.provider)
     with TemporaryDirectory(prefix="aimem-model-") as scratch, TemporaryFile() as given, TemporaryFile() as printed:
         plan = profile.as_model(task, settings.model, scratch)

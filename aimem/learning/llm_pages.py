@@ -17,9 +17,9 @@ from aimem.events import SHORT_ID, Event, Json, SessionKey, digest
 from aimem.learning import consolidate, llm, rule_signals, rules, session_page, similarity
 from aimem.learning.page_batch import PageBatch
 from aimem.shapes import mapping, sequence, string
-from aimem.store import database, queries, sessions, tombstones
+from aimem.store import queries, sessions, tombstones
 from aimem.store.database import Index
-from aimem.store.indexer import follow
+from aimem.store.indexer import with_index
 from aimem.store.registry import Project
 from aimem.system import files, folders, locks
 from aimem.system.settings import Llm
@@ -68,7 +68,7 @@ def enrich(
     *,
     insist: bool = False,
 ) -> None:
-    """Ended sessions that have grown, newest first. Adds to `pages`, until the cap or the provider stops it.
+    """Ask the model about each ended session that has grown, newest first. Adds the changed paths to `pages`.
 
     What was paid for is noted in `state/`, so that no rebuild of the index pays again. So is a bad reply, which is
     asked for again only if the caller `insist`s.
@@ -80,7 +80,7 @@ def enrich(
     try:
         path = folders.data_path("state", "model", f"{project.id}.json")
         asked = files.read_json(path)
-        for key, count in database.using(project, partial(_ended, only=only)):
+        for key, count in with_index(project, partial(_ended, only=only)):
             before, worked = asked.get(digest(str(key)), (0, True))
             if count >= max(before + 4, before * 1.25) or not before or (insist and not worked):
                 try:
@@ -97,18 +97,14 @@ def enrich(
 
 
 def _ended(index: Index, only: Collection[SessionKey] | None) -> list[tuple[SessionKey, int]]:
-    follow(index)
     active = live.in_progress(index.project)
-    return [
-        (session.key, session.events)
-        for session in queries.newest_sessions(index, -1)
-        if session.key not in active and (only is None or session.key in only)
-    ]
+    ended = (row for row in queries.newest_sessions(index, -1) if row.key not in active)
+    return [(row.key, row.events) for row in ended if only is None or row.key in only]
 
 
 def _session(project: Project, root: str, settings: Llm, key: SessionKey) -> list[str]:
     forgotten = tombstones.mark(project.ids)
-    session = consolidate.own_part(database.using(project, partial(sessions.whole, keys=[key], root=root)), key)
+    session = consolidate.own_part(with_index(project, partial(sessions.whole, keys=[key], root=root)), key)
     if not session.did_work:
         return []
     lines, known = _lines(session.work, root), catalogue.drafted(project, 40)
@@ -128,7 +124,7 @@ def _session(project: Project, root: str, settings: Llm, key: SessionKey) -> lis
 
 
 def _lines(events: Sequence[Event], root: str) -> dict[str, str]:
-    """By short id. Tool output gives way first, then the length of each line, then the middle of the session."""
+    """The events as lines, by short id. Tool output is cut first, then each line, then the session's middle."""
     talk = [event for event in events if not event.kind.startswith("tool_") or event.failed]
     for shown, width in ((events, 2400), (events, 900), (talk, 900), (talk, 300)):
         lines = {event.id[:SHORT_ID]: _line(event, root, width) for event in shown}
@@ -145,7 +141,7 @@ def _line(event: Event, root: str, width: int) -> str:
 
 
 def _claims(given: object, shown: Container[str]) -> list[Claim]:
-    """One that cites nothing, or anything that the model was not shown, is dropped."""
+    """The claims in a reply, without any that cites nothing, or an event that the model was not shown."""
     found = []
     for item in map(mapping, sequence(given)[:12]):
         text = flat(string(item.get("text")))
@@ -185,18 +181,13 @@ def _extend(batch: PageBatch, path: str, fields: Json, claims: Sequence[Claim], 
 
 
 def _lesson(batch: PageBatch, claim: Claim, last: Event, model: str) -> None:
-    """Auto-improve: one that comes up in enough sessions is proposed as a rule."""
+    """Record a lesson, and propose it as a rule once it has come up in enough sessions."""
     known = next((page for page in batch.pages_in("lessons") if similarity.alike(claim.text, page.title)), None)
     seen_in = list(dict.fromkeys([*(known.words("sessions") if known else ()), last.session]))[-10:]
     evidence = list(dict.fromkeys([*(known.words("evidence") if known else ()), *claim.evidence]))[-10:]
     text, path = (known.title, known.path) if known else (claim.text, f"lessons/{slug(claim.text)}.md")
-    _extend(
-        batch,
-        path,
-        {"title": text, "kind": "lesson", "origin": model, "sessions": seen_in, "evidence": evidence},
-        [claim],
-        last,
-    )
+    fields = {"title": text, "kind": "lesson", "origin": model, "sessions": seen_in, "evidence": evidence}
+    _extend(batch, path, fields, [claim], last)
     if len(seen_in) >= LESSON_SESSIONS:
         origin = f"proposed by {model}, from {len(seen_in)} sessions"
         rules.add(batch, text, rules.category_of(text), origin, last.time, evidence, waiting=True)

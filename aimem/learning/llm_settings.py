@@ -1,17 +1,16 @@
-"""The settings of the optional models."""
+"""The settings of the optional language model."""
 
 from aimem import harness_profiles
 from aimem.harness_profiles import HARNESSES
 from aimem.system import settings_files
-from aimem.system.settings import Llm, checked_url
+from aimem.system.settings import Llm, checked_url, read_table
 from aimem.system.settings_files import SettingsError
-from aimem.system.settings_tables import read
 
 
 def llm() -> Llm:
-    """Like all that can spend money, it comes from the user's own file only."""
+    """Read and check `[llm]`. Like all that can spend money, it comes from the user's own file only."""
     path = settings_files.user_file()
-    settings = read(path, "llm", Llm())
+    settings = read_table(path, "llm", Llm())
     provider = settings.provider.lower()
     choices: tuple[str, ...] = ("anthropic", "openai")
     provider = next((name for name, aliases in HARNESSES.items() if provider in aliases), provider)

@@ -29,7 +29,7 @@ def read_text(path: str) -> str:
 
 
 def import_folder(batch: PageBatch, folder: str) -> None:
-    """Such a folder may have come with a clone, so its entries wait for the user."""
+    """Import a `.memory/` folder. It may have come with a clone, so its entries wait for the user."""
     if not os.path.isdir(folder):
         raise AimemError(f"{folder} is not a folder.\nName one that holds long-term.md or session/.")
     _take_in_entries(batch, f"{folder}/long-term.md")
@@ -64,7 +64,7 @@ def _take_in_session(batch: PageBatch, path: str) -> None:
 
 
 def export(project: Project, folder: str) -> int:
-    """Gives the number of files written. A file that is not ours is kept: the long-term one under another name."""
+    """Write the folder, and count the files written. The user's own stay, their long-term.md under a new name."""
     if os.path.islink(folder) or os.path.islink(f"{folder}/session"):
         raise AimemError(f"{folder} leads through a symlink, so nothing was written.\nMake it a real folder.")
     kept = [entry for entry in review.entries(project) if entry.status == "kept"]

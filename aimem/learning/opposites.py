@@ -37,7 +37,7 @@ Words = tuple[str, ...]
 
 
 def _marked(rule: str) -> str:
-    """Without the phrases that say nothing, and with each way to forbid as one sign."""
+    """The rule without the phrases that say nothing, and with each way to forbid as one sign."""
     text = re.sub(wording.ANSWER_NO, "", rule.replace("’", "'").replace("，", ","))
     return re.sub(
         wording.SAYS_NOTHING, " ", re.sub(wording.FORBIDS, f" {_NOT} ", text, flags=re.IGNORECASE), flags=re.IGNORECASE
@@ -45,7 +45,7 @@ def _marked(rule: str) -> str:
 
 
 def _words(text: str) -> Words:
-    """In order, with their symbols. A flag keeps its case."""
+    """The text's words in order, with their symbols. A flag keeps its case."""
     found = re.findall(
         r"[中英]文|[\u3400-\u9fff]|[^\s\u3400-\u9fff]+",
         re.sub(r"(?:[,;]|(?<=\w)[.!]+|[。！])(?=\s|$)|[`\"“”]", " ", text),
@@ -73,7 +73,7 @@ def _claims(rule: str) -> tuple[Words, ...]:
 
 
 def _purpose(words: Words) -> Words:
-    """A "for the docs" on either side of a "not" holds for both."""
+    """The trailing "for the docs" of a claim. On either side of a "not", it holds for both."""
     return next((words[at:] for at, word in enumerate(words) if word in ("for", "in", "on", "para", "em")), ())
 
 
@@ -82,7 +82,7 @@ def same(one: str, other: str) -> bool:
 
 
 def contradicts(new: str, old: str) -> bool:
-    """In the same words, one forbids what the other asks for, or picks a rival or another measure."""
+    """Does one forbid what the other asks for, or pick a rival tool or another measure, in the same words?"""
     chooses = all(re.search(wording.PICKS_ONE, plain(rule)) for rule in (new, old))
     if _claims(new)[0] in _claims(old) or _claims(old)[0] in _claims(new):
         return False

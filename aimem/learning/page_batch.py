@@ -2,7 +2,8 @@
 
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from aimem import clock
 from aimem.errors import AimemError
@@ -10,11 +11,10 @@ from aimem.events import Json
 from aimem.sanitizer.gate import clean, clean_value
 from aimem.store import tombstones
 from aimem.store.registry import Project
-from aimem.wiki import editing, paths, reading, teammates
+from aimem.wiki import editing, paths, reading, repository, teammates
 from aimem.wiki.author import Author, is_agents
 from aimem.wiki.committing import BY_HAND, Repository
-from aimem.wiki.generated import is_generated, seal_of
-from aimem.wiki.page import Page, edited
+from aimem.wiki.page import Page, edited, fingerprint_of, is_generated
 
 CONSOLIDATOR = Author("the consolidator", is_agent=False)
 
@@ -46,7 +46,7 @@ class PageBatch:
         return [page for page in map(self.get, self.paths_in(folder)) if page]
 
     def last_change(self, path: str) -> tuple[str, str]:
-        """When and by whom. Empty for a page that never was."""
+        """When a page last changed, and by whom. Empty for a page that never was."""
         if self._last_changes is None:
             self._last_changes = {path: (c.time, c.author) for c in reversed(self.wiki.history()) for path in c.paths}
         return self._last_changes.get(path, ("", ""))
@@ -60,7 +60,7 @@ class PageBatch:
         return BY_HAND in self.last_change(path)[1]
 
     def generate(self, path: str, fields: Json, body: str, when: str, *, insist: bool = False) -> None:
-        """Unless someone has edited the page, deleted it since `when`, or had it forgotten."""
+        """Write a page of aimem's own, unless someone has edited it, deleted it since `when`, or forgotten it."""
         old = self.get(path)
         if (old and not is_generated(old)) or paths.page_ids(self.project, path) & self._forgotten:
             return
@@ -69,7 +69,7 @@ class PageBatch:
         page = edited(
             Page(path, "", {}, ""), clean(body), {name: value for name, value in clean_value(fields).items() if value}
         )
-        page = edited(page, page.body, {"generated": seal_of(page)})
+        page = edited(page, page.body, {"generated": fingerprint_of(page)})
         if old is None or old.text != page.text:
             self.changed[path], self._dates[path] = page, when
 
@@ -79,17 +79,17 @@ class PageBatch:
             raise AimemError(f"{page.path} cannot be read ({page.problem}), so it was left alone.\nMend it by hand.")
         new = edited(page, page.body if body is None else body, fields)
         self.changed[page.path] = (
-            edited(new, new.body, {"generated": seal_of(new)}) if is_generated(page) and body is None else new
+            edited(new, new.body, {"generated": fingerprint_of(new)}) if is_generated(page) and body is None else new
         )
 
     def decide(self, rule: Page, status: str) -> None:
-        """On a teammate's rule."""
+        """Record the user's verdict on a teammate's rule."""
         teammates.decide(self.project, rule, status)
         self._labels = teammates.of_project(self.project.ids)
         self._read = {}
 
     def remove(self, path: str) -> None:
-        """A page that is new in this pass is stored first, so that history has it."""
+        """Delete a page. One that is new in this pass is committed first, so that history has it."""
         if path in self.changed:
             self.commit("Learn from sessions")
         self.removed.append(path)
@@ -105,3 +105,10 @@ class PageBatch:
                 )
         self.changed, self.removed, self._read, self._dates, self._folders = {}, [], {}, {}, {}
         return touched
+
+
+@contextmanager
+def batch_for(project: Project) -> Iterator[PageBatch]:
+    """Lock the project's wiki, and yield a batch on it. The caller commits."""
+    with repository.opened(project) as wiki:
+        yield PageBatch(project, wiki)

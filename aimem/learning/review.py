@@ -10,14 +10,13 @@ from aimem import clock
 from aimem.errors import AimemError
 from aimem.events import SHORT_ID, Json, digest
 from aimem.learning import rules, similarity
-from aimem.learning.page_batch import PageBatch
+from aimem.learning.page_batch import PageBatch, batch_for
 from aimem.shapes import sequence
 from aimem.store.registry import Project
 from aimem.system import files, folders
-from aimem.wiki import catalogue, guarding, paths, reading, repository, teammates
+from aimem.wiki import catalogue, guarding, paths, reading, teammates
 from aimem.wiki.author import Author, require_user
-from aimem.wiki.generated import KEPT, is_learned
-from aimem.wiki.page import INACTIVE, Page
+from aimem.wiki.page import INACTIVE, KEPT, Page, is_learned
 
 
 class Entry(NamedTuple):
@@ -52,7 +51,7 @@ def _pages(project: Project, below: str) -> list[Page]:
 
 
 def _rules(project: Project) -> list[Page]:
-    """Any page may call itself a rule."""
+    """Every rule, also a page outside `_rules/` that calls itself one."""
     elsewhere = catalogue.rules_elsewhere(project)
     return [*_pages(project, "_rules/"), *(reading.read(project, entry.path) for entry in elsewhere)]
 
@@ -85,7 +84,7 @@ def _entry(project: Project, page: Page) -> Entry:
 
 
 def _as_told(page: Page) -> str:
-    """With all of its front matter that a session would be told."""
+    """A page's text, with all of its front matter that a session would be told."""
     category = page.word("category") if page.word("category") not in rules.CATEGORIES else ""
     return ". ".join(filter(None, (category, page.word("title"), rules.text_of(page))))
 
@@ -149,7 +148,7 @@ def _files_named(page: Page) -> list[str]:
 
 
 def decide(projects: list[Project], given: str, *, keep: bool, author: Author) -> str:
-    """Keep or reject an entry, by the start of its id or by its path. Gives what it says or asks."""
+    """Keep or reject an entry, by the start of its id or by its path. Returns what it says or asks."""
     require_user(author, "keep or reject an entry")
     for project in projects:
         for page in (*_rules(project), *_requests(project)):
@@ -167,8 +166,7 @@ def _apply_decision(project: Project, page: Page, *, keep: bool, author: Author)
     if page.kind == "rule" and page.teammate:  # The page is the team's, and the decision only this user's.
         teammates.decide(project, page, "kept" if keep else "rejected")
         return
-    with repository.opened(project) as wiki:
-        batch = PageBatch(project, wiki)
+    with batch_for(project) as batch:
         page = batch.get(page.path) or page
         if page.kind == "proposal":
             batch.remove(page.path)

@@ -83,7 +83,7 @@ def _judge(sentence: str) -> Signal | None:
 
 
 def _respelled(word: re.Match[str]) -> str:
-    """The few words that carry a rule are recognised with two letters swapped or an inner one missing."""
+    """Correct a word that carries a rule, if it has two letters swapped or an inner one missing."""
     typed = word[0]
     for meant in ("always", "never", "should", "sempre", "nunca", "whenever"):
         shortened = (meant[:at] + meant[at + 1 :] for at in range(1, len(meant) - 1))

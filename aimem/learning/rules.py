@@ -6,10 +6,11 @@ sticks.
 
 import re
 from collections.abc import Collection, Sequence
+from functools import partial
 
 from aimem import clock, wording
 from aimem.errors import AimemError, UsageError
-from aimem.events import SHORT_ID, digest
+from aimem.events import SHORT_ID, Json, digest
 from aimem.learning import ageing, opposites, rule_signals, similarity
 from aimem.learning.findings import Finding
 from aimem.learning.page_batch import PageBatch
@@ -17,8 +18,7 @@ from aimem.sanitizer.gate import clean
 from aimem.store import notices
 from aimem.text import clip, plain, sentences
 from aimem.wiki.author import Author
-from aimem.wiki.generated import HABIT, KEPT, TYPED, is_generated, is_learned
-from aimem.wiki.page import Page
+from aimem.wiki.page import HABIT, KEPT, TYPED, Page, is_generated, is_learned
 from aimem.wiki.paths import page_id, page_ids, slug
 
 MAX_ENTRIES = 80
@@ -27,7 +27,7 @@ CATEGORIES = ("preferences", "feedback", "rules", "known issues", "project notes
 
 
 def status_of(page: Page) -> str:
-    """A rule that the user wrote by hand needs no status."""
+    """A rule's status. One that the user wrote by hand has none, and is kept."""
     return page.status or "kept"
 
 
@@ -40,7 +40,7 @@ def category_of(text: str) -> str:
 
 
 def learn(batch: PageBatch, finding: Finding, sightings: Sequence[Finding]) -> str:
-    """From the user's own words in a session. `sightings` are the weak signals with the same subject."""
+    """Add a rule from the user's own words. A weak signal needs `sightings` in enough sessions."""
     if finding.kind != "weak":
         category = "feedback" if finding.kind == "correction" else category_of(finding.text)
         return add(batch, finding.text, category, f"{TYPED} {finding.harness}", finding.time, [finding.evidence])
@@ -59,16 +59,8 @@ def remember(batch: PageBatch, given: str, category: str | None, author: Author)
         raise UsageError(f"an entry is 1 to {rule_signals.MAX_CHARS} characters.\nFor more, use `aimem write-page`.")
     if rule_signals.is_personal(text):
         raise UsageError("that seems to hold a secret or personal data, so it was not kept.\nSay it without them.")
-    path = add(
-        batch,
-        text,
-        category or category_of(text),
-        author.name,
-        clock.now(),
-        [],
-        waiting=author.is_agent,
-        insist=not author.is_agent,
-    )
+    category, is_agent = category or category_of(text), author.is_agent
+    path = add(batch, text, category, author.name, clock.now(), [], waiting=is_agent, insist=not is_agent)
     page = batch.get(path) if path else None
     if page is None or status_of(page) in ("rejected", "superseded"):
         raise AimemError("that entry was rejected, superseded or forgotten earlier.\nSay it in other words.")
@@ -79,7 +71,7 @@ def add(
     batch: PageBatch, text: str, category: str, origin: str, said: str, evidence: Sequence[str],
     *, waiting: bool = False, insist: bool = False, weak: bool = False,
 ) -> str:  # fmt: skip
-    """Gives the entry's path. `insist` is the user's explicit word, which lifts an earlier rejection."""
+    """Add or update an entry, and return its path. `insist` is the user's own word, which lifts a rejection."""
     entries = batch.pages_in("_rules")
     twin = next((page for page in entries if opposites.same(text, text_of(page))), None)
     if twin and twin.teammate:
@@ -93,11 +85,8 @@ def add(
         return twin.path
     if is_rejected and not (insist or twin):
         return ""
-    rivals = [
-        page
-        for page in entries
-        if page != twin and status_of(page) == "kept" and opposites.contradicts(text, text_of(page))
-    ]
+    kept = (page for page in entries if page != twin and status_of(page) == "kept")
+    rivals = [page for page in kept if opposites.contradicts(text, text_of(page))]
     # Sessions are not learned from in order, and a habit never overrules what was said outright.
     newer = next((page for page in rivals if not insist and (weak or _said(batch, page) > said)), None)
     status = "superseded" if newer else "kept"
@@ -107,14 +96,8 @@ def add(
     if twin and not insist and not is_learned(twin) and status_of(twin) != "waiting":
         origin = twin.word("origin")  # It stays the user's own.
     cited = sorted({*evidence, *(twin.words("evidence") if twin else ())})[:10]
-    fields = {
-        "status": status,
-        "category": category,
-        "origin": origin,
-        "said": said,
-        "evidence": cited,
-        "superseded_by": newer and _reference(batch, newer.path),
-    }
+    fields: Json = {"status": status, "category": category, "origin": origin, "said": said, "evidence": cited}
+    fields["superseded_by"] = newer and _reference(batch, newer.path)
     if twin and not is_generated(twin):
         unreviewed = dict.fromkeys(("title", "pinned")) if status_of(twin) in ("waiting", "rejected") else {}
         batch.amend(twin, {**fields, **unreviewed, "evidence": cited or None}, text if unreviewed else None)
@@ -126,13 +109,13 @@ def add(
 
 
 def _free_path(batch: PageBatch, text: str) -> str:
-    """A rule that was edited by hand still has the name of what it once said."""
+    """An unused path for a rule. One that was edited by hand still has the name of what it once said."""
     names = (f"_rules/{slug(text, 50) or 'entry'}-{digest(text, size)}.md" for size in range(4, 20))
     return next(path for path in names if not batch.get(path))
 
 
 def supersede(batch: PageBatch, winner: Page) -> None:
-    """A pinned page, a teammate's, or one with several rules in it, is only flagged in `review`."""
+    """Retire the rules that the winner contradicts. A pinned, a teammate's or a long one is only flagged."""
     for page in batch.pages_in("_rules"):
         if (
             not (page.pinned or page.teammate)
@@ -150,7 +133,7 @@ def supersede(batch: PageBatch, winner: Page) -> None:
 
 
 def reinstate(batch: PageBatch, withdrawn: Collection[str]) -> None:
-    """What a rule superseded holds again, once that rule is rejected or forgotten."""
+    """Put back in force what these rules superseded, now that they are rejected or forgotten."""
     references = {id_[:12] for path in withdrawn for id_ in page_ids(batch.project, path)}
     for page in batch.pages_in("_rules"):
         if status_of(page) == "superseded" and page.word("superseded_by") in references:
@@ -172,12 +155,12 @@ def withdraw(batch: PageBatch, undone: Collection[str]) -> None:
 
 
 def _reference(batch: PageBatch, path: str) -> str:
-    """By id, since a path repeats the rule's words, which may have to be forgotten."""
+    """Name a rule by its id, since its path repeats words that may have to be forgotten."""
     return page_id(batch.project, path)[:12]
 
 
 def prune(batch: PageBatch) -> None:
-    """The coldest of the learned rules go into the wiki's history. Pinned ones stay."""
+    """Delete the coldest learned rules past MAX_ENTRIES. Git keeps them, and pinned ones stay."""
     kept = [page for page in batch.pages_in("_rules") if status_of(page) == "kept"]
     learned = [page for page in kept if is_learned(page) and not (page.pinned or page.teammate)]
     asked_for = batch.kept_by_name() if learned else set()
@@ -186,12 +169,8 @@ def prune(batch: PageBatch) -> None:
         learned.remove(page)
     if len(learned) > MAX_ENTRIES:
         uses = ageing.uses(batch.project)
-        learned.sort(
-            key=lambda page: (
-                ageing.warmth(batch.project, page, clock.moment(_said(batch, page)) or 0, uses),
-                _said(batch, page),
-            )
-        )
+        learned.sort(key=partial(_said, batch))
+        learned.sort(key=lambda page: ageing.warmth(batch.project, page, clock.moment(_said(batch, page)) or 0, uses))
         for page in learned[:-MAX_ENTRIES]:
             batch.remove(page.path)
 

@@ -25,7 +25,7 @@ def with_summary(body: str, summary: str) -> str:
 
 
 def cite(text: str, evidence: str) -> str:
-    """Stored text must not turn into a link or an image where the page is rendered."""
+    """A line that ends in its evidence. The text cannot turn into a link or an image when rendered."""
     return f"{flat(text).replace('[[', '[ [').replace('](', '] (')} `{evidence[:SHORT_ID]}`"
 
 

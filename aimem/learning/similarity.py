@@ -43,7 +43,7 @@ def _stance(rule: str) -> tuple[frozenset[str], frozenset[str]]:
 
 
 def alike(one: str, other: str) -> bool:
-    """Nearly the same, both in what they are for and in what they are against."""
+    """Are two rules nearly the same, both in what they are for and in what they are against?"""
     (one_for, one_against) = _stance(one)
     (other_for, other_against) = _stance(other)
     agrees = overlap(one_for, other_for) >= 0.75 if one_for or other_for else bool(one_against)
@@ -52,14 +52,14 @@ def alike(one: str, other: str) -> bool:
 
 
 def _share_a_purpose(one: str, other: str) -> bool:
-    """As in "use A for styling", and "use B for styling"."""
+    """Do they name two tools for one job, as "use A for styling" and "use B for styling" do?"""
     frame = r"\bus[ea]\w* (\S+)(?: \S+)? (?:for|as|para|pra) (.+)"
     first, second = (re.search(frame, plain(rule)) for rule in (one, other))
     return bool(first and second and first[1] != second[1] and overlap(terms(first[2]), terms(second[2])) >= 0.6)
 
 
 def may_conflict(one: str, other: str) -> bool:
-    """Worth a person's look: the same subject, with one of the two against it or with other numbers."""
+    """Should a person compare them? They share a subject, and one is against it or has other numbers."""
     (one_for, one_against) = _stance(one)
     (other_for, other_against) = _stance(other)
     opposed = max(overlap(one_for, other_against), overlap(other_for, one_against)) >= 0.34

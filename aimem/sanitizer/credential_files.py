@@ -65,7 +65,7 @@ _MATCH = rf"({_PATH}?)(?::\d+[:-]|-\d+-|:)"
 
 @lru_cache(maxsize=4096)
 def format_of(path: str) -> str:
-    """Empty for a file that is not known to hold credentials."""
+    """The format of a credentials file, by its name. Empty for any other file."""
     path = path[-300:].replace("\\", "/").lower()
     if path.endswith(_SOURCES) or not any(map(path.__contains__, _STEMS)):
         return ""
@@ -134,7 +134,7 @@ def _shown_by(words: list[str], depth: int = 0) -> set[str]:
 
 
 def redact_result(text: str, words: Collection[str], tally: Counter[str]) -> str:
-    """`words` is what `exposure` said of the call."""
+    """The text of a result, without a credentials file's values. `words` is the call's `exposure`."""
     is_shown = "alone" in words or "among" in words
     if not is_shown and "labelled" not in words:
         return text
@@ -157,7 +157,7 @@ def redact_call(call: Draft, words: Collection[str], tally: Counter[str]) -> str
 
 
 def _written(command: str) -> Iterator[Span]:
-    """By a here-document, by `echo … >> .env` or by `sed -i`."""
+    """The values that a command writes by a here-document, by `echo … >> .env` or by `sed -i`."""
     at = 0
     while step := compiled(_STEP).search(command, at):
         at, words = step.end(), _words(step[0])

@@ -66,7 +66,7 @@ def is_harmless(name: str, value: str) -> bool:
 
 
 def values(text: str, formats: Collection[str], *, alone: bool) -> Iterator[Span]:
-    """Unless the file is `alone` in the text, only lines that have the form of its entries are touched."""
+    """Find the values in a file's text. Unless it is `alone` there, only lines shaped like its entries count."""
     done = 0
     for line in compiled(rf"(?m)^{LEAD}(.*)").finditer(text):
         if line.start() >= done and line[1]:
@@ -76,7 +76,7 @@ def values(text: str, formats: Collection[str], *, alone: bool) -> Iterator[Span
 
 
 def in_line(text: str, first: int, start: int, end: int, formats: Collection[str], *, alone: bool) -> Iterator[Span]:
-    """The line begins at `first`, and what the file holds of it runs from `start` to `end`."""
+    """Find the values in one line, which begins at `first`. The file's part of it runs from `start` to `end`."""
     if "netrc" in formats:
         for match in compiled(r"\b(?:password|account)[ \t]+(\"[^\"\n]*\"|\S+)").finditer(text, start, end):
             yield *match.span(1), "password"
@@ -137,7 +137,7 @@ def _strings(text: str, name: str, start: int, end: int) -> Iterator[Span]:
 
 
 def _strays(text: str, start: int, end: int, *, is_whole: bool) -> Iterator[Span]:
-    """In a comment, or in a value that was cut from its name. With `is_whole`, any lone word is the secret."""
+    """Find secrets in a comment, or cut from their name. With `is_whole`, any lone word is the secret."""
     for match in compiled(r"[^\s\"'`,;()<>\[\]]{6,}").finditer(text, start, end):
         word = match[0]
         is_alone = match.start() == start and match.end() == end and not word.endswith(":")

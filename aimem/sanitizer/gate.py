@@ -43,7 +43,7 @@ def seal(record: Json) -> Sealed:
 
 
 def seal_event(event: Event, tally: Counter[str]) -> Sealed | None:
-    """None for a message of which nothing is left. Redaction precedes the cut, so that no cut hides a secret."""
+    """Sanitize and cut an event. None for a message of which nothing is left. No cut can hide a secret."""
     limit = TOOL_CHARS if event.kind in ("tool_call", "tool_result") else MESSAGE_CHARS
     text = _head_and_tail(clean(event.text, tally).strip("\n"), limit)
     if event.kind in ("message", "compaction") and not text.strip():

@@ -26,7 +26,7 @@ UUID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\Z"
 
 
 def words(text: str) -> list[str]:
-    """`dbPassword_2` is db, password and 2."""
+    """Split a name into words: `dbPassword_2` is db, password and 2."""
     return [piece.lower() for piece in compiled(_PIECE).findall(text)]
 
 
@@ -51,12 +51,12 @@ def is_wordy(value: str, share: float = 0.7) -> bool:
 
 
 def is_mixed(value: str) -> bool:
-    """It has a letter and a digit."""
+    """Does it have both a letter and a digit?"""
     return bool(compiled(r"\d").search(value) and compiled("[A-Za-z]").search(value))
 
 
 def is_phrase(value: str) -> bool:
-    """Words, numbers and short labels, as in `eu-west-1` or `/srv/myApp/v2`."""
+    """Is it made of words, numbers and short labels, as `eu-west-1` and `/srv/myApp/v2` are?"""
     return len(set(value).intersection("!@#$%^&*(+=")) < 4 and all(
         len(part) <= 4
         or compiled(r"\d{1,8}\Z|[a-z]{1,7}\d{0,2}\Z|[A-Z]{1,7}\Z").match(part)
@@ -80,7 +80,7 @@ def is_random(value: str, length: int = 16) -> bool:
 
 
 def is_placeholder(value: str) -> bool:
-    """A reference, a mask, or words that tell the reader to put the real thing there."""
+    """Is it a reference, a mask, or words that tell the reader to put the real thing there?"""
     if MARK in value or value.lower() in _NOTHING or compiled(_MASK).match(value):
         return True
     if compiled(_REFERENCE).match(value) and not (value[0] == "$" and is_random(value[1:], 12)):

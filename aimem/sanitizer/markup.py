@@ -16,12 +16,12 @@ _INJECTED = (
 
 
 def strip(text: str, tally: Counter[str]) -> str:
-    """All three. This precedes any search for secrets, or an escape inside one would hide it."""
+    """Remove controls, private spans and injected memory. An escape left in a secret would hide it."""
     return strip_injected(strip_private(strip_controls(text), tally))
 
 
 def strip_private(text: str, tally: Counter[str]) -> str:
-    """Spans nest, and an unclosed one runs to the end."""
+    """Replace each `<private>` span with a mark. Spans nest, and an unclosed one runs to the end."""
     if "<" not in text:
         return text
     last_closing = max((tag.start() for tag in re.finditer(_PRIVATE, text) if tag[1]), default=-1)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from aimem.events import Draft
-from aimem.system import folders, settings_files, settings_tables
+from aimem.system import folders, settings, settings_files
 from aimem.system.settings import Capture, Checkout
 from aimem.system.settings_files import SettingsError
 
@@ -17,7 +17,7 @@ class IgnoredPaths(NamedTuple):
     everything: bool = False  # The setting could not be read, so no path is known to be safe.
 
     def covers(self, call: Draft, cwd: str) -> bool:
-        """A shell command counts when one of its words is such a path, since Codex reads files through the shell."""
+        """Does the call touch an ignored path? Any word of a shell command counts, since Codex reads files so."""
         if self.everything or self.pattern is None:
             return self.everything
         paths = list(call.files)
@@ -28,7 +28,7 @@ class IgnoredPaths(NamedTuple):
 
 
 def compile_patterns(patterns: Iterable[tuple[str, str]]) -> IgnoredPaths:
-    """Each pattern comes with the folder that it is relative to."""
+    """Compile patterns, each of which comes with the folder that it is relative to."""
     parts = [_translate(pattern, base) for pattern, base in patterns]
     return IgnoredPaths(re.compile("|".join(parts), re.DOTALL) if parts else None)
 
@@ -40,7 +40,7 @@ def _forms(path: str, cwd: str) -> set[str]:
 
 
 def _translate(pattern: str, base: str) -> str:
-    """As in .gitignore, a pattern with no slash holds at any depth, and a folder covers what is in it."""
+    """A pattern as a regular expression. As in .gitignore, one with no slash holds at any depth."""
     pattern = unicodedata.normalize("NFC", pattern.strip().replace("\\", "/")).rstrip("/")
     if pattern.startswith("~/"):
         base, pattern = folders.home(), pattern[2:]
@@ -68,7 +68,7 @@ def from_settings(checkout: Checkout) -> IgnoredPaths:
     ]
     patterns = []
     for path, base in sources:
-        listed = settings_tables.read(path, "capture", Capture()).ignore_paths
+        listed = settings.read_table(path, "capture", Capture()).ignore_paths
         if len(listed) > MAX_IGNORE_PATHS:
             raise SettingsError(path, f"[capture] ignore_paths has more than {MAX_IGNORE_PATHS} patterns")
         patterns += [(pattern, base) for pattern in listed if pattern.strip()]

@@ -48,7 +48,7 @@ _ROUNDS = 4
 
 
 def redact(text: str, tally: Counter[str]) -> str:
-    """A mark changes what stands beside it, so a text that lost something is looked at again."""
+    """Replace every secret with a mark. A mark changes what stands beside it, so such a text is read again."""
     for _ in range(_ROUNDS):
         spans = [*_private_keys(text), *tokens.found(text), *_in_context(text), *named.values(text), *_manifests(text)]
         if not spans:
@@ -65,7 +65,7 @@ def _manifests(text: str) -> Iterator[Span]:
 
 
 def _private_keys(text: str) -> Iterator[Span]:
-    """The body is known by its shape, behind any line numbers or diff marks. A key cut short takes no prose with it."""
+    """Find private keys' bodies by shape, behind line numbers or diff marks, and take no prose after them."""
     if "PRIVATE KEY" not in text:
         return
     gap = r"(?:\s|\\{1,4}[nr]|[\"'+,]){0,40}+"

@@ -12,12 +12,12 @@ NAME_CHARS = 64  # How far a name is followed on either side of its telling word
 
 @cache
 def compiled(pattern: str) -> re.Pattern[str]:
-    """On first use, so that a hook pays only for what its text needs."""
+    """Compile a pattern on first use, so that a hook pays only for what its text needs."""
     return re.compile(pattern, re.ASCII)  # With Unicode, \b would miss a token right after a CJK character.
 
 
 def escaped(word: str) -> str:
-    """As JSON may write it."""
+    """The word as JSON may write it."""
     return word.encode("ascii", "backslashreplace").decode().replace("\\x", "\\u00")
 
 

@@ -88,12 +88,12 @@ def after_name(text: str, start: int, end: int) -> Iterable[Span]:
 
 
 def after_word(text: str, end: int, word: str, level: Level) -> Iterator[Span]:
-    """The same for a word that is a name by itself and ends at `end`."""
+    """The secrets that are given to a word which is a name by itself, and ends at `end`."""
     return _after(text, end, "", word, Promise(level))
 
 
 def _promise(lead: str, name: str) -> Promise:
-    """In prose the words of a name stand apart: "API key"."""
+    """What a name promises of its value. In prose its words stand apart: "API key"."""
     if name.lower() in ("key", "keys") and lead.endswith(" "):
         joined = names.promise(f"{lead[:-1].rpartition(' ')[2]} key".lower())
         return joined if joined.level != "hint" else names.promise(name)
@@ -174,7 +174,7 @@ def _shape(quote: str, *, is_element: bool) -> str:
 
 
 def _trimmed(value: str, *, is_variable: bool) -> str:
-    """Without the punctuation of the sentence or the code around it."""
+    """The value without the punctuation of the sentence or the code around it."""
     if is_variable:
         return value.rstrip(")}]")
     if following := compiled(r"[,;][\w.$]{1,40}[:(]|(?<=null)[,;]|(?<=true)[,;]|(?<=false)[,;]").search(value):

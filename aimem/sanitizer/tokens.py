@@ -98,7 +98,7 @@ _REMEMBERED_CHARS = 200
 
 
 def found(text: str) -> Iterator[Span]:
-    """Prose has few words as long as a token. Searching a translation finds them far faster than splitting."""
+    """Find the tokens in a text. Searching a translation for long words is far faster than splitting it."""
     shapes = text.encode("ascii", "replace").translate(_WORD_SHAPES) + b" "
     end = 0
     while (start := shapes.find(b"x" * _SHORTEST, end)) >= 0:
@@ -110,7 +110,7 @@ def found(text: str) -> Iterator[Span]:
 
 @cache
 def _by_head() -> dict[str, list[tuple[str, str, str, bool]]]:
-    """Under its first two characters: each prefix, its kind, what follows, and whether it is common."""
+    """Index each prefix by its first two characters, with its kind, what follows and whether it is common."""
     table: dict[str, list[tuple[str, str, str, bool]]] = {}
     for rows in (_PREFIXED, _COMMON):
         for kind, prefixes, rest in rows:
@@ -121,7 +121,7 @@ def _by_head() -> dict[str, list[tuple[str, str, str, bool]]]:
 
 @lru_cache(maxsize=8192)
 def _in_short_word(word: str) -> tuple[Span, ...]:
-    """Most long words are paths and names, which come back all the time."""
+    """Find tokens in one word. It is cached, since most long words are paths and names that come back."""
     return () if compiled(_WORDS).match(word) else tuple(_in_word(word))
 
 
@@ -154,7 +154,7 @@ def _customary(word: str) -> Iterator[Span]:
 
 
 def _is_made_up(rest: str) -> bool:
-    """As in `ghp_xxxx…` and `sk-your-api-key-goes-here`."""
+    """Is it an example, as `ghp_xxxx…` and `sk-your-api-key-goes-here` are?"""
     parts = re.split("[-_.]", rest)
     return (
         not rest.strip("xX_-.")

@@ -65,7 +65,7 @@ def is_secret(given: Given) -> bool:
 
 
 def _only_resembles_something_else(given: Given, *, is_random: bool) -> bool:
-    """Base64 may start with a slash, and so may a password, or with `#`."""
+    """Is it a secret that only starts like a path or a comment? Base64 and passwords may."""
     if is_random and compiled(r"/[A-Za-z0-9+/]+=*\Z").match(given.value):
         return True
     return (
@@ -76,7 +76,7 @@ def _only_resembles_something_else(given: Given, *, is_random: bool) -> bool:
 
 
 def _only_resembles_code(given: Given, *, is_random: bool) -> bool:
-    """A token may have dots in it, and a password brackets."""
+    """Is it a secret that only looks like code? A token may have dots in it, and a password brackets."""
     if is_random:
         return any(looks.is_random(part) for part in given.value.split("."))
     if not given.is_variable:
@@ -111,7 +111,7 @@ def _is_address(value: str) -> bool:
 
 
 def _is_mentioned(given: Given, *, is_random: bool) -> bool:
-    """As in `--password x`, `WITH PASSWORD 'x'`, `ENV API_TOKEN x` and "the password is x"."""
+    """Is a value in prose or a command a secret? As in `--password x` and "the password is x"."""
     name, value, is_password = given.name, given.value, given.promise.level == "password"
     if " " in value:
         return is_password and given.is_quoted and given.sign == "prose" and "phrase" in name.lower()
@@ -142,7 +142,7 @@ def _is_mentioned(given: Given, *, is_random: bool) -> bool:
 
 
 def _names_a_secret(value: str) -> bool:
-    """As `DB_PASSWORD` and `userToken2` do."""
+    """Is it the name of a secret, as `DB_PASSWORD` and `userToken2` are?"""
     if compiled(r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\Z").match(value):
         return looks.is_phrase(value)
     return bool(compiled(r"[A-Za-z_]+\d?\Z").match(value)) and not _TELLING.isdisjoint(looks.words(value))

@@ -25,19 +25,8 @@ _NUMBER_NAMES = (
     "six seis 六, seven sete, eight oito, nine nove, ten dez"
 )
 NUMBERS = {name: number for number, names in enumerate(_NUMBER_NAMES.split(","), 1) for name in names.split()}
-UNITS = {
-    "day": 1,
-    "dia": 1,
-    "天": 1,
-    "week": 7,
-    "semana": 7,
-    "周": 7,
-    "month": 30,
-    "mes": 30,
-    "个月": 30,
-    "year": 365,
-    "ano": 365,
-}
+_UNIT_NAMES = {1: "day dia 天", 7: "week semana 周", 30: "month mes 个月", 365: "year ano"}
+UNITS = {name: days for days, names in _UNIT_NAMES.items() for name in names.split()}
 # Each phrase, with how many days back its stretch starts and ends.
 _RELATIVE = (
     (("day before yesterday", "anteontem", "前天"), 2, 2),

@@ -33,7 +33,7 @@ def _weights(folder: str) -> str:
 
 
 def download(model: str, folder: str) -> None:
-    """From Hugging Face, unless it is there already. Nothing else here uses the network for a local model."""
+    """Download a model from Hugging Face, unless it is there. Nothing else about a local model uses the network."""
     if _weights(folder) or model.startswith(("/", "~")):
         return
     from huggingface_hub import hf_hub_download

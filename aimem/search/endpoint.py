@@ -46,7 +46,7 @@ class _Failure(NamedTuple):
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
     def redirect_request(self, *_: object) -> None:
-        """The key would go along."""
+        """Refuse every redirect, since the key would go along."""
 
 
 def key_for(purpose: Purpose, url: str, variable: str) -> str:
@@ -76,7 +76,7 @@ def post(
 
 
 def _attempt(request: urllib.request.Request, meter: Meter, seconds: float) -> Json | _Failure:
-    """Reserves the most that the call can cost, and gives back what it surely did not."""
+    """Make one call. It reserves the most that it can cost, and gives back what it surely did not."""
     spend.add(meter.purpose, meter.most, meter.cap)
     try:
         status, reply, headers = _send(request, seconds)

@@ -56,7 +56,7 @@ def looks_portuguese(query: str) -> bool:
 
 
 def portuguese_stem(word: str, *, assume: bool) -> str:
-    """Empty unless the word is, or is assumed to be, Portuguese and has an ending to take off."""
+    """The word without its Portuguese ending. Empty unless it is, or is assumed to be, Portuguese."""
     if not word.isalpha() or not word.isascii() or not (assume or re.search(_PLAINLY_PORTUGUESE, word)):
         return ""
     ending = re.compile(_PORTUGUESE_ENDINGS).search(word, 4)

@@ -28,7 +28,7 @@ def hits(listed: Sequence[Hit], *, colour: bool = False, projects: bool = False)
 
 
 def timeline(events: Sequence[Event], anchor: str) -> str:
-    """One line an event. The one asked about is starred."""
+    """Format events one to a line, with a star on the one that was asked about."""
     lines = [f"{events[0].harness} session {events[0].session}"] if events else []
     for event in events:
         star = "*" if event.id.startswith(anchor) else " "

@@ -53,7 +53,7 @@ def _find(index: Index, id_: str, around: int) -> Found | None:
 
 
 def render(found: Found) -> str:
-    """Whole, as Markdown. A page is quoted like any other recalled text."""
+    """A record as Markdown, whole. A page is quoted like any other recalled text."""
     if found.page:
         name = wiki.address(found.project, found.page.path) + wiki.byline(found.page.teammate)
         return f"## Page {name}\n{quote(found.page.text)}"

@@ -1,7 +1,6 @@
 """Search by meaning: pages are found by their vectors, and the best sessions are reranked."""
 
 from collections import defaultdict
-from itertools import islice
 
 import numpy as np
 
@@ -50,12 +49,8 @@ def rerank(index: Index, settings: Embeddings, question: str, ranked: Ranked, ma
         best.setdefault(row >> SESSION_SHIFT, score)
         matched[row >> SESSION_SHIFT].append(row)
     # A session is represented by the requests of it that match best, or else by its best row.
-    voices = {
-        number: [row for row in found if _is_request(row)][:_REQUESTS] or found[:1]
-        for number, found in islice(
-            ((n, found) for n, found in matched.items() if n < page_index.FIRST_NUMBER), SESSIONS
-        )
-    }
+    sessions = [number for number in matched if number < page_index.FIRST_NUMBER][:SESSIONS]
+    voices = {n: list(filter(_is_request, matched[n]))[:_REQUESTS] or matched[n][:1] for n in sessions}
     texts = [" ".join(event.text for event in queries.load(index, chosen)) for chosen in voices.values()]
     vectors = embeddings.load(settings)([question, *texts])
     cosines = dict(zip(voices, map(float, vectors[1:] @ vectors[0]), strict=True))

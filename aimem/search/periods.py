@@ -43,7 +43,7 @@ _CALENDAR = (
 
 
 def require(given: str, today: date | None = None) -> Window:
-    """A moment starts and ends at once. With no zone it is in the user's own, as days are."""
+    """The period that a text names, or UsageError. With no zone, a time is the user's own."""
     text = " ".join(plain(given).split()) if len(given) < 100 else ""
     with suppress(ValueError, OverflowError, OSError):  # Such as 31 February.
         if re.match(r"\d{4}-\d\d-\d\d[t ]\d\d:\d\d", text):
@@ -58,7 +58,7 @@ def require(given: str, today: date | None = None) -> Window:
 
 
 def _on_the_calendar(text: str, today: date) -> Days | None:
-    """With no year, the latest that has begun."""
+    """The days of a calendar date. With no year, the latest that has begun."""
     if (found := next(filter(None, (re.fullmatch(form, text) for form in _CALENDAR)), None)) is None:
         return None
     if not found["month"]:
@@ -83,7 +83,7 @@ def _counted_back(text: str, today: date) -> Days | None:
 
 
 def _earlier(day: date, count: int, unit: int) -> date:
-    """Months and years are the calendar's."""
+    """The day `count` units back. Months and years are the calendar's."""
     if unit <= 7:
         return day - timedelta(count * unit)
     year, month = divmod(day.year * 12 + day.month - 1 - count * (1 if unit == 30 else 12), 12)

@@ -58,7 +58,7 @@ def parse(text: str, today: date | None = None) -> Query:
 
 
 def _tokens(text: str) -> list[str]:
-    """As FTS5 splits it."""
+    """Split text as FTS5 does."""
     if text.isascii():
         return re.findall(r"[A-Za-z0-9]+", text)
     return "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in text).split()

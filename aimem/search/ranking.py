@@ -68,7 +68,7 @@ def rank(index: Index, query: Query, matcher: Matcher, limit: int) -> Ranking:
 
 
 def window_in(index: Index, query: Query) -> Window | None:
-    """Back from a break, "yesterday" or "in March" counts from the project's last day of work."""
+    """The time that a query names. After a break, "yesterday" counts from the project's last day of work."""
     last = query.window and max(queries.last_times(index).values(), default="")
     if query.window and last and last < query.window.start:
         return dates.window(query.window.phrase, date.fromtimestamp(clock.to_seconds(last)))
@@ -76,7 +76,7 @@ def window_in(index: Index, query: Query) -> Window | None:
 
 
 def _respelled(matcher: Matcher, weighed: Weighed, total: int) -> Weighed:
-    """A word that is nowhere may be a slip: two letters swapped, or one too many."""
+    """Try a word that matches nothing as a slip: two letters swapped, or one too many."""
     word = weighed.term.stems[0]
     if weighed.matches or weighed.term.quoted or not (word.isascii() and word.isalpha() and 6 <= len(word) <= 20):
         return weighed
@@ -160,16 +160,11 @@ def _combine(scores: _Scores, whole: float, limit: int) -> tuple[Ranked, float]:
         own = scores.rows[row]
         local[row] = own + NEIGHBOURS * beside * scores.weights[row & (STEP - 1)]
     best = max(local.values())
-    return [
-        (
-            score / best
-            + COVERAGE * scores.sessions[row >> SESSION_SHIFT] / top_session
-            + COMPLETENESS * scores.matched[row] / whole
-            + ALL_WORDS * (scores.matched[row] / whole > 0.999),
-            row,
-        )
-        for row, score in local.items()
-    ], best
+    ranked = []
+    for row, score in local.items():
+        coverage, held = scores.sessions[row >> SESSION_SHIFT] / top_session, scores.matched[row] / whole
+        ranked.append((score / best + COVERAGE * coverage + COMPLETENESS * held + ALL_WORDS * (held > 0.999), row))
+    return ranked, best
 
 
 def _favour_window(index: Index, ranked: Ranked, window: Window) -> Ranked:
@@ -180,7 +175,7 @@ def _favour_window(index: Index, ranked: Ranked, window: Window) -> Ranked:
 
 
 def _spread(ranked: Ranked, quoted: dict[int, int]) -> Ranked:
-    """Rows with the quoted phrases come before all others."""
+    """Lower each further row of one session, and put rows with the quoted phrases before all others."""
     seen: dict[int, int] = defaultdict(int)
     spread = []
     for score, row in sorted(ranked, key=lambda pair: (quoted.get(pair[1], 0), *pair), reverse=True):

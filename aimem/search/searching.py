@@ -67,7 +67,7 @@ def filters_from(
 
 
 def projects_for(here: Scope, everywhere: bool | None) -> list[Project]:
-    """`everywhere` is None where the caller left that to `[recall] default_global`."""
+    """The projects to search. `everywhere` is None where the caller left that to `[recall] default_global`."""
     if trust.recall_switch(here.checkout, "default_global") if everywhere is None else everywhere:
         projects = registry.all_projects()
     else:
@@ -80,7 +80,7 @@ def with_global(projects: Sequence[Project]) -> list[Project]:
 
 
 def search(projects: Sequence[Project], text: str, filters: Filters, limit: int) -> list[Hit]:
-    """Best first. A limit of 0 is none."""
+    """Search these projects, and return the hits best first. A limit of 0 is none."""
     query, limit = parse(text), limit or 1 << 30
     wants_meaning = (
         query.terms and not any(term.quoted for term in query.terms) and settings_files.has_section("embeddings")

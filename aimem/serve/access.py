@@ -37,7 +37,7 @@ def same(offered: str, token: str) -> bool:
 
 
 def lasting_token(name: str) -> str:
-    """Kept with the settings, which a jailed agent cannot see. It lasts, so that its URL can be stored."""
+    """Read or create a token that lasts. It is kept with the settings, which a jailed agent cannot see."""
     path = os.path.join(folders.config_dir(), f"{name}-token")
     if not (token := files.read_text(path).strip()).isalnum():
         files.replace(path, (token := os.urandom(24).hex()).encode() + b"\n")

@@ -54,7 +54,7 @@ def _endpoint(view: Callable[[views.Given], Json]) -> Callable[[Request], Respon
 
 
 def _page(_: Request) -> Response:
-    """One response, so that nothing needs a cookie: those are shared with every other port of this host."""
+    """The whole page in one response, so that nothing needs a cookie, which every port of a host shares."""
     static = files("aimem.serve") / "static"
     html, style = ((static / name).read_text("utf-8") for name in ("index.html", "style.css"))
     script = "\n".join((static / name).read_text("utf-8") for name in ("parts.js", "views.js", "main.js"))

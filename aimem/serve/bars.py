@@ -15,7 +15,7 @@ Row = tuple[str, str, str]  # A name, its bar, and notes.
 
 
 def _bar(percent: float | None, marker: int | None = None, *, colour: bool = False) -> str:
-    """`marker` is how much of the window has passed."""
+    """A bar and its percentage. `marker` is how much of the window has passed."""
     filled = min(_WIDTH, round((percent or 0) * _WIDTH / 100))
     cells = list("█" * filled + ("░" if percent is not None else "·") * (_WIDTH - filled))
     if marker is not None:
@@ -114,7 +114,7 @@ def line(status: Snapshot) -> str:
 
 
 def waybar(status: Snapshot) -> Json:
-    """Both texts are Pango markup."""
+    """The status as a Waybar module. Both texts are Pango markup."""
     quota = _fullest(status)
     module = {"text": escape(line(status)), "tooltip": f"<tt>{escape(render(status, colour=False))}</tt>"}
     if quota is None:

@@ -25,7 +25,7 @@ class Feed:
         self._clients: dict[trio.MemorySendChannel[str], trio.CancelScope] = {}
 
     async def serve(self, listeners: list[trio.SocketListener]) -> None:
-        """Runs until cancelled."""
+        """Accept clients and publish each change, until cancelled."""
         async with trio.open_nursery() as nursery:
             nursery.start_soon(partial(trio.serve_listeners, self._connection, listeners))
             fault = ""
@@ -48,7 +48,7 @@ class Feed:
                     scope.cancel()
 
     async def _connection(self, stream: trio.SocketStream) -> None:
-        """Whatever a client does ends here: an exception that escaped would take the server down."""
+        """Serve one client. Its faults end here, since one that escaped would take the server down."""
         async with stream:
             with suppress(Exception):
                 async with trio.open_nursery() as nursery:

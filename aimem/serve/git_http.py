@@ -64,7 +64,7 @@ def _run_backend(request: Request, folder: str, service: str, who: str) -> Respo
 
 
 def _response(output: IO[bytes]) -> Response:
-    """From CGI output. It states its length, or a proxy that speaks HTTP/1.0, as nginx does, would wait for more."""
+    """Turn CGI output into a response. It states its length, or an HTTP/1.0 proxy would wait for more."""
     size = output.seek(0, os.SEEK_END)
     output.seek(0)
     head = b""

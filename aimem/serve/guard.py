@@ -40,7 +40,7 @@ class Refusal(Exception):
 
 
 class Guard:
-    """Routes find the `caller` and the whole `body`, as a file, in the request's scope."""
+    """Checks each request, and gives routes the `caller` and the whole `body`, as a file, in its scope."""
 
     def __init__(self, app: ASGIApp, access: Access, agent_token: str) -> None:
         self._app, self._access, self._agent_token = app, access, agent_token

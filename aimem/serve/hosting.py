@@ -47,7 +47,7 @@ def team_repositories() -> list[str]:
 
 @contextmanager
 def opened(path: str, pusher: str = "") -> Iterator[Git]:
-    """Made if need be, and locked. Whatever arrives during the block is the pusher's, also after a kill."""
+    """Create and lock a hosted repository. What arrives during the block is the pusher's, also after a kill."""
     with locks.held("serve", path) as lock:
         hosted = Git(path, lock, bare=True)
         prepare_git_folder(path, _CONFIG + (_PERSONAL if os.path.basename(path)[0] == "~" else _TEAM))
@@ -74,11 +74,8 @@ def _attribute(hosted: Git) -> None:
         lines = []
         for id_, key in new.items():
             first = known.get(earlier.get(key, ""), "").partition(",")[0]
-            lines.append(
-                f"{id_} {first}, rewritten by {push['who']}"
-                if first not in ("", push["who"])
-                else f"{id_} {push['who']}"
-            )
+            who = push["who"] if first in ("", push["who"]) else f"{first}, rewritten by {push['who']}"
+            lines.append(f"{id_} {who}")
         last = hosted.git("rev-parse", "--quiet", "--verify", PUSHERS, check=False).decode().split()
         hosted.git(
             "update-ref", PUSHERS, *objects.write(hosted, [objects.fresh("\n".join(["Pushed\n", *lines]), last, {})])
@@ -95,6 +92,6 @@ def _attribute(hosted: Git) -> None:
 
 
 def _commits(hosted: Git, tips: list[str], others: list[str]) -> dict[str, str]:
-    """Those that only `tips` reach, each with what stays the same through a rewrite."""
+    """The commits that only `tips` reach, each with what stays the same through a rewrite."""
     listed = hosted.git("log", "--format=%H %an %at %ce %ct", *tips, "--not", *others) if tips else b""
     return {line[:40]: line[41:] for line in listed.decode("utf-8", "replace").splitlines()}

@@ -13,7 +13,7 @@ _WEB = r"(?i)https?://|mailto:"
 
 
 def render(body: str, path: str, address_of: Callable[[str], str]) -> str:
-    """`address_of` gives the address of a page, from its path or its name."""
+    """Render a page as HTML. `address_of` gives the address of a page, from its path or its name."""
 
     def wikilink(state: StateInline, silent: bool) -> bool:
         if not (found := _WIKILINK.match(state.src, state.pos, state.posMax)):

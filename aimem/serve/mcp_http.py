@@ -30,7 +30,7 @@ class _Server:
         self.used = time.monotonic()
 
     def ask(self, message: object) -> bytes:
-        """Empty if the process has ended."""
+        """Send a message and return the reply, which is empty if the process has ended."""
         assert self.process.stdin and self.process.stdout
         with self.turn:
             try:
@@ -46,7 +46,7 @@ class _Server:
 
 
 class Bridge:
-    """A session whose process was retired gets a new one, which has only forgotten which pages it has read."""
+    """Keeps a process for each MCP session. A retired one is replaced, and forgets only which pages it read."""
 
     def __init__(self) -> None:
         self._servers: dict[tuple[str, ...], _Server] = {}
@@ -97,11 +97,8 @@ def _environment(caller: Caller, project: str) -> dict[str, str]:
     try:
         if caller.user:
             return members.environment(caller.user, project)
-        return {
-            **os.environ,
-            mcp_reach.HOLDS_TOKEN: "1",
-            **({"AIMEM_PROJECT_ID": registry.by_name(project).id} if project else {}),
-        }
+        named = {"AIMEM_PROJECT_ID": registry.by_name(project).id} if project else {}
+        return {**os.environ, mcp_reach.HOLDS_TOKEN: "1", **named}
     except AimemError as error:
         raise Refusal(404, str(error)) from None
 

@@ -17,7 +17,7 @@ def is_everywhere(here: Scope) -> bool:
 
 
 def may_choose(here: Scope) -> bool:
-    """A desktop app starts its servers in no project, so it has to name one."""
+    """May this client name any project? A desktop app must, since it starts its servers in none."""
     is_nowhere = not (here.project or here.checkout.in_git or here.checkout.markers)
     return is_nowhere or bool(os.environ.get(HOLDS_TOKEN)) or is_everywhere(here)
 

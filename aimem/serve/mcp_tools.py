@@ -64,7 +64,7 @@ def _hit(hit: Hit, here: Scope) -> Json:
 
 
 def _elsewhere(here: Scope) -> Json:
-    """A client in no project is told which it may name."""
+    """The projects that a client in no project may name."""
     if here.project or not mcp_reach.may_choose(here):
         return {}
     return {"other_projects": sorted(project.name for project in registry.all_projects())[:50]}
@@ -105,12 +105,8 @@ def memory_recent(given: Json) -> Json:
         for project in projects
         for entry in catalogue.recent(project, limit)
     ]
-    return {
-        "project": here.name,
-        "note": EVIDENCE,
-        "pages": sorted(pages, key=lambda page: page["time"], reverse=True)[:limit],
-        "sessions": sorted(listed, key=lambda s: s["time"], reverse=True)[:limit],
-    }
+    pages, listed = (sorted(found, key=lambda one: one["time"], reverse=True)[:limit] for found in (pages, listed))
+    return {"project": here.name, "note": EVIDENCE, "pages": pages, "sessions": listed}
 
 
 def _recent(index: Index, limit: int) -> list[Json]:
@@ -137,6 +133,6 @@ def memory_status(given: Json) -> Json:
         "sessions": len(listed),
         "events": sum(session.events for session in listed),
         "harnesses": sorted({session.key.harness for session in listed}),
-        "last_event": listed[0].last if sessions else None,
+        "last_event": listed[0].last if listed else None,
         **_elsewhere(here),
     }

@@ -37,12 +37,8 @@ def _result(project: Project, path: str, version: str) -> Json:
 
 def _written(project: Project, page: Page) -> Json:
     if page.kind == "proposal":
-        return {
-            "project": project.name,
-            "path": reading.address(project, paths.original_of(page.path)),
-            "page_id": "",
-            "waiting": _UNCHANGED,
-        }
+        path = reading.address(project, paths.original_of(page.path))
+        return {"project": project.name, "path": path, "page_id": "", "waiting": _UNCHANGED}
     waiting = guarding.WAITS if page.status == "waiting" else f"The page is saved, and not pinned yet. {guarding.WAITS}"
     return _result(project, page.path, page.version) | ({"waiting": waiting} if guarding.waits(page) else {})
 
@@ -51,10 +47,8 @@ def memory_read_page(given: Json) -> Json:
     project, path = _target(given)
     guarding.require_readable(project, path, author.current(mcp=True))
     if given.get("history"):
-        return {
-            "project": project.name,
-            "versions": [change._asdict() for change in editing.history(project, path)[:50]],
-        }
+        versions = [change._asdict() for change in editing.history(project, path)[:50]]
+        return {"project": project.name, "versions": versions}
     _seen.pop((project.id, path.removesuffix(".md")), None)
     page = reading.read(project, path)
     offset = given.get("offset", 0)

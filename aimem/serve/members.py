@@ -15,7 +15,7 @@ from aimem.system import files
 
 
 def environment(user: User, repository: str) -> dict[str, str]:
-    """For an `aimem mcp` that is to act as this user."""
+    """The environment of an `aimem mcp` that is to act as this user."""
     repository = repository or (next(iter(user.access)) if len(user.access) == 1 else "")
     if repository not in user.access:
         raise AimemError(
@@ -29,7 +29,7 @@ def environment(user: User, repository: str) -> dict[str, str]:
 
 
 def respond(data: bytes) -> bytes | None:
-    """A write is acknowledged only once the repository has it."""
+    """Answer a teammate's message between two syncs. A write is acknowledged only once the repository has it."""
     message = files.parse_object(data) or {}
     hosted = os.environ["AIMEM_HOSTED"]
     params = message.get("params")

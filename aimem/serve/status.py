@@ -108,7 +108,7 @@ def _context(tokens: int | None, window: int | None) -> ContextUse:
 
 
 def _session(source: Source, usage: Usage, saved: Usage) -> SessionStatus:
-    """A supervisor may have `saved` what the store lacks, such as the size of the window."""
+    """A session's status. Its supervisor may have `saved` what the store lacks, such as the window's size."""
     context = _context(usage.context_tokens, usage.context_window or saved.context_window)
     cost = max((cost for cost in (usage.cost_usd, saved.cost_usd) if cost is not None), default=None)
     updated = clock.from_seconds(source.updated)

@@ -97,13 +97,8 @@ def _newest_cards(index: Index) -> list[Json]:
 
 def _entry(project: Project, entry: page_index.PageRow) -> Json:
     named = {name: getattr(entry, name) for name in ("id", "path", "title", "kind", "pinned", "status", "teammate")}
-    return {
-        "type": "page",
-        **named,
-        "text": entry.abstract,
-        "time": clock.from_seconds(entry.updated),
-        "project": project.id,
-    }
+    time = clock.from_seconds(entry.updated)
+    return {"type": "page", **named, "text": entry.abstract, "time": time, "project": project.id}
 
 
 def timeline(given: Given) -> Json:
@@ -116,10 +111,8 @@ def timeline(given: Given) -> Json:
         return sessions.newest_events(index, keys, limit)
 
     events = read_project(project, job)
-    return {
-        "events": [{**_card(project, e), "undone": e.undone} for e in events if e.kind != "checkpoint"],
-        "more": len(events) == limit,
-    }
+    cards = [{**_card(project, e), "undone": e.undone} for e in events if e.kind != "checkpoint"]
+    return {"events": cards, "more": len(events) == limit}
 
 
 def record(given: Given) -> Json:
@@ -132,19 +125,8 @@ def record(given: Given) -> Json:
 def search(given: Given) -> Json:
     filters = searching.filters_from(None, given.get("kind"), None, None, None)
     hits = searching.search(searching.with_global(_projects(given)), given.get("q", ""), filters, 30)
-    return {
-        "hits": [
-            {
-                **hit.to_json(),
-                "text": hit.snippet.text,
-                "marks": hit.snippet.marks,
-                "teammate": "",
-                "label": hit.title,
-                "project": hit.project.id,
-            }
-            for hit in hits
-        ]
-    }
+    cards = ({"text": hit.snippet.text, "marks": hit.snippet.marks, "label": hit.title, "teammate": ""} for hit in hits)
+    return {"hits": [hit.to_json() | card | {"project": hit.project.id} for hit, card in zip(hits, cards, strict=True)]}
 
 
 def wiki_index(given: Given) -> Json:
@@ -183,11 +165,8 @@ def page(given: Given) -> Json:
     history = editing.history(project, path)[:50]
     current = wiki.load(folder, path, teammates.of_project(project.ids))
     with repository.opened(project, writing=False) as opened:
-        shown = (
-            current
-            if current and not given.get("rev")
-            else editing.version(opened, path, given.get("rev") or history[0].rev)
-        )
+        rev = given.get("rev")
+        shown = current if current and not rev else editing.version(opened, path, rev or history[0].rev)
 
     def linked(index: Index) -> list[Json]:
         catalogue.update(index)
@@ -197,12 +176,8 @@ def page(given: Given) -> Json:
     body = shown.body.lstrip().removeprefix(f"# {shown.title}\n")
     html = markdown.render(body, path, partial(_address, project))
     facts = {"status": shown.word("status"), "deleted": current is None, "project": project.id, "html": html}
-    return {
-        **shown.to_json(),
-        **facts,
-        "history": [c._asdict() for c in history],
-        "linked": database.using(project, linked),
-    }
+    facts |= {"history": [change._asdict() for change in history], "linked": database.using(project, linked)}
+    return shown.to_json() | facts
 
 
 def _address(project: Project, path: str) -> str:
@@ -230,11 +205,8 @@ def restore(given: Given) -> Json:
 
 
 def settle(given: Given) -> Json:
-    return {
-        "text": reviewing.decide(
-            [_project(given)], given.get("id", ""), keep=given.get("keep") == "yes", author=_owner()
-        )
-    }
+    keep = given.get("keep") == "yes"
+    return {"text": reviewing.decide([_project(given)], given.get("id", ""), keep=keep, author=_owner())}
 
 
 def _owner() -> Author:

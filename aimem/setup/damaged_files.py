@@ -21,7 +21,7 @@ _AFTER_DELETING = {
 
 
 def problems(*, accept: bool) -> list[Problem]:
-    """`accept` says that the user knows of the damage that the ledger has now."""
+    """Find damaged wikis, state files and segments. `accept` stops reporting the ledger's present damage."""
     damaged = {path: lines for path in _below("ledger", "*/*.jsonl") if (lines := _damaged_lines(path))}
     accepted = folders.data_path("state", "accepted-damage.json")
     if accept and damaged:
@@ -73,7 +73,7 @@ def _state() -> Iterator[Problem]:
 
 
 def _damaged_lines(path: str) -> int:
-    """A last line that a killed writer left unfinished is no damage. A missing first one is."""
+    """Count a segment's unreadable lines. A last one that a killed writer left unfinished is no damage."""
     try:
         with open(path, "rb") as file:
             first = (files.parse_object(file.readline()) or {}).get("type")

@@ -23,8 +23,7 @@ from aimem.search.searching import NO_EXTRA
 from aimem.setup import wiring
 from aimem.setup.wiring import Part
 from aimem.store import database, log, queries, registry, scope
-from aimem.store.database import Index
-from aimem.store.indexer import follow
+from aimem.store.indexer import with_index
 from aimem.sync import background, remotes
 from aimem.system import files, folders, settings
 from aimem.system.file_changes import shown
@@ -43,7 +42,7 @@ class Problem(NamedTuple):
 
 
 def state(agent: Agent, part: Part) -> str | None:
-    """`wired`, `outdated` or `no`. None where the agent has no such part. Raises for a file that cannot be read."""
+    """Whether a part is `wired`, `outdated` or `no`. None if the agent has no such part. Raises for a bad file."""
     if not (edits := wiring.edits(agent, part)):
         return None
     if not wiring.installing(edits).verbs():
@@ -75,23 +74,14 @@ def wiring_states(agent: Agent) -> tuple[Json, list[Problem]]:
 def rivals(agent: Agent) -> list[str]:
     """Other memory tools in the files where hooks and plugins are."""
     paths = [edit.path for edit in wiring.edits(agent, "hooks")]
-    paths += [
-        f"{os.path.dirname(path)}/{name}"
-        for path in paths
-        if path.endswith(".js")
-        for name in folders.names(os.path.dirname(path))
-    ]
+    plugins = [os.path.dirname(path) for path in paths if path.endswith(".js")]
+    paths += [f"{folder}/{name}" for folder in plugins for name in folders.names(folder)]
     texts = (re.sub(r'"[^"]*"\s*:\s*false', "", f"{os.path.basename(path)} {files.read_text(path)}") for path in paths)
     return sorted({name for text in texts for name in re.findall(_RIVALS, text)})
 
 
 def captures() -> tuple[dict[str, str], list[Problem]]:
     """For each agent, the time of its newest stored event."""
-
-    def newest(index: Index) -> list[tuple[str, str]]:
-        follow(index)
-        return list(queries.last_times(index).items())
-
     times, problems = list[tuple[str, str]](), []
     for project in registry.all_projects():
         try:
@@ -99,7 +89,7 @@ def captures() -> tuple[dict[str, str], list[Problem]]:
                 remedy = "Resume or end the program that has it open, or delete it: the index is rebuilt."
                 problems.append(Problem(f"the index {shown(path)} is locked", remedy))
             else:
-                times += database.using(project, newest)
+                times += with_index(project, queries.last_times).items()
         except AimemError as error:
             problems.append(problem_of(error))
     return dict(sorted(times)), problems
@@ -127,14 +117,9 @@ def probe() -> tuple[float | None, list[Problem]]:
             environment = {"HOME": scratch, "AIMEM_DATA_DIR": scratch, "PATH": os.environ.get("PATH", "")}
             payload = json.dumps({"session_id": "probe", "cwd": scratch, "prompt": word})
             for args in (("hook", "--agent", "cursor", "--event", "beforeSubmitPrompt"), ("search", word)):
+                command = lasting_command(*args)
                 done = subprocess.run(
-                    lasting_command(*args),
-                    input=payload,
-                    cwd=scratch,
-                    env=environment,
-                    capture_output=True,
-                    text=True,
-                    check=False,
+                    command, input=payload, cwd=scratch, env=environment, capture_output=True, text=True
                 )
     except OSError as error:
         remedy = "Make it writable, or choose another data folder with AIMEM_DATA_DIR."
@@ -151,11 +136,8 @@ def probe() -> tuple[float | None, list[Problem]]:
 
 def _places() -> list[str]:
     ledgers = [folders.data_path("ledger", name) for name in folders.names(folders.data_path("ledger"))]
-    return [
-        folders.data_dir(),
-        *(folders.data_path(name) for name in ("ledger", "state", "index", "wiki", "run")),
-        *ledgers,
-    ]
+    parts = [folders.data_path(name) for name in ("ledger", "state", "index", "wiki", "run")]
+    return [folders.data_dir(), *parts, *ledgers]
 
 
 def disk() -> tuple[Json, list[Problem]]:
@@ -171,7 +153,7 @@ def _size(folder: str) -> int:
 
 
 def check_settings() -> None:
-    """Raises for the first that is wrong."""
+    """Read all settings, and raise for the first that is wrong."""
     here = scope.current().checkout
     paths.from_settings(here)
     settings.briefing(here)

@@ -40,11 +40,9 @@ def projects_in(folder: str, warn: Warn) -> list[ForeignProject]:
         else:
             streams[owner].append(f"{raw}/{name}")
     found = [
-        ForeignProject(
-            names[wiki], metas[wiki].word("repo_path"), partial(_notes, wiki), partial(_sessions, streams[wiki])
-        )
-        for wiki in wikis
-        if not names[wiki].startswith("_profile")
+        ForeignProject(name, metas[wiki].word("repo_path"), partial(_notes, wiki), partial(_sessions, streams[wiki]))
+        for wiki, name in names.items()
+        if not name.startswith("_profile")
     ]
     if streams[""]:
         found.append(ForeignProject("", "", tuple, partial(_sessions, streams[""])))
@@ -56,7 +54,7 @@ def _plain(uuid: object) -> str:
 
 
 def _owners(path: str) -> dict[str, str]:
-    """Only its database says which project a workstream is in."""
+    """Each workstream's project, which only ai-memory's database tells."""
     with suppress(Unreadable):
         if os.path.isfile(path):
             rows = database.query(path, lambda db: db.execute("SELECT id, project_id FROM workstreams").fetchall())

@@ -39,7 +39,7 @@ def projects_in(path: str) -> list[ForeignProject]:
 
 
 def _rows(path: str, table: str, session: Json | None = None, limit: int = -1) -> list[Json]:
-    """Releases differ in their tables and columns."""
+    """A table's rows, or none if it is missing: releases differ in their tables and columns."""
 
     def job(db: sqlite3.Connection) -> list[Json]:
         where, values = ("WHERE content_session_id = ?", [session.get("content_session_id")]) if session else ("", [])

@@ -31,11 +31,8 @@ def _notes(folder: str) -> Iterator[ForeignPage]:
         if not re.sub(r"(?m)^#.*", "", body).strip():
             continue
         kind = str(mapping(page.fields.get("metadata")).get("type") or page.word("type"))
-        fields = {
-            "title": page.word("name") or page.title,
-            "abstract": page.word("description"),
-            "tags": [kind] if kind else [],
-        }
+        title, tags = page.word("name") or page.title, [kind] if kind else []
+        fields = {"title": title, "abstract": page.word("description"), "tags": tags}
         yield ForeignPage(f"notes/{paths.slug(os.path.splitext(name)[0], 120)}.md", fields, body, time)
         rule = body.strip().partition("\n\n")[0]
         if kind == "feedback" and len(rule) <= 1000 and not rule_signals.is_personal(rule):

@@ -12,14 +12,14 @@ from aimem.events import Draft, Json, SessionKey
 from aimem.harness_profiles import known_agents
 from aimem.harness_profiles.base import Reading, Source
 from aimem.learning import rules
-from aimem.learning.page_batch import PageBatch
+from aimem.learning.page_batch import PageBatch, batch_for
 from aimem.sanitizer.gate import clean
-from aimem.store import database, queries
+from aimem.store import queries
 from aimem.store.bindings import Binding
 from aimem.store.database import Index
-from aimem.store.indexer import follow
+from aimem.store.indexer import with_index
 from aimem.store.registry import Project
-from aimem.wiki import author, paths, repository
+from aimem.wiki import author, paths
 from aimem.wiki.page import Page
 
 
@@ -49,12 +49,11 @@ def session_key(agent: object, session: object) -> SessionKey:
 def store_project(
     project: Project, root: str, holding: ForeignProject, tool: str, warn: Warn
 ) -> tuple[list[str], Counter[str]]:
-    """Gives the pages that changed, and the counts of new events."""
-    counts = database.using(project, partial(_store_sessions, holding.sessions, root, warn))
+    """Store another tool's project. Returns the pages that changed, and the counts of new events."""
+    counts = with_index(project, partial(_store_sessions, holding.sessions, root, warn))
     if not (notes := list(holding.notes())):
         return [], counts
-    with repository.opened(project) as wiki:
-        batch = PageBatch(project, wiki)
+    with batch_for(project) as batch:
         for note in notes:
             try:
                 _store_note(batch, note, tool)
@@ -80,8 +79,7 @@ def _store_note(batch: PageBatch, note: ForeignPage, tool: str) -> None:
 def _store_sessions(
     sessions: Callable[[], Iterable[tuple[SessionKey, list[Draft]]]], root: str, warn: Warn, index: Index
 ) -> Counter[str]:
-    """Where the harness's own transcript is or was there, that is the source, and the other tool's copy is not."""
-    follow(index)
+    """Store the sessions. Where the harness's own transcript is or was there, that is the source instead."""
     sanitizer = pipeline.sanitizer_for(root, warn)
     counts = Counter[str]()
     for key, found in sessions():

@@ -8,18 +8,17 @@ from aimem.errors import AimemError, UsageError, Warn
 from aimem.events import Json
 from aimem.harness_profiles.base import Unreadable
 from aimem.learning import memory_folder
-from aimem.learning.page_batch import PageBatch
+from aimem.learning.page_batch import batch_for
 from aimem.setup import import_ai_memory, import_claude_mem, import_claude_memory, imported
 from aimem.setup.imported import ForeignProject
 from aimem.setup.other_tools import TOOLS, usual_path
 from aimem.store import checkout, project_lookup, registry, scope
 from aimem.store.checkout import Checkout
 from aimem.store.registry import GLOBAL, Project
-from aimem.wiki import repository
 
 
 def import_from(tool: str, given: str, wanted: str, warn: Warn, *, everywhere: bool) -> Json:
-    """`wanted` names the tool's project that is this checkout's, where the names differ."""
+    """Import a tool's memory. `wanted` is the tool's name for this checkout's project, where they differ."""
     tool, here = tool.lstrip("."), scope.current().checkout
     if tool not in TOOLS:
         raise UsageError(f"aimem cannot import from {tool!r}.\nChoose one of: {', '.join(TOOLS)}.")
@@ -29,8 +28,7 @@ def import_from(tool: str, given: str, wanted: str, warn: Warn, *, everywhere: b
         raise AimemError(f"{path} does not exist.\nSay where {tool} keeps its memory: --from {tool} PATH")
     pages, counts = list[str](), Counter[str]()
     if tool == "memory":
-        with repository.opened(project := project_lookup.ensure(here)) as wiki:
-            batch = PageBatch(project, wiki)
+        with batch_for(project := project_lookup.ensure(here)) as batch:
             memory_folder.import_folder(batch, path)
             return {"pages": batch.commit("Import a .memory folder"), "events": 0}
     try:

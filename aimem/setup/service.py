@@ -10,18 +10,13 @@ from aimem.system.own_commands import lasting_command
 
 
 def definition(manager: str, args: Sequence[str]) -> tuple[str, str, str]:
-    """Its path, its text, and the command that starts it."""
+    """The service file's path, its text, and the command that starts it."""
     command = lasting_command("--data-dir", folders.data_dir(), "serve", *args)
     variables = {name: os.environ[name] for name in ("PATH", "XDG_CONFIG_HOME", "XDG_DATA_HOME") if name in os.environ}
     if manager == "launchd":
         path = f"{folders.home()}/Library/LaunchAgents/aimem.serve.plist"
-        job = {
-            "Label": "aimem.serve",
-            "ProgramArguments": command,
-            "EnvironmentVariables": variables,
-            "KeepAlive": True,
-        }
-        return path, plistlib.dumps(job).decode(), f"launchctl load -w {path}"
+        job = {"Label": "aimem.serve", "ProgramArguments": command, "EnvironmentVariables": variables}
+        return path, plistlib.dumps({**job, "KeepAlive": True}).decode(), f"launchctl load -w {path}"
     lines = [
         "[Unit]\nDescription=aimem serve\n\n[Service]",
         f"ExecStart={' '.join(map(_quoted, command)).replace('$', '$$')}",

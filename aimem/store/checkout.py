@@ -131,17 +131,14 @@ def _git_folder(worktree: str) -> str | None:
 
 
 def _origin(repository: str) -> tuple[str, str, str]:
-    """Follow remotes that are local folders. Gives the last repository, with its normalised remote and upstream."""
+    """Follow remotes that are local folders. Returns the last repository, with its normalised remote and upstream."""
     for _ in range(4):
         config = read_text(os.path.join(repository, "config"))
         urls = dict(re.findall(r'^\s*\[remote "([^"]+)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]+)', config, re.MULTILINE))
         url = (urls.get("origin") or urls.get("upstream") or next(iter(urls.values()), "")).strip()
         if not url.startswith("file://") and ":" in url.partition("/")[0]:
-            return (
-                repository,
-                normalise_remote(url),
-                normalise_remote(urls["upstream"].strip()) if "upstream" in urls else "",
-            )
+            upstream = normalise_remote(urls["upstream"].strip()) if "upstream" in urls else ""
+            return repository, normalise_remote(url), upstream
         local = os.path.realpath(os.path.join(os.path.dirname(repository), url.removeprefix("file://")))
         source = _git_folder(local) or (local if os.path.isfile(os.path.join(local, "HEAD")) else None)
         if not url or source is None:
@@ -151,7 +148,7 @@ def _origin(repository: str) -> tuple[str, str, str]:
 
 
 def fingerprint_of(repository: str) -> str:
-    """git writes `description` once. Its time survives a move, and is not reused as an inode number is."""
+    """What recognises a repository after a move: the time of `description`, which git writes once."""
     try:
         return f"born:{os.stat(os.path.join(repository, 'description')).st_mtime_ns}"
     except OSError:
@@ -159,7 +156,7 @@ def fingerprint_of(repository: str) -> str:
 
 
 def inode(folder: str) -> str:
-    """With the folder's name, since a deleted folder's number soon goes to another."""
+    """What recognises a plain folder: its inode, with its name, since a deleted folder's number is soon reused."""
     try:
         status = os.stat(folder)
     except OSError:

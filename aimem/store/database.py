@@ -95,7 +95,7 @@ def path_of(project: Project) -> str:
 
 
 def connect(project: Project) -> sqlite3.Connection:
-    """Raises OSError where the folder cannot be written."""
+    """Open the index, creating it if need be. Raises OSError where the folder cannot be written."""
     path = path_of(project)
     with locks.held(f"{project.id}.index"):  # SQLite does not wait when two processes turn on WAL mode at once.
         folders.make(os.path.dirname(path))

@@ -15,7 +15,7 @@ _NOTE_BYTES = 100
 
 
 def ensure(stream: str, segment: str, descriptor: int, end: int) -> None:
-    """Returns once the open segment is on the disk, up to `end`."""
+    """Wait until the open segment is on the disk, up to `end`."""
     lock = locks.open_file(f"{stream}.synced")
     try:
         for _ in range(_PAUSES):
@@ -34,7 +34,7 @@ def ensure(stream: str, segment: str, descriptor: int, end: int) -> None:
 
 
 def _reached(lock: int, segment: str) -> int:
-    """The size stands twice, so that a note which is read while it is being written counts for nothing."""
+    """How far the last fsync reached. The size stands twice, so that a half-written note counts for nothing."""
     match os.pread(lock, _NOTE_BYTES, 0).split():
         case [size, name, again] if name == segment.encode() and size == again and size.isdigit():
             return int(size)

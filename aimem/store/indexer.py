@@ -2,17 +2,32 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from aimem.events import Event, Json, event_from_json
 from aimem.records import from_json
 from aimem.session import is_landmark
-from aimem.store import rows, segments, tombstones, words
+from aimem.store import database, rows, segments, tombstones, words
 from aimem.store.database import Index, Stale
 from aimem.store.notes import Delivery, Offer, Share
+from aimem.store.registry import Project
 from aimem.store.segments import Batch
 
 _TRANSACTION_BYTES = 16 << 20
+
+
+T = TypeVar("T")
+
+
+def with_index(project: Project, job: Callable[[Index], T]) -> T:
+    """Run `job` on an index that holds all of the ledger. `catch_up.read_project` imports first, too."""
+
+    def followed(index: Index) -> T:
+        follow(index)
+        return job(index)
+
+    return database.using(project, followed)
 
 
 def follow(index: Index) -> None:
@@ -60,7 +75,7 @@ class _Segment:
         self.behind: set[int] = set()  # Their cursors stay before a damaged line, so that its source is read again.
 
     def apply(self, start: int) -> bool:
-        """True if it stopped at the size limit."""
+        """Index the segment from `start`. Returns True if it stopped at the size limit."""
         end = start
         for batch in segments.read_batches(self.name, start):
             self._apply_batch(batch)
@@ -69,16 +84,13 @@ class _Segment:
                 break
         self.texts.sort()  # FTS5 writes out all it holds whenever a row number goes down.
         self.db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", self.texts)
-        self.db.executemany(
+        update = (
             "UPDATE sessions SET events = ?1, first = min(coalesce(first, ?2), ?2), "
-            "last = max(coalesce(last, ?3), ?3), "
-            "place = max(coalesce(place, ''), ?3, ?4) WHERE id = ?5",
-            [
-                (count, min(self.times[id_]), max(self.times[id_]), self.after.get(id_, ""), id_)
-                for id_, count in self.sessions.values()
-                if id_ in self.times
-            ],
+            "last = max(coalesce(last, ?3), ?3), place = max(coalesce(place, ''), ?3, ?4) WHERE id = ?5"
         )
+        for id_, count in self.sessions.values():
+            if times := self.times.get(id_):
+                self.db.execute(update, (count, min(times), max(times), self.after.get(id_, ""), id_))
         self.db.execute("UPDATE segments SET done = ?, texts = texts + ? WHERE id = ?", [end, len(self.texts), self.id])
         return end - start >= _TRANSACTION_BYTES
 
@@ -126,7 +138,7 @@ class _Segment:
             self.db.executemany("INSERT OR IGNORE INTO files VALUES (?, ?)", [(path, row) for path in event.files])
 
     def _apply_note(self, record: Json) -> None:
-        """A record of an unknown type is a newer version's, and stays in the segment."""
+        """Index a record that is no event. One of an unknown type is a newer version's, and is skipped."""
         if offer := from_json(Offer, record):
             values = [offer.token, json.dumps(record), offer.handoff]
             self.db.execute("INSERT OR IGNORE INTO offers VALUES (?, ?, ?)", values)

@@ -56,7 +56,7 @@ def new_name(stream: str) -> str:
 
 
 def close_segment(project_id: str, stream: Stream, least_bytes: int) -> None:
-    """If this machine's open segment is that large, the next append starts another."""
+    """Have the next append start a new segment, if this machine's open one is at least that large."""
     with locks.held(f"{project_id}.{stream}") as lock, suppress(OSError, ValueError):
         name = os.pread(lock, 200, 0).decode("ascii", "ignore").partition(" ")[0]
         if name and os.path.getsize(segments.segment_path(f"{project_id}/{name}")) >= least_bytes:
@@ -73,7 +73,7 @@ def _refuse_newer_format(folder: str, stream: Stream) -> None:
 
 
 def _open_segment(folder: str, stream: Stream, lock: int) -> tuple[str, int]:
-    """The lock file names this machine's open segment and its inode.
+    """Open this machine's segment, which the lock file names with its inode, or start one.
 
     A copy of the data folder has other inodes, so it starts a segment of its own and never continues ours.
     """
@@ -93,7 +93,7 @@ def _open_segment(folder: str, stream: Stream, lock: int) -> tuple[str, int]:
 
 
 def _write(descriptor: int, data: bytes) -> int:
-    """Gives the offset at which the data ends."""
+    """Append the data, and return the offset at which it ends."""
     size = os.fstat(descriptor).st_size
     if size and os.pread(descriptor, 1, size - 1) != b"\n":
         data = b" torn\n" + data  # Spoil the line that a killed writer left, so that its batch stays unclosed.

@@ -38,7 +38,7 @@ class _File:
 
 
 def _paths() -> tuple[str, str]:
-    """The second serves when the fault is the data folder itself."""
+    """The log, and the one that serves when the fault is the data folder itself."""
     return folders.data_path("logs", "aimem.log"), f"{folders.xdg('XDG_CACHE_HOME', '.cache')}/aimem/aimem.log"
 
 
@@ -70,7 +70,7 @@ def clear_faults() -> None:
 
 
 def recent_faults() -> list[Fault]:
-    """Those of the last week since `clear_faults`, oldest first and each once."""
+    """The faults of the last week since `clear_faults`, oldest first and each once."""
     lines = (line for path in _paths() for old in (".1", "") for line in files.read_bytes(path + old).splitlines())
     found = filter(None, (records.from_json(Fault, files.parse_object(line) or {}) for line in lines))
     latest = {(one.agent, one.event): one for one in sorted(found, key=lambda one: one.timestamp)}

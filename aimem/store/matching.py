@@ -26,7 +26,7 @@ _IS_REQUEST = f"row & {rows.STEP - 1} = {rows.REQUEST}"
 
 
 class Matcher:
-    """Each `match` is an FTS5 expression."""
+    """Runs one search's queries within its filters. Each `match` is an FTS5 expression."""
 
     def __init__(self, index: Index, filters: Filters) -> None:
         self._db = index.db

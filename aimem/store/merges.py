@@ -16,7 +16,7 @@ class Merge(NamedTuple):
 
 
 def load(project_ids: Sequence[str]) -> list[Merge]:
-    """Oldest first. A record that gives no `sides` joins its own ledger and the one that it names."""
+    """The merges, oldest first. A record that gives no `sides` joins its own ledger and the one that it names."""
     found = []
     for project_id in project_ids if len(project_ids) > 1 else ():
         for record in segments.read_records([project_id], "project"):
@@ -24,11 +24,8 @@ def load(project_ids: Sequence[str]) -> list[Merge]:
                 sides = [
                     frozenset(map(str, sequence(side))) for side in record.get("sides", [[project_id], [alias[3:]]])
                 ]
-                found += (
-                    [Merge(str(record.get("time")), (sides[0], sides[1]), record.get("who") == SAME_REMOTE)]
-                    if len(sides) == 2
-                    else []
-                )
+                if len(sides) == 2:
+                    found.append(Merge(str(record.get("time")), (sides[0], sides[1]), record.get("who") == SAME_REMOTE))
     return sorted(found, key=lambda merge: merge.time)
 
 

@@ -3,13 +3,14 @@
 import os
 from contextlib import suppress
 
-from aimem.system import folders
+from aimem.events import digest
+from aimem.system import files, folders, processes, screen
 
 _mentioned: dict[str, None] = {}
 
 
 def mention(text: str) -> None:
-    """For what is noticed again by every command. A hook or a background process lets it go unsaid."""
+    """Say this at the end of the command. For what every command notices again; a hook lets it go unsaid."""
     _mentioned[text] = None
 
 
@@ -18,9 +19,8 @@ def withdraw_mentions() -> None:
 
 
 def post(text: str) -> None:
-    """For what happens once, perhaps in the background. It waits until the user has been told."""
+    """Keep this until the user has been told. For what happens once, perhaps in the background."""
     from aimem.sanitizer.gate import clean
-    from aimem.system import files
 
     files.write_json(_path_of(text), {"text": clean(text)})
 
@@ -31,14 +31,10 @@ def withdraw(text: str) -> None:
 
 
 def say_all() -> None:
-    if not _mentioned and not folders.names(_folder()):
-        return
-    from aimem.system import environment, files, screen
-
     for text in _mentioned:
         screen.remark(text)
     _mentioned.clear()
-    if not environment.is_agents_shell():
+    if not processes.is_agents_shell():
         for path in sorted(_paths(), key=files.modified):
             if text := files.read_json(path).get("text", ""):
                 screen.remark(str(text))
@@ -52,8 +48,6 @@ def clear() -> None:
 
 
 def _path_of(text: str) -> str:
-    from aimem.events import digest
-
     return f"{_folder()}/{digest(text)}.json"
 
 

@@ -39,7 +39,7 @@ def load() -> dict[str, Place]:
 
 
 def save(places: dict[str, Place]) -> None:
-    """A damaged file is kept aside, where `aimem doctor` finds it."""
+    """Store the places. A damaged file is first set aside, where `aimem doctor` finds it."""
     if os.path.exists(_path()) and files.parse_object(files.read_bytes(_path())) is None:
         os.replace(_path(), folders.data_path("state", "places.damaged.json"))
         notices.post(
@@ -50,13 +50,13 @@ def save(places: dict[str, Place]) -> None:
 
 
 def roots_of(project: Project) -> list[str]:
-    """Its checkouts on this machine."""
+    """The project's checkouts on this machine."""
     roots = (anchor.removesuffix("/.git") for anchor, place in load().items() if place.project in project.ids)
     return list(filter(os.path.isdir, roots))
 
 
 def encloses(root: str, folder: str) -> bool:
-    """Outside git, a project takes in the folders below it. Home and / swallow nothing."""
+    """Is the folder part of the project at `root`, outside git? Home and / take in no folder below them."""
     return folder.startswith(root + "/") and not (os.path.realpath(folders.home()) + "/").startswith(root + "/")
 
 
@@ -94,7 +94,7 @@ def displaced_at(checkout: Checkout, known: dict[str, Place]) -> Json:
 
 
 def earlier_at(checkout: Checkout) -> list[tuple[float, str]]:
-    """Oldest first, until when the sessions in its folder were another repository's, with that one's project."""
+    """The repositories that stood at this path before, oldest first: until when, and each one's project."""
     listed = (one for one in displaced_at(checkout, load()).values() if isinstance(one, dict))
     return sorted((one["until"], str(one.get("project"))) for one in listed if isinstance(one.get("until"), float))
 
@@ -118,5 +118,5 @@ def _is_still(place: Place, anchor: str, checkout: Checkout) -> bool:
 
 
 def _born(fingerprint: str) -> float:
-    """0 where it does not tell."""
+    """When a repository was made, by its fingerprint. 0 where that does not tell."""
     return int(fingerprint[5:]) / 1e9 if fingerprint.startswith("born:") and fingerprint[5:].isdecimal() else 0.0

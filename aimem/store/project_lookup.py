@@ -27,7 +27,7 @@ def ensure(checkout: Checkout) -> Project:
 
 
 def relink(checkout: Checkout, project: Project, who: str) -> None:
-    """From now on this checkout belongs to that project, whatever its remote or marker says."""
+    """Make this checkout part of that project, whatever its remote or marker says."""
     with locks.held("projects"):
         _remember(_cleaned(checkout), project.id)
     ledger.note(project.id, "project", {"type": "relink", "who": who})
@@ -56,13 +56,13 @@ def was_at(project: Project, checkout: Checkout) -> bool:
 
 
 def _cleaned(checkout: Checkout) -> Checkout:
-    """With its aliases as they are stored."""
+    """The checkout with its aliases sanitized, as they are stored."""
     alias, remote, upstream = map(clean, (checkout.alias, checkout.remote_alias, checkout.upstream_alias))
     return checkout._replace(alias=alias, remote_alias=remote, upstream_alias=upstream)
 
 
 def _catch_up_with_siblings(checkout: Checkout) -> None:
-    """Another clone that has been given a new remote parts now, before it gains what this one is about to learn."""
+    """Split off any other clone that has a new remote, before it gains what this one is about to learn."""
     known, alias = places.load(), clean(checkout.alias)
     if (own := known.get(checkout.anchor, Place(alias=alias))).alias != alias or alias.startswith("marker:"):
         return
@@ -154,7 +154,7 @@ def _take_marker(checkout: Checkout, here: Project, named: Project | None) -> No
 
 
 def _mention_predecessor(checkout: Checkout, projects: list[Project], known: dict[str, Place]) -> None:
-    """Of a checkout that starts with nothing, though the user may expect otherwise."""
+    """Tell the user of a project that had this path or remote, since the checkout starts with nothing."""
     stood_here = {one.get("project") for one in places.displaced_at(checkout, known).values() if isinstance(one, dict)}
     for project in projects:
         if checkout.alias in project.retired or not stood_here.isdisjoint(project.ids):
@@ -194,7 +194,7 @@ def _remember(checkout: Checkout, project_id: str) -> None:
 
 
 def _admit_other_clones(checkout: Checkout, project_id: str) -> None:
-    """A committed marker that one clone goes by needs no new word in the others, which have the same remote."""
+    """Let the clones with the same remote go by a committed marker that this one goes by."""
     if checkout.alias.startswith("marker:") and checkout.remote_alias and trust.came_with_clone(checkout.marker):
         projects = registry.all_projects()
         project = registry.by_id(project_id, projects)

@@ -21,7 +21,7 @@ from aimem.system.git import first_commits
 
 
 def after_new_remote(checkout: Checkout, anchor: str, here: Project, named: Project | None) -> str:
-    """The id of its project from now on. It was noted under `anchor`, and `named` has its new remote already."""
+    """Decide a checkout's project id after its remote changed. `named` has the new remote already."""
     known = places.load()
     old = known[anchor].remote
     if named and (old or anchor != checkout.anchor) and not _is_related(checkout, here, named):
@@ -70,7 +70,7 @@ def _left_behind(checkout: Checkout, anchor: str, project: Project) -> Iterator[
 
 
 def _split_off(checkout: Checkout, old: Project, *, is_news: bool) -> Project:
-    """The ledger's folder gets its name last, so a copy that was killed is no project, and the next one starts over."""
+    """Copy the project for this checkout. The folder is named last, so a killed copy is no project."""
     new_id = registry.new_id()
     draft = folders.data_path("ledger", ".parting")
     shutil.rmtree(draft, ignore_errors=True)
@@ -112,7 +112,7 @@ def _copy_wiki(old: Project, new_id: str, checkout: Checkout) -> None:
 
 
 def _divide_workstreams(checkout: Checkout, old: Project, new_id: str) -> None:
-    """Each goes on in one of the two, or the other would keep importing its sessions."""
+    """Give each workstream to one of the two projects, or the other would keep importing its sessions."""
     owners = {
         w.id: new_id if _is_in(checkout, bindings.load(w.id).worktree) else old.id
         for w in workstreams.all_workstreams(old)

@@ -53,7 +53,7 @@ def session_by_number(index: Index, number: int) -> SessionRow:
 
 
 def session_by_prefix(index: Index, text: str) -> SessionRow | None:
-    """By native id, or by a start of one that is unique."""
+    """Find a session by its native id, or by a start of one that is unique."""
     found = _sessions(index, "native = ?", [text])
     found = found or _sessions(index, "native > ?1 AND native < ?1 || char(1114111) AND length(?1) > 3", [text])
     if len(found) > 1:
@@ -72,7 +72,7 @@ def select(index: Index, keys: Iterable[SessionKey]) -> dict[int, tuple[int, int
 
 
 def events(index: Index, selection: Selection | None = None, limit: int = 0) -> list[Event]:
-    """In order: native within a session, by time across them. With a limit, the newest."""
+    """The selected events, in native order within a session and by time across them. With a limit, the newest."""
     source = "events e"
     if selection is not None:
         source = (
@@ -197,7 +197,7 @@ def _cursor(text: str) -> Cursor:
 
 
 def stamps(index: Index) -> set[str]:
-    """Of the sources that were read to their end; see `Source.stamp`."""
+    """The stamps of the sources that were read to their end; see `Source.stamp`."""
     return {stamp for (stamp,) in index.db.execute("SELECT stamp FROM sessions WHERE stamp != ''")}
 
 

@@ -34,7 +34,7 @@ GLOBAL = Project(("global",), "_global", "default", frozenset())
 
 
 def all_projects() -> list[Project]:
-    """Ids that share an alias are one project, also before any record says so."""
+    """Every project. Ids that share an alias are one project, also before any record says so."""
     groups: list[tuple[set[str], list[tuple[str, Json]]]] = []
     for project_id in [id_ for id_ in segments.project_ids() if id_ != GLOBAL.id]:
         records = [(project_id, record) for record in segments.read_records([project_id], "project")]
@@ -78,7 +78,7 @@ def by_name(text: str) -> Project:
 
 
 def create(name: str, workspace: str, alias: str, *, id_: str = "", parted_from: Sequence[str] = ()) -> str:
-    """Gives its id."""
+    """Create a project, and return its id."""
     id_ = id_ or new_id()
     record: Json = {"type": "project", "name": name or "root", "workspace": workspace}
     record |= {"parted_from": list(parted_from)} if parted_from else {}
@@ -95,7 +95,7 @@ def add_alias(project: Project, alias: str) -> None:
 
 
 def retire_alias(project: Project, alias: str) -> None:
-    """No further checkout joins the project by it. The ids that it held together stay so."""
+    """Stop new checkouts from joining the project by this alias. The ids that it held together stay so."""
     for project_id in project.ids:
         ties = [{"type": "alias", "alias": f"id:{project.id}", "sides": []}] if project_id != project.id else []
         ledger.note(project_id, "project", *ties, {"type": "retired", "alias": alias})

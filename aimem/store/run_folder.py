@@ -42,7 +42,7 @@ def create(run_id: str) -> str:
 
 
 def remove(run: Run) -> None:
-    """Only a folder with this run's own name: the record may have been tampered with."""
+    """Delete a run's folder, if it has the run's own name: the record may have been tampered with."""
     if os.path.basename(run.folder) == f"aimem-run-{run.id}" and not os.path.islink(run.folder):
         _remove_tree(run.folder)
 
@@ -100,7 +100,7 @@ def note_hooked(folder: str, session: str, pid: object) -> None:
 
 
 def ask(run: Run, session: str, source: str) -> str:
-    """What this session is to be told. If the supervisor is late, one line instead, and the delta stays pending."""
+    """Ask the supervisor what to tell a session. If it is late, one line stands in and the delta stays pending."""
     name = f"{run.folder}/asks/{time.time_ns()}"
     files.write_json(f"{name}.ask", {"session": session, "source": source}, durable=False)
     with suppress(OSError):  # A supervisor that is not listening yet looks for questions when it starts.
@@ -123,7 +123,7 @@ def unanswered(folder: str) -> list[Ask]:
 
 
 def write(path: str, text: str) -> None:
-    """Nothing once the folder is gone, so that a late write does not bring it back."""
+    """Write a file in a run's folder, unless that is gone: a late write must not bring it back."""
     if os.path.isdir(os.path.dirname(path)):
         files.replace(path, text.encode(), durable=False)
 

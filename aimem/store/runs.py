@@ -39,7 +39,7 @@ class Report(NamedTuple):
 
 
 def checked(stored: Json) -> Run | None:
-    """A jailed agent can write the data folder, so a record is checked before it is believed."""
+    """A stored run, or None if it is malformed. A jailed agent can write the data folder."""
     run = records.from_json(Run, stored)
     has_safe_ids = run and re.fullmatch(r"[0-9a-f]+", run.id + run.workstream + run.project)
     return run if run and has_safe_ids and clock.normalise(run.started) else None
@@ -50,7 +50,7 @@ def publish(run: Run) -> None:
 
 
 def update(run_id: str, **changes: Any) -> None:
-    """Not for a run that was withdrawn. Nothing depends on these fields, so a failed write is no fault."""
+    """Change a published run's fields. Nothing depends on them, so a failed write is no fault."""
     if (run := published(run_id)) and (changed := run._replace(**changes)) != run:
         with suppress(OSError):
             publish(changed)

@@ -21,6 +21,9 @@ class Scope(NamedTuple):
     def name(self) -> str:
         return self.project.name if self.project else self.checkout.name
 
+    def ensure_project(self) -> Project:
+        return self.project or project_lookup.ensure(self.checkout)
+
 
 def checkout_of(folder: str) -> Checkout:
     found = trust.apply_to(checkout.inspect(folder))
@@ -31,7 +34,7 @@ def checkout_of(folder: str) -> Checkout:
 
 
 def current(workstream_name: str | None = None) -> Scope:
-    """Inside a run, the run's own, wherever the agent has gone since. Otherwise the current folder's."""
+    """The scope of this command: its run's, wherever the agent has gone since, or else the current folder's."""
     pinned = os.environ.get("AIMEM_WORKSTREAM_ID", "")
     project = registry.by_id(os.environ["AIMEM_PROJECT_ID"]) if os.environ.get("AIMEM_PROJECT_ID") else None
     if project and not pinned:
@@ -48,7 +51,7 @@ def current(workstream_name: str | None = None) -> Scope:
 
 
 def of_project(project: Project, workstream_name: str | None = None) -> Scope:
-    """For a caller that is in no folder. A project that came by sync may have no checkout on this machine."""
+    """The scope of a project, for a caller in no folder. One that came by sync may have no checkout here."""
     root = next(iter(places.roots_of(project)), "")
     here = checkout_of(root) if root else Checkout("", "", "", "", project.name, project.workspace, (), False)
     if workstream_name:

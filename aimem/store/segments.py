@@ -37,7 +37,7 @@ def names_in(folder: str, stream: Stream) -> list[str]:
 
 
 def segment_names(project_ids: Sequence[str], stream: Stream) -> list[str]:
-    """Each is `<project id>/<file>`, oldest first."""
+    """A stream's segments as `<project id>/<file>`, oldest first."""
     found = [(name, id_) for id_ in project_ids for name in names_in(project_folder(id_), stream)]
     return [f"{project_id}/{name}" for name, project_id in sorted(found)]
 

@@ -42,7 +42,7 @@ def outline(index: Index, key: SessionKey, root: str, recent: int = 0) -> Sessio
 
 
 def summary(index: Index, row: SessionRow, root: str | None) -> Summary:
-    """From the index, or else from a new fold. With no `root`, one that was made for any worktree will do."""
+    """A session's summary, from the index or a new fold. With no `root`, one made for any worktree will do."""
     select = (
         "SELECT title, goal, last_reply, status, undone FROM summaries "
         "WHERE session = ? AND events = ? AND root = coalesce(?, root)"

@@ -29,7 +29,7 @@ def today() -> dict[str, int]:
 
 
 def add(purpose: Purpose, tokens: int, cap: int | None = None) -> None:
-    """With a cap, this reserves. Without, it corrects a reservation."""
+    """Add to today's spend. With a cap this reserves, and raises past it; without, it corrects a reservation."""
     with locks.held("spend"):
         spent = today()
         if cap is not None and spent[purpose] + tokens > cap:
@@ -38,5 +38,5 @@ def add(purpose: Purpose, tokens: int, cap: int | None = None) -> None:
 
 
 def estimate(text: str) -> int:
-    """On the high side: prose has about four bytes to a token, and code about three."""
+    """Estimate a text's tokens, on the high side: prose has about four bytes to one, and code about three."""
     return len(text.encode()) * 2 // 5 + 20

@@ -48,11 +48,8 @@ class Tombstones(NamedTuple):
         return max((span.end for span in self.spans if span.is_whole_project and not span.spared), default="")
 
     def spans_over(self, session: object, time: object, after: object = "") -> list[Span]:
-        return [
-            span
-            for span in self.spans
-            if span.session in ("", session) and span.start <= str(time) < span.end and str(after) < span.end
-        ]
+        spans = (span for span in self.spans if span.session in ("", session))
+        return [span for span in spans if span.start <= str(time) < span.end and str(after) < span.end]
 
     def cover_record(self, record: Json) -> bool:
         kind, time, after = record.get("type"), record.get("time"), record.get("after", "")
@@ -63,7 +60,7 @@ class Tombstones(NamedTuple):
         )
 
     def in_ledger(self, project_id: str) -> "Tombstones":
-        """Those that apply to the records of one of a merged project's ids."""
+        """The tombstones that apply to the records of one of a merged project's ids."""
         return self._replace(spans=tuple(span for span in self.spans if project_id not in span.spared))
 
 
@@ -75,18 +72,10 @@ def read(project_ids: Sequence[str]) -> list[Tombstone]:
 def fold(found: Sequence[tuple[Tombstone, frozenset[str]]]) -> Tombstones:
     """What these tombstones cover together. Each comes with its `Span.spared`."""
     ids = frozenset(id_ for one, _ in found for id_ in (*one.ids, *one.page_ids, one.page) if id_)
-    spans = (
-        Span(
-            t.session,
-            t.start,
-            t.end,
-            t.by == "project",
-            t.by in ("session", "project") or t.so_far or bool(spared),
-            spared,
-        )
-        for t, spared in found
-        if t.end
-    )
+    spans = []
+    for one, spared in [pair for pair in found if pair[0].end]:
+        is_open = one.by in ("session", "project") or one.so_far or bool(spared)
+        spans.append(Span(one.session, one.start, one.end, one.by == "project", is_open, spared))
     return Tombstones(ids, tuple(spans))
 
 
@@ -98,14 +87,12 @@ def load(project_ids: Sequence[str]) -> Tombstones:
 
 def _spared(project_id: str, tombstone: Tombstone, joined: Sequence[merges.Merge]) -> frozenset[str]:
     """The ids that were merged in after it was made. For one that lists no `projects`, the times decide."""
-    return frozenset(
-        id_
-        for merge in joined
-        for own, other in (merge.sides, merge.sides[::-1])
-        if project_id in own
-        and (other.isdisjoint(tombstone.projects) if tombstone.projects else merge.time > tombstone.time)
-        for id_ in other - own
-    )
+    spared, within = set[str](), tombstone.projects
+    for merge in joined:
+        for own, other in (merge.sides, merge.sides[::-1]):
+            if project_id in own and (other.isdisjoint(within) if within else merge.time > tombstone.time):
+                spared |= other - own
+    return frozenset(spared)
 
 
 def settled(project_ids: Sequence[str]) -> set[str]:
@@ -123,7 +110,7 @@ def _settled_path(project_id: str) -> str:
 
 
 def mark(project_ids: Sequence[str]) -> int:
-    """Grows with every tombstone."""
+    """A number that grows with every tombstone."""
     return sum(
         os.path.getsize(segments.segment_path(name)) for name in segments.segment_names(project_ids, "forgotten")
     )

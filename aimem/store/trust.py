@@ -17,13 +17,13 @@ WIDENING = ("default_global", "allow_global")  # Under [recall].
 
 
 def came_with_clone(marker: str) -> bool:
-    """If git does not answer, it is taken to have."""
+    """Does git track the marker, so that it may be anyone's? If git does not answer, it counts as tracked."""
     folder, name = os.path.split(marker)
     return checkouts.is_in_git(folder) and not git(folder, "ls-files", "--others", "--", name)
 
 
 def apply_to(checkout: Checkout) -> Checkout:
-    """Known by its remote, if its marker's name may not be gone by."""
+    """The checkout as it may be known: by its remote, if its marker's name is not trusted."""
     if not checkout.in_git or not checkout.alias.startswith("marker:"):
         return checkout
     place, alias = places.last_seen(checkout, places.load())[1], clean(checkout.alias)
@@ -35,29 +35,26 @@ def apply_to(checkout: Checkout) -> Checkout:
 
 
 def recall_switch(checkout: Checkout, key: str) -> bool:
-    """A setting under [recall]. A marker that has arrived may turn it off, but not on."""
+    """Read a setting under [recall]. A marker that came with the clone may turn it off, but not on."""
     counted = [marker for marker in checkout.markers if not _is_ignored(checkout, marker, key)]
     return settings_files.switch(counted, "recall", key)
 
 
 def withheld(checkout: Checkout) -> list[str]:
-    """The settings that its markers turn on in vain."""
+    """The settings that its markers turn on, and that the user has yet to trust."""
     return [key for key in WIDENING if any(_is_ignored(checkout, marker, key) for marker in checkout.markers)]
 
 
 def grant(checkout: Checkout) -> None:
-    """All that its markers ask for now. Whatever they ask for later needs a new word."""
+    """Trust all that the checkout's markers ask for now. Whatever they ask for later must be trusted anew."""
     grants = sorted({*_granted(checkout), *withheld(checkout), *filter(None, [checkout.declined])})
     entry = {"fingerprint": checkout.fingerprint, "grants": grants}
     files.write_json(_path(), {**files.read_json(_path()), checkout.anchor: entry})
 
 
 def _is_ignored(checkout: Checkout, marker: str, key: str) -> bool:
-    return (
-        bool(settings_files.switch_in(marker, "recall", key))
-        and key not in _granted(checkout)
-        and came_with_clone(marker)
-    )
+    is_on = bool(settings_files.switch_in(marker, "recall", key))
+    return is_on and key not in _granted(checkout) and came_with_clone(marker)
 
 
 def _granted(checkout: Checkout) -> list[str]:

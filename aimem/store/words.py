@@ -30,7 +30,7 @@ def searchable(text: str) -> str:
 
 
 def spaced(text: str) -> str:
-    """Each character of an unspaced run starts a token, so that a search for one character can find it."""
+    """Write each unspaced run as tokens, one starting at each character, so that one character can be found."""
     return re.sub(f"[{UNSPACED}]+", lambda run: f" {' '.join(pairs(run[0]))} {run[0][-1]} ", text)
 
 

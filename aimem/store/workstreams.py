@@ -37,13 +37,9 @@ class Link(NamedTuple):
 
 
 def all_workstreams(project: Project) -> list[Workstream]:
-    """The most recently changed first. Those that went with a checkout that parted are left out."""
+    """A project's workstreams, the most recently changed first, without those that went with a split."""
     found, owners = _fold(project)
-    own = [
-        workstream
-        for workstream in found.values()
-        if workstream.id not in owners or owners[workstream.id] in project.ids
-    ]
+    own = [one for one in found.values() if one.id not in owners or owners[one.id] in project.ids]
     return sorted(own, key=lambda workstream: workstream.updated, reverse=True)
 
 
@@ -70,7 +66,7 @@ def by_id(project: Project, workstream_id: str) -> Workstream | None:
 
 
 def find(project: Project, worktree: str, name: str, *, closed: bool = False) -> Workstream | None:
-    """By name or id. This worktree's own comes first, then one with no worktree here: moved, or from another machine.
+    """Find a workstream by name or id: this worktree's own first, then one that has no worktree here.
 
     Another worktree's `default` is never taken.
     """

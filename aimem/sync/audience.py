@@ -21,7 +21,7 @@ class Audience(NamedTuple):
 
 
 def of_team(url: str, project: Project) -> Audience:
-    """The user's ledger remembers it, so that another machine or a new address does not widen it."""
+    """What this team may read. The ledger remembers it, so another machine or a new address does not widen it."""
     known, teams, address = remotes.load(), origins.load(project).teams, remotes.shown(url)
     here = frozenset(id_ for id_ in project.ids if remotes.shown(known.teams.get(id_, "")) == address)
     ids = teams.get(digest(address)) or here or next(reversed(teams.values()), frozenset(project.ids))
@@ -37,7 +37,7 @@ def remember(project: Project) -> None:
 
 
 class PageAccess:
-    """Where no merge has noted a page's origin, its history and its dates say whether it is from before one."""
+    """Decides which pages a team may read. Where no merge noted a page's origin, its history and dates do."""
 
     def __init__(self, project: Project, wiki: Git, audience: Audience) -> None:
         self._audience, self._known = audience, origins.load(project)

@@ -10,7 +10,7 @@ from aimem.system import files, folders, workers
 
 
 def start(project_id: str, patience: float = 0) -> None:
-    """Waits that long for the news, unless the last sync failed: a machine that is offline holds up no session."""
+    """Start a sync, and wait for it up to `patience`. After a failed one, as when offline, it does not wait."""
     if remotes.load().auto and (pid := workers.start(project_id, "autosync")) and not last().get("problem"):
         deadline = time.monotonic() + patience
         while time.monotonic() < deadline and not os.waitpid(pid, os.WNOHANG)[0]:

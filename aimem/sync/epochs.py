@@ -81,14 +81,8 @@ class _Forgotten:
             if content in self.contents and name not in self.dropped and name not in self.kept:  # Moved or copied.
                 self.dropped[name] = self.dropped[self.contents[content]]
             if (new := self.path(path, name)) is not None:
-                data = (
-                    self.wiki.blob(content)
-                    if isinstance(content, str)
-                    and self.texts
-                    and path != paths.MANIFEST
-                    and content != self.kept.get(name)
-                    else b""
-                )
+                may_hold = self.texts and path != paths.MANIFEST and content != self.kept.get(name)
+                data = self.wiki.blob(content) if isinstance(content, str) and may_hold else b""
                 changes[new] = content if (safe := self.scrub(data)) == data else safe
         message = (
             commit.message if changes.keys() == commit.changes.keys() else forget_history.without_path(commit.message)
@@ -96,16 +90,12 @@ class _Forgotten:
         return commit._replace(message=self.scrub(message), changes=changes)
 
     def cover_rescues(self, unshared: list[Commit], own: History, others: History) -> None:
-        """The other side may have dropped a page, and rescued lines of it that this side has since forgotten."""
+        """Also forget what the other side rescued from a dropped page, and this side has forgotten since."""
         for commit in [commit for commit in unshared if commit.message.startswith(EPOCH_MESSAGE.encode())]:
             for start in re.findall(r"notes/rescued-\w{6}", text_of(commit.message)):
                 self.rescues |= {f"{start}.md", *(_rescue_path(start, key) for key in _seen_before(commit, own))}
-        rescued = {
-            pair
-            for _, commit in others.values()
-            for pair in commit.changes.items()
-            if pair[0].startswith("notes/rescued-")
-        }
+        changes = (pair for _, commit in others.values() for pair in commit.changes.items())
+        rescued = {(path, content) for path, content in changes if path.startswith("notes/rescued-")}
         if not rescued:
             return
         for key, (_, commit) in own.items():
@@ -123,7 +113,7 @@ class _Forgotten:
                         self.texts.update(text for text in both[1] if len(text.encode()) >= 3)
 
     def rescue(self, tip: str, commits: History) -> Iterator[tuple[str, bytes]]:
-        """A changed line still holds some of the old one, so only wholly new lines are kept.
+        """Yield new pages with the lines added to dropped ones. A changed line holds old text, so it goes.
 
         Each page that this makes is named after the commit that added its lines. Whoever had seen that commit when they
         forgot the page meant those lines too.
@@ -141,7 +131,7 @@ class _Forgotten:
                 yield _rescue_path(start, key), "\n".join([*lines, ""]).encode()
 
     def _by_commit(self, path: str, lines: list[str], commits: History) -> dict[bytes, list[str]]:
-        """Each line under the first commit that had it, or one like it."""
+        """Group lines by the first commit that had each, or one like it."""
         versions = [
             (key, set(text_of(self.scrub(self.wiki.blob(content))).splitlines()))
             for key, (_, commit) in (commits.items() if lines else ())
@@ -160,7 +150,7 @@ def _rescue_path(start: str, key: bytes) -> str:
 
 
 def _seen_before(commit: Commit, commits: History) -> Iterator[bytes]:
-    """The keys of its ancestors."""
+    """The keys of a commit's ancestors."""
     wanted = set(commit.parents)
     for key, (id_, earlier) in reversed(commits.items()):
         if id_ in wanted:
@@ -208,13 +198,8 @@ def align(wiki: Repository, our_tip: str, their_tip: str) -> Aligned:
     rescued: dict[str, bytes] = {}
     for path, lines in [*by_us.rescue(their_tip, theirs), *by_them.rescue(our_tip, ours)]:
         rescued[path] = rescued.get(path, b"") + lines
-    return Aligned(
-        ids.get(now[our_tip], now[our_tip]),
-        ids.get(now[their_tip], now[their_tip]),
-        rescued,
-        by_them.dropped,
-        by_them.renamed,
-    )
+    our_tip, their_tip = (ids.get(now[tip], now[tip]) for tip in (our_tip, their_tip))
+    return Aligned(our_tip, their_tip, rescued, by_them.dropped, by_them.renamed)
 
 
 def _compare(

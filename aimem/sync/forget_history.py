@@ -53,7 +53,7 @@ def _named(wiki: Repository) -> Iterator[tuple[Command, str]]:
 def rewrite(
     wiki: Repository, removed: Container[str], renamed: Callable[[str], str], scrubbed: Callable[[bytes], bytes]
 ) -> None:
-    """A commit that touched a path which goes or is renamed loses its message too, since that names the path."""
+    """Rewrite the history without what is forgotten. A commit whose path goes also loses its message."""
     commands = list(_named(wiki))
     manifests = {
         b"mark %s\n" % c.line.split(b" ")[2] for c, _ in commands if c.path == paths.MANIFEST and c.line[:1] == b"M"
@@ -79,7 +79,7 @@ def rewrite(
 
 
 def without_path(message: bytes) -> bytes:
-    """A forget's own message names no path, and other machines act on it."""
+    """The message for a commit whose path is forgotten. A forget's own stays, since other machines act on it."""
     return message if message.startswith(EPOCH_MESSAGE.encode()) else f"{FORGOTTEN}\n".encode()
 
 

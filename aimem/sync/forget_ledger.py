@@ -35,7 +35,7 @@ def purge(project: Project) -> None:
 
 
 def drop_indexes(project: Project) -> None:
-    """Those from before a merge and from other versions too."""
+    """Delete the project's indexes, also those from before a merge and from other versions."""
     with locks.held(f"{project.id}.index"):
         for name in folders.names(folders.data_path("index")):
             if name.partition(".")[0] in project.ids:
@@ -43,7 +43,7 @@ def drop_indexes(project: Project) -> None:
 
 
 def without_forgotten(segment: bytes, forgotten: Tombstones) -> bytes:
-    """Lines that no batch closed go too, since they may hold the text. Cursors stay, so nothing is read again."""
+    """A segment without forgotten records and unclosed lines. Cursors stay, so nothing is read again."""
     version = (files.parse_object(segment[:4096].partition(b"\n")[0]) or {}).get("format")
     lines = [b'{"type":"segment","format":%d}\n' % (version if isinstance(version, int) else segments.FORMAT)]
     for batch in segments.batches_in(io.BytesIO(segment)):

@@ -28,12 +28,12 @@ class Request(NamedTuple):
 
     @property
     def pattern(self) -> re.Pattern[str] | None:
-        """The text in any case and Unicode form, however its spaces were wrapped. "Ann" is not in "planning"."""
+        """Matches the text in any case, Unicode form and wrapping. "Ann" is not found in "planning"."""
         return _pattern(self) if self.by == "text" else None
 
     @property
     def slug_pattern(self) -> re.Pattern[str] | None:
-        """The text as a file's name would spell it. It is matched against names without their accents."""
+        """Matches the text as a file's name would spell it, in names without their accents."""
         words = re.findall(r"[^\W_]+", plain(unicodedata.normalize("NFC", self.value)))
         return self.compile(r"[\W_]{0,3}".join(map(re.escape, words)) or "(?!)")
 
@@ -121,16 +121,12 @@ def _holds(record: Json, pattern: re.Pattern[str] | None) -> bool:
     if pattern is None:
         return False
     names = ("text", "tool", "files", "summary", "failed", "open_questions", "next_steps", "files_touched")
-    values = [
-        value
-        for name in names
-        for value in (record[name] if isinstance(record.get(name), list) else [record.get(name)])
-    ]
+    values = [value for held in map(record.get, names) for value in (held if isinstance(held, list) else [held])]
     return any(isinstance(value, str) and pattern.search(value) for value in values)
 
 
 def _wrote_page(record: Json, request: Request) -> bool:
-    """An agent's call that wrote a page holds the page's text too."""
+    """Is it an agent's call that wrote the page? That holds the page's text too."""
     if request.by != "page" or record.get("kind") != "tool_call":
         return False
     text = str(record.get("text"))

@@ -21,9 +21,8 @@ from aimem.system import files
 from aimem.text import plain
 from aimem.wiki import damage, lineage, origins, paths, teammates
 from aimem.wiki.committing import Repository
-from aimem.wiki.generated import is_generated
 from aimem.wiki.git import text_of
-from aimem.wiki.page import parse
+from aimem.wiki.page import is_generated, parse
 
 _AGAIN = "Start again, after the forget of "
 
@@ -35,17 +34,17 @@ class Affected(NamedTuple):
 
 
 def rescue_name(path: str) -> str:
-    """How the name starts of a page that keeps lines which were added to that one."""
+    """The start of the name of a page that keeps the lines which the user added to this one."""
     return f"notes/rescued-{digest(path, 6)}"
 
 
 def has_started_again(wiki: Repository, tip: str, wiped: str) -> bool:
-    """Forgetting a whole project starts a history that shares no commit with the old, so no team's wiki follows it."""
+    """Does this history date from after the whole project was forgotten? It shares no commit with the old."""
     return not wiped or (_AGAIN + wiped).encode() in wiki.git("log", "--max-parents=0", "--format=%s", tip)
 
 
 def survey(wiki: Repository, plan: Plan) -> Affected:
-    """Over every version of every file: deleted pages too, and what an editor keeps beside them."""
+    """Find the pages that a forget affects, in every version of every file, and in an editor's copies."""
     request = plan.request
     texts = defaultdict[str, list[str]](list)
     present = dict(_present(wiki.folder))
@@ -105,11 +104,8 @@ def _outlived(wiki: Repository, project: Project) -> set[str]:
         roots = wiki.git(
             "rev-list", "--max-parents=0", "--fixed-strings", f"--grep={_AGAIN}{span.end}", "HEAD"
         ).decode()
-        since = {
-            id_
-            for root in roots.split()
-            for id_ in wiki.git("rev-list", "--ancestry-path", f"{root}..HEAD").decode().split()
-        }
+        paths_from = (wiki.git("rev-list", "--ancestry-path", f"{root}..HEAD") for root in roots.split())
+        since = set(b"".join(paths_from).decode().split())
         for entry in (
             wiki.git("log", "--format=%x00%H %at", "--name-only", "--no-renames")
             .decode("utf-8", "replace")
@@ -124,7 +120,7 @@ def _outlived(wiki: Repository, project: Project) -> set[str]:
 
 
 def purge(wiki: Repository, plan: Plan, affected: Affected) -> None:
-    """Each step can be repeated. The last runs even with nothing left to find, in case a kill came just before it."""
+    """Take what is forgotten out of the folder and the history. After a kill, running it again finishes it."""
     scrub = partial(scrubbed, plan.request.pattern)
     root = wiki.folder
     written = {path: scrub(text.encode()) for path, text in affected.rescued.items()}
@@ -173,7 +169,7 @@ def _present(folder: str) -> Iterator[tuple[str, bytes]]:
 
 
 def renamed(request: Request, path: str) -> str:
-    """A file whose name holds the text keeps its content, under another name."""
+    """The path without the forgotten text. A file whose name holds that keeps its content."""
     stem, suffix = os.path.splitext(unicodedata.normalize("NFC", path))
     pattern = request.slug_pattern
     spans = [match.span() for match in pattern.finditer(plain(stem))] if pattern and path != paths.MANIFEST else []

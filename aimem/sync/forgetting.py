@@ -21,7 +21,7 @@ from aimem.wiki import author, guarding, paths, reading, repository
 def forget(
     project: Project, request: Request, sources: Sequence[Source], *, confirm: bool, warn: Warn = screen.remark
 ) -> tuple[Plan, Affected]:
-    """`sources` are the project's native sessions that hold more than the ledger. What they hold is covered too."""
+    """Plan a forget, and with `confirm` do it. It also covers what the native `sources` hold beyond the ledger."""
     if request.by != "sync":
         read_project(project, lambda _: None)
     unread: list[str] = []
@@ -88,7 +88,7 @@ def catch_up(project: Project) -> None:
 
 
 def finish_partial_wipe(project: Project) -> bool:
-    """A project was forgotten whole while another machine merged it. True if its pages came back with that."""
+    """Forget again a project that another machine merged meanwhile. Returns True if pages had come back."""
     if not any(span.is_whole_project and span.spared for span in tombstones.load(project.ids).spans):
         return False
     return any(forget(project, Request("sync"), [], confirm=True, warn=lambda _: None)[1])

@@ -33,7 +33,7 @@ def _until_gap(text: str, start: int) -> str:
 
 
 def _agree(one: str, start: int, other: str, other_start: int) -> bool:
-    """From there on, up to the next gap in either or the end of both."""
+    """Are the texts the same from there on, up to the next gap in either or the end of both?"""
     if len(firsts := {one[start : start + 1], other[other_start : other_start + 1]}) > 1 and FORGOTTEN[0] not in firsts:
         return False
     first = _until_gap(one, start)

@@ -8,7 +8,7 @@ from aimem.briefing.handoffs import Handoff
 from aimem.capture import direct_sessions
 from aimem.capture.catch_up import read_project
 from aimem.events import SessionKey
-from aimem.store import bindings, project_lookup, runs
+from aimem.store import bindings, runs
 from aimem.store.scope import Scope
 from aimem.sync import remotes, shared_handoffs
 from aimem.wiki import author
@@ -28,7 +28,7 @@ def begin(here: Scope, summary: str, lists: dict[str, list[str]], by: Author, *,
     key, workstream = _caller()
     handoff = Handoff(handoffs.new_id(), author.user(), summary, lists, False, *key, workstream)
     handoffs.check(handoff)
-    project = here.project or project_lookup.ensure(here.checkout)
+    project = here.ensure_project()
     if shared:
         shared_handoffs.share(project, handoff, by)
     else:
@@ -37,16 +37,14 @@ def begin(here: Scope, summary: str, lists: dict[str, list[str]], by: Author, *,
 
 
 def listed(here: Scope, *, ended: bool = False) -> list[Handoff]:
-    found = (
-        [*read_project(here.project, handoffs.all_handoffs), *shared_handoffs.listed(here.project)]
-        if here.project
-        else []
-    )
+    if here.project is None:
+        return []
+    found = [*read_project(here.project, handoffs.all_handoffs), *shared_handoffs.listed(here.project)]
     return [handoff for handoff in found if ended or handoff.state in ("open", "claimed")]
 
 
 def end(here: Scope, id_: str, state: Literal["accepted", "cancelled"], by: Author) -> Handoff | None:
-    """With no id, the user's own come before shared ones. A directly started script's agent ends none."""
+    """Accept or cancel a handoff; with no id, the user's own before shared ones. A script's agent ends none."""
     if (project := here.project) is None or ((direct := direct_sessions.of_caller()) and direct.script):
         return None
     session, known = _caller()[0].session, remotes.load()

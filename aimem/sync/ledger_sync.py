@@ -19,7 +19,7 @@ _CLOSE_AT_BYTES = 2 << 20  # Git stores a changed file whole, so the one that st
 
 
 def drop_damaged(lock: int) -> bool:
-    """True if any ledger's cache was damaged. The next sync fetches it again."""
+    """Delete damaged caches, which the next sync fetches again. Returns True if there were any."""
     caches = (folders.data_path("index", "sync", name) for name in folders.names(folders.data_path("index", "sync")))
     damaged = [cache for cache in caches if damage.fails_check(Git(cache, lock))]
     for cache in damaged:
@@ -28,7 +28,7 @@ def drop_damaged(lock: int) -> bool:
 
 
 class Ledger:
-    """Its git objects are a cache in `index/`."""
+    """Syncs one id's segments. Its git objects are a cache in `index/`."""
 
     def __init__(self, project_id: str, remote: Remote, tip: str, lock: int) -> None:
         self.id, self._remote, self._tip = project_id, remote, tip
@@ -44,17 +44,14 @@ class Ledger:
         return is_as_noted and self._last_sent == self._stamps()
 
     def take(self, project_ids: tuple[str, ...], wanted: Callable[[str], bool]) -> int:
-        """The segments of the `wanted` streams. Gives how many had news."""
+        """Take in the remote's segments of the `wanted` streams. Returns how many had news."""
         theirs, ours = self._their_files(), self._our_files()
         streams = {name: found[1] for name in theirs if (found := re.fullmatch(_SEGMENT, name)) and wanted(found[1])}
-        return sum(
-            self._take(project_ids, name, stream, self._cache.blob(theirs[name]))
-            for name, stream in streams.items()
-            if theirs[name] != ours.get(name)
-        )
+        differing = [name for name in streams if theirs[name] != ours.get(name)]
+        return sum(self._take(project_ids, name, streams[name], self._cache.blob(theirs[name])) for name in differing)
 
     def send(self, forgotten: int) -> bool:
-        """After a forget the commit has no parent, so that no history keeps what went."""
+        """Push our segments if they differ. After a forget the commit has no parent, so no history keeps what went."""
         ledger.close_segment(self.id, "events", _CLOSE_AT_BYTES)
         ours = self._our_files()
         theirs = self._their_files()
@@ -76,11 +73,8 @@ class Ledger:
         return sent
 
     def _stamps(self) -> dict[str, str]:
-        statuses = {
-            name: os.stat(f"{self._folder}/{name}")
-            for name in folders.names(self._folder)
-            if re.fullmatch(_SEGMENT, name)
-        }
+        names = [name for name in folders.names(self._folder) if re.fullmatch(_SEGMENT, name)]
+        statuses = {name: os.stat(f"{self._folder}/{name}") for name in names}
         return {name: f"{status.st_ino} {status.st_size} {status.st_mtime_ns}" for name, status in statuses.items()}
 
     def _their_files(self) -> dict[str, str]:

@@ -10,9 +10,8 @@ from aimem.sync.objects import Content
 from aimem.system import files
 from aimem.wiki import guarding, paths
 from aimem.wiki.committing import Repository
-from aimem.wiki.generated import is_generated, is_learned
 from aimem.wiki.git import FIRST_MESSAGE, text_of
-from aimem.wiki.page import Page, parse
+from aimem.wiki.page import Page, is_generated, is_learned, parse
 
 
 def merged(
@@ -85,7 +84,7 @@ def _page(wiki: Repository, path: str, before: bytes, mine: bytes, other: bytes)
 
 
 def _by_standing(before: Page, pages: Mapping[bytes, Page]) -> bytes | None:
-    """The user's word outlasts what was learned, which outlasts what waits. Of two words of theirs, the later stands.
+    """Pick a side of a rule: the user's word over what was learned, and that over what waits. Then the later.
 
     Merging the lines instead would give one side's approval to the other side's text.
     """

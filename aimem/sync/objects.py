@@ -29,11 +29,8 @@ def fresh(message: str, parents: Sequence[str], changes: Mapping[str, Content], 
 def write(repository: Git, commits: Sequence[Commit]) -> list[str]:
     stream = []
     for number, commit in enumerate(commits, 1):
-        stream += [
-            b"reset refs/aimem/work\ncommit refs/aimem/work\nmark :%d\n" % number,
-            commit.people,
-            _data(commit.message),
-        ]
+        start = b"reset refs/aimem/work\ncommit refs/aimem/work\nmark :%d\n" % number
+        stream += [start, commit.people, _data(commit.message)]
         stream += [f"{'merge' if at else 'from'} {parent}\n".encode() for at, parent in enumerate(commit.parents)]
         for path, content in sorted(commit.changes.items(), key=lambda pair: pair[1] is not None):
             quoted = b'"%s"\n' % os.fsencode(path).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")

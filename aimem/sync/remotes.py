@@ -17,7 +17,7 @@ class Remotes(NamedTuple):
         return next((self.teams[id_] for id_ in project_ids if id_ in self.teams), "")
 
     def teams_of(self, project_ids: tuple[str, ...]) -> list[str]:
-        """There are several only after a merge. New pages go to the first."""
+        """A project's team remotes. There are several only after a merge, and new pages go to the first."""
         return list({shown(self.teams[id_]): self.teams[id_] for id_ in project_ids if id_ in self.teams}.values())
 
     def shared_with(self, project_ids: tuple[str, ...], url: str) -> list[str]:
@@ -34,7 +34,7 @@ def _path() -> str:
 
 
 def load() -> Remotes:
-    """Each data folder has its own, so that a scratch one is never pushed into the real memory."""
+    """This data folder's remotes. Each has its own, so that a scratch one is never pushed into the real memory."""
     match files.read_json(_path()).get(folders.data_dir()):
         case {"personal": str(personal), "teams": dict(teams), "auto": bool(auto)}:
             return Remotes(personal, teams, auto)
@@ -46,7 +46,7 @@ def save(remotes: Remotes) -> None:
 
 
 def check(given: str) -> str:
-    """A URL as it is, and a folder by its whole path."""
+    """Check a remote as typed. Returns a URL as it is, and a folder by its whole path."""
     if not given.isprintable() or not given.strip() or re.match(r"-|\w+::", given):
         raise UsageError(
             "that cannot be a remote.\nGive a git URL, an SSH address such as host:memory.git, or a folder."

@@ -64,7 +64,7 @@ def team(url: str, project: Project, *, takes_all: bool = False) -> Counter[str]
 
 
 def everything(remotes: Remotes, only: Project | None = None) -> Iterator[tuple[str, Counter[str] | AimemError]]:
-    """The personal remote first, so that the user's own pages never arrive as a teammate's."""
+    """Sync with every remote: the personal first, so that the user's own pages never arrive as a teammate's."""
 
     def attempt(job: Callable[[], Counter[str]]) -> Counter[str] | AimemError:
         try:
@@ -150,7 +150,7 @@ def _personal(remote: Remote, only: Project | None, lock: int, left_out: dict[st
 
 @contextmanager
 def _mending(project: Project) -> Iterator[None]:
-    """A sync reads old objects that nothing else does, so it may be the first to meet the damage."""
+    """Repair the wiki and start over if the block fails. A sync reads old objects that nothing else does."""
     try:
         yield
     except AimemError:

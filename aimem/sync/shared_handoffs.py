@@ -16,7 +16,7 @@ from aimem.wiki.author import Author
 
 
 def listed(project: Project) -> Iterator[Handoff]:
-    """As of the last sync."""
+    """The shared handoffs, as of the last sync."""
     folder = paths.folder_of(project)
     labels = teammates.of_project(project.ids)
     for path, _ in sorted(paths.walk(folder, paths.HANDOFFS)):
@@ -33,13 +33,8 @@ def share(project: Project, handoff: Handoff, author: Author) -> None:
         "title": f"Shared handoff {handoff.id}, to take with `aimem handoff accept {handoff.id}`",
     }
     lists = {name: items for name, items in handoff.lists.items() if items}
-    editing.write(
-        project,
-        f"{paths.HANDOFFS}{handoff.id}",
-        handoff.summary,
-        {**fields, "origin": handoff.owner, "said": clock.now(), **lists},
-        author,
-    )
+    fields |= {"origin": handoff.owner, "said": clock.now()}
+    editing.write(project, f"{paths.HANDOFFS}{handoff.id}", handoff.summary, fields | lists, author)
     try:
         _sync(project, url)
     except AimemError as error:
@@ -47,7 +42,7 @@ def share(project: Project, handoff: Handoff, author: Author) -> None:
 
 
 def claim(project: Project, id_: str, author: Author) -> Handoff | None:
-    """None if there is no such handoff, or another machine has it."""
+    """Claim a shared handoff. Returns None if there is no such handoff, or another machine has it."""
     _sync(project, _url(project))
     if (handoff := next((one for one in listed(project) if one.id.startswith(id_)), None)) is None:
         return None
@@ -69,7 +64,7 @@ def claim(project: Project, id_: str, author: Author) -> Handoff | None:
 
 
 def _url(project: Project, kind: str = "") -> str:
-    """A handoff is claimed on the kind of remote that it was shared on, or two machines could each win it."""
+    """The remote for a handoff. A claim goes to the kind that it was shared on, or two machines could each win."""
     known = remotes.load()
     urls = {"team": known.team_of(project.ids), "personal": known.personal}
     if url := urls.get(kind, urls["team"] or urls["personal"]):

@@ -26,7 +26,7 @@ _LEARNED_FOR_ALL = ("decision", "gotcha", "procedure", "rule")
 
 
 def _is_personal(path: str) -> bool:
-    """By its path: a session's page, lines that were rescued from one, or a proposal."""
+    """Is it a session's page, lines that were rescued from one, or a proposal?"""
     return path.startswith(paths.PROPOSED) or (paths.original_of(path) or path).startswith(("sessions/", _RESCUED))
 
 
@@ -63,7 +63,7 @@ def changes(project: Project, wiki: Git, theirs: Mapping[str, str], audience: Au
 
 
 def commit(project: Project, wiki: Git, tip: str, audience: Audience, *, has_forgotten: bool) -> str:
-    """Gives the team's next tip. `tip` is its present one, in the form that the wiki's history has it."""
+    """Commit what the team is to get on top of its `tip`, and return its next tip."""
     theirs = wiki.tree(tip) if tip else {}
     manifest = files.parse_object(wiki.blob(theirs.get(paths.MANIFEST, "")))
     commits = []
@@ -104,7 +104,7 @@ def _shared(author: bytes, message: str, changed: Mapping[str, Content]) -> Comm
 
 
 def note_arrivals(project: Project, audience: Audience, arrived: list[str], copies: list[str]) -> None:
-    """In a merged project, a page that came from a team is that team's. Our side of a conflict stays whose it was."""
+    """In a merged project, note that these pages are the team's. Our side of a conflict stays whose it was."""
     if len(project.ids) > 1:
         known = origins.load(project)
         sides = {copy: side for copy in copies if (side := known.of(paths.original_of(copy)))}

@@ -58,11 +58,8 @@ class Remote:
 
     def create_if_missing(self) -> None:
         if self.is_folder and not os.path.isfile(self.url) and not folders.names(self.url):
-            self._git(
-                "",
-                ["init", "--quiet", "--bare", "--initial-branch=main", "--template="],
-                git_dir=folders.make(self.url),
-            )
+            command = ["init", "--quiet", "--bare", "--initial-branch=main", "--template="]
+            self._git("", command, git_dir=folders.make(self.url))
 
     def refs(self) -> dict[str, str]:
         self._prune_folder()
@@ -74,7 +71,7 @@ class Remote:
         self._git(objects, ["fetch", *options, "aimem", *wanted], haves)
 
     def push(self, objects: str, ref: str, new: str, old: str, *, forgets: bool = False) -> None:
-        """Only if the ref is still at `old`. An empty id is a ref that does not exist."""
+        """Move a ref to `new`, only if it is still at `old`. An empty id is a ref that does not exist."""
         command = ["push", "--quiet", f"--force-with-lease={ref}:{old}", "aimem", f"{new}:{ref}"]
         if not self.is_folder:
             self._git(objects, command)
@@ -82,22 +79,19 @@ class Remote:
         with self._folder_lock() as lock:
             if forgets:
                 files.replace(f"{self._folder}/aimem-prune", b"")
-            self._git(
-                objects,
-                [*command, "--receive-pack=git -c gc.autoDetach=false -c core.fsync=committed receive-pack"],
-                lock=lock,
-            )
+            command.append("--receive-pack=git -c gc.autoDetach=false -c core.fsync=committed receive-pack")
+            self._git(objects, command, lock=lock)
         self._prune_folder()
 
     @contextmanager
     def _folder_lock(self) -> Iterator[int]:
-        """Every aimem takes it to write to a folder, so a git lock that is found there is a killed one's."""
+        """Lock a folder remote. Every aimem does so to write, so a git lock that is found there is a killed one's."""
         with locks.held("aimem", self._folder) as lock:
             clear_git_locks(self._folder)
             yield lock
 
     def _prune_folder(self) -> None:
-        """What was forgotten stays in a repository's objects until they are pruned."""
+        """Prune a folder remote after a forget, since what was forgotten stays in its objects until then."""
         if self.is_folder and os.path.exists(mark := f"{self._folder}/aimem-prune"):
             with self._folder_lock() as lock:
                 self._git("", ["gc", "--quiet", "--prune=now"], git_dir=self._folder, lock=lock)

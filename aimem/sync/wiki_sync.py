@@ -27,7 +27,7 @@ CLAIMS = "refs/heads/claims/"
 def sync_personal(
     project: Project, remote: Remote, listed: Mapping[str, str], tally: Counter[str], left_out: dict[str, str]
 ) -> None:
-    """Each of the project's ids may have a ref. The first gets the result, and those from before a merge go."""
+    """Merge and push a wiki. Each of the project's ids may have a ref: the first gets the result, the rest go."""
     present = {id_: listed[WIKIS + id_] for id_ in project.ids if WIKIS + id_ in listed}
     wanted, rewritten = _fetch(project, remote, list(present.values())), False
     with repository.opened(project) as wiki:
@@ -72,7 +72,7 @@ def sync_team(
 
 
 def _fetch(project: Project, remote: Remote, tips: list[str], pushers: str = "") -> list[str]:
-    """Gives the tips that the wiki's history lacks."""
+    """Fetch the tips that the wiki's history lacks, and return them."""
     with repository.opened(project) as wiki:
         head = wiki.head()
         wanted = [tip for tip in tips if not objects.is_ancestor(wiki, tip, head)]
@@ -85,7 +85,7 @@ def _fetch(project: Project, remote: Remote, tips: list[str], pushers: str = "")
 def _push(
     wiki: Repository, remote: Remote, ref: str, new: str, old: str, tally: Counter[str], *, forgets: bool
 ) -> bool:
-    """False if the user may only read the remote."""
+    """Push a ref if it has changed. Returns False if the user may only read the remote."""
     try:
         if new != old:
             remote.push(f"{wiki.git_dir}/objects", ref, new, old, forgets=forgets)
@@ -105,7 +105,7 @@ def _remove_claimed(wiki: Repository, listed: Mapping[str, str]) -> None:
 
 
 def _take_in(project: Project, wiki: Repository, incoming: str, tally: Counter[str], team: Audience | None) -> str:
-    """Gives `incoming` as the wiki's history now has it: another commit, if it held what was forgotten here."""
+    """Merge a remote commit. Returns it as the history now has it, which differs if it held forgotten text."""
     head, tree = wiki.head(), wiki.tree(incoming)
     manifest = files.parse_object(wiki.blob(tree[paths.MANIFEST])) if paths.MANIFEST in tree else None
     if manifest is None and tree.keys() - {"README.md", "LICENSE", ".gitignore"}:
@@ -121,14 +121,8 @@ def _take_in(project: Project, wiki: Repository, incoming: str, tally: Counter[s
     changed = [path for path in {*before, *after} if before.get(path) != after.get(path) and path != paths.MANIFEST]
     if team:  # Before the pages change, so that no kill leaves a teammate's rule in force.
         earlier = {paths.original_of(path): path for path in copies} | dict(aligned.renamed)
-        _label(
-            project,
-            wiki,
-            f"{head}..{incoming}",
-            before,
-            {path: after[path] for path in changed if path in after},
-            earlier,
-        )
+        new = {path: after[path] for path in changed if path in after}
+        _label(project, wiki, f"{head}..{incoming}", before, new, earlier)
         theirs = wiki.tree(aligned.theirs)
         arrived = [path for path in changed if path in after and after[path] == theirs.get(path)]
         sharing.note_arrivals(project, team, arrived, copies)
@@ -138,11 +132,8 @@ def _take_in(project: Project, wiki: Repository, incoming: str, tally: Counter[s
             ids = sorted(paths.page_id(project, path) for path in aligned.dropped)
             ledger.note(project.id, "forgotten", Tombstone("a teammate", page_ids=tuple(ids), pages=len(ids)))
     check_out.move_to(wiki, result, prune=forgets)
-    tally.update(
-        pages=sum(path in after for path in changed),
-        removed=sum(path not in after for path in changed),
-        conflicts=len(copies),
-    )
+    written = sum(path in after for path in changed)
+    tally.update(pages=written, removed=len(changed) - written, conflicts=len(copies))
     return aligned.theirs
 
 
@@ -154,7 +145,7 @@ def _label(
     new: Mapping[str, str],
     moved: Mapping[str, str],
 ) -> None:
-    """A page whose text only moved keeps the label that it had."""
+    """Record who each incoming page is from. One whose text only moved keeps its label."""
     known = teammates.of_project(project.ids)
     source = {to: path for path, to in moved.items()}
     authors = {path: change.person for change in reversed(wiki.history(span=span)) for path in change.paths}
@@ -169,7 +160,7 @@ def _label(
 
 
 def _says_the_same(wiki: Repository, path: str, old: str, new: str) -> bool:
-    """Apart from its bookkeeping, and from text that was forgotten."""
+    """Do two versions say the same, apart from bookkeeping and from text that was forgotten?"""
     one, other = (
         teammates.substance(page := parse(path, text_of(wiki.blob(side)))) + page.word("status") for side in (old, new)
     )

@@ -40,7 +40,7 @@ class Changes:
         return list(self._receipts)
 
     def text(self, path: str) -> str:
-        """As it will be. Empty for a missing file."""
+        """A file's text as it will be. Empty for a missing file."""
         return self._new[path] or "" if path in self._new else self.old_text(path)
 
     def old_text(self, path: str) -> str:
@@ -79,7 +79,7 @@ class Changes:
         return verbs
 
     def apply(self) -> None:
-        """The receipt goes first, so that a kill in between leaves nothing that it does not know of."""
+        """Write the changes. The receipt goes first, so that a kill leaves nothing that it does not know of."""
         verbs = self.verbs()
         for path, verb in verbs.items():
             target = os.path.realpath(path)

@@ -1,4 +1,4 @@
-"""Small private files that are replaced whole."""
+"""Reading and writing small files, and turning bytes into text."""
 
 import codecs
 import json
@@ -30,7 +30,7 @@ def write_all(descriptor: int, data: bytes) -> None:
 
 
 def replace(path: str, data: bytes, *, durable: bool = True, mode: int = 0o600) -> None:
-    """A reader sees the old content or the new, whenever the writer dies."""
+    """Write a private file atomically: a reader sees the old content or the new, whenever the writer dies."""
     folder = folders.make(os.path.dirname(path))
     draft = os.path.join(folder, f".{os.urandom(6).hex()}.tmp")
     descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
@@ -49,7 +49,7 @@ def replace(path: str, data: bytes, *, durable: bool = True, mode: int = 0o600) 
 
 
 def replace_users_file(path: str, data: bytes) -> None:
-    """Through a symlink, as into a dotfiles repository, and with the mode that the file had."""
+    """Replace a user's file through any symlink, as into a dotfiles repository, and keep its mode."""
     target = os.path.realpath(path)
     mode = os.stat(target).st_mode & 0o7777 if os.path.exists(target) else 0o600
     replace(target, data, mode=mode)
@@ -72,7 +72,7 @@ def append(path: str, data: bytes) -> int:
 
 
 def read_bytes(path: str) -> bytes:
-    """Empty for a file that is missing or cannot be read. A pipe in its place does not block."""
+    """Up to 16 MiB of a file. Empty if it is missing or unreadable, and a pipe in its place does not block."""
     try:
         with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
             return b"".join(islice(iter(lambda: file.read(1 << 16) or b"", b""), _READ_BYTES >> 16))
@@ -86,7 +86,7 @@ def read_text(path: str) -> str:
 
 
 def modified(path: str) -> float:
-    """0 for a file that is missing."""
+    """A file's modification time, or 0 if it is missing."""
     try:
         return os.stat(path).st_mtime
     except OSError:
@@ -130,5 +130,5 @@ def encode_like(original: bytes, text: str) -> bytes:
 
 
 def mark_of(data: bytes) -> bytes:
-    """Its byte-order mark, if any."""
+    """The byte-order mark that the data starts with, if any."""
     return next(filter(data.startswith, _MARKS))

@@ -20,7 +20,7 @@ def config_dir() -> str:
 
 
 def data_dir() -> str:
-    """`--data-dir` sets AIMEM_DATA_DIR, so that every process of a run agrees."""
+    """The data folder. `--data-dir` sets AIMEM_DATA_DIR, so that every process of a run agrees."""
     if chosen := os.environ.get("AIMEM_DATA_DIR"):
         return os.path.abspath(os.path.expanduser(chosen))
     return os.path.join(xdg("XDG_STATE_HOME", ".local/state"), "aimem")

@@ -1,7 +1,7 @@
 """Asking git about the user's own checkout. It only reads, and without the lock that would fail their commit."""
 
 import os
-import subprocess
+from subprocess import DEVNULL, TimeoutExpired, run
 
 _SECONDS = 2  # A hook may be waiting.
 
@@ -11,16 +11,8 @@ def git(worktree: str, *args: str) -> str:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false", *args]
     try:
-        done = subprocess.run(
-            command,
-            cwd=worktree,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_SECONDS,
-            check=False,
-        )
-    except (OSError, subprocess.TimeoutExpired):
+        done = run(command, cwd=worktree, env=environment, stdin=DEVNULL, capture_output=True, timeout=_SECONDS)
+    except (OSError, TimeoutExpired):
         return ""
     return done.stdout.decode("utf-8", "replace")
 

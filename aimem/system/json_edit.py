@@ -17,7 +17,7 @@ class Member(NamedTuple):
 
 
 def is_ours(value: object) -> bool:
-    """A hook or a server that runs aimem as an installer writes it, wherever that aimem was."""
+    """Is it a hook or a server that runs aimem as an installer writes it, wherever that aimem was?"""
     if not isinstance(value, dict) or "hooks" in value:
         return False
     parts = [value[key] for key in ("command", "bash", "args") if key in value]
@@ -26,7 +26,7 @@ def is_ours(value: object) -> bool:
 
 
 class JsonEdit(NamedTuple):
-    """A member that `is_ours` is found again by its command. Any other is noted in the receipt when it is added."""
+    """Edits a JSON file. A member that `is_ours` is found again by its command, and any other by the receipt."""
 
     path: str
     members: Sequence[Member]
@@ -81,7 +81,7 @@ class JsonEdit(NamedTuple):
         return jsonc.put(text, [end if key == APPEND else key for key in where], member.value)
 
     def _pruned(self, changes: Changes, text: str, where: jsonc.Path) -> str:
-        """Without that member, nor what was made only to hold it."""
+        """The text without that member, nor what was made only to hold it."""
         receipt = changes.receipt(self.path)
         while True:
             text, where = jsonc.remove(text, where), where[:-1]

@@ -21,7 +21,7 @@ class Node(NamedTuple):
 
 
 def parse(text: str) -> Node:
-    """Raises ValueError, with a line and a column."""
+    """Parse the text into nodes that know their place. Raises ValueError, with a line and a column."""
     try:
         root = _node(text, _skip(text, 0))
     except RecursionError:
@@ -105,7 +105,7 @@ def _insert(text: str, parent: Node, label: str, value: object, depth: int) -> s
 
 
 def remove(text: str, path: Path) -> str:
-    """The reverse of `put`, byte for byte, where the parent keeps other members."""
+    """Remove a value. It is the reverse of `put`, byte for byte, where the parent keeps other members."""
     parent = find(parse(text), path[:-1])
     assert parent is not None
     node = parent.children[path[-1]]

@@ -54,7 +54,7 @@ def held(name: str, folder: str = "") -> Iterator[int]:
 
 
 def is_held(name: str) -> bool:
-    """Test with a shared lock, so that two onlookers never take each other for a holder."""
+    """Does anyone hold the lock? The test is a shared lock, so two onlookers never see each other."""
     try:
         descriptor = os.open(folders.data_path("run", f"{name}.lock"), os.O_RDONLY | os.O_NONBLOCK)
     except OSError:

@@ -8,19 +8,19 @@ from aimem.system import folders
 
 
 def own_command(*args: str) -> list[str]:
-    """Runs this very aimem, whatever the PATH, the PYTHON variables and the current folder hold."""
+    """The command that runs this very aimem, whatever the PATH, the PYTHON variables and the folder hold."""
     return [sys.executable, "-E", "-P", os.path.join(os.path.dirname(os.path.dirname(__file__)), "__main__.py"), *args]
 
 
 def lasting_command(*args: str) -> list[str]:
-    """For a settings file. It outlives an upgrade, and once aimem is gone its exit status blocks nothing."""
+    """The command for a settings file. It outlives an upgrade, and blocks nothing once aimem is gone."""
     package = os.path.dirname(os.path.dirname(__file__))
     only_on_pythonpath = os.path.dirname(package) in os.environ.get("PYTHONPATH", "").split(os.pathsep)
     return own_command(*args) if only_on_pythonpath else [sys.executable, "-E", "-P", "-m", "aimem", *args]
 
 
 def typed_command() -> str:
-    """How an agent calls this aimem. By its path if need be: Codex's login shell may reset PATH."""
+    """The command that an agent types. It is a path if need be, since Codex's login shell may reset PATH."""
     script = os.path.join(os.path.dirname(sys.executable), "aimem")
     usual = (f"{folder}/aimem" for folder in ("/usr/local/bin", "/usr/bin", f"{folders.home()}/.local/bin"))
     if any(os.path.realpath(path) == script for path in usual):

@@ -32,12 +32,12 @@ def open_files(pid: int) -> list[str]:
 
 
 def has_variable(pid: int, name: str, value: str) -> bool:
-    """False for a zombie too, which has no environment left."""
+    """Does the process have this variable? Not a zombie, which has no environment left."""
     return f"{name}={value}" in read_text(f"/proc/{pid}/environ").split("\0")
 
 
 def ancestors() -> list[int]:
-    """From this process's parent upwards."""
+    """The pids above this process, from its parent upwards."""
     found = [os.getppid()]
     while len(found) < 40 and (fields := _status(found[-1])) and int(fields[1]):
         found.append(int(fields[1]))
@@ -55,7 +55,7 @@ def command_line(pid: int) -> list[str]:
 
 
 def is_on_terminal(pid: int) -> bool:
-    """Are both its input and its output?"""
+    """Are both the process's input and its output a terminal?"""
     try:
         return all(os.readlink(f"/proc/{pid}/fd/{n}").startswith(("/dev/pts/", "/dev/tty")) for n in (0, 1))
     except OSError:
@@ -63,20 +63,20 @@ def is_on_terminal(pid: int) -> bool:
 
 
 def began(pid: int) -> float | None:
-    """In seconds since 1970, up to a clock tick early."""
+    """When a process started, in seconds since 1970, up to a clock tick early."""
     if not (fields := _status(pid)):
         return None
     return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + int(fields[19]) / os.sysconf("SC_CLK_TCK")
 
 
 def identity(pid: int) -> str:
-    """Unlike a pid, this never comes to mean another process. Empty for one that has ended."""
+    """A name for a process that, unlike a pid, never comes to mean another. Empty for one that has ended."""
     fields = _status(pid)
     return f"{_namespace()} {pid} {fields[19]}" if fields and fields[0] != "Z" else ""
 
 
 def has_ended(known: str) -> bool:
-    """By its identity. False where that cannot be seen, as across a sandbox wall."""
+    """Has the process with this `identity` ended? False where that cannot be seen, as across a sandbox wall."""
     match known.split():
         case [namespace, pid, _] if namespace == _namespace() and pid.isdecimal():
             return identity(int(pid)) != known
@@ -96,13 +96,13 @@ def _status(pid: int) -> list[str]:
 
 
 def which(program: str) -> str | None:
-    """`shutil` is too slow to import for a launch."""
+    """Find a program on PATH. `shutil` is too slow to import for a launch."""
     paths = [program] if "/" in program else [os.path.join(folder, program) for folder in os.get_exec_path()]
     return next((os.path.abspath(p) for p in paths if os.path.isfile(p) and os.access(p, os.X_OK)), None)
 
 
 def start_detached(argv: list[str], stdin: int | None = None, stdout: int | None = None) -> int:
-    """In a session of its own, where no key and no hang-up reaches it. Returns its pid once that holds.
+    """Start a program in a session of its own, where no key or hang-up reaches it. Returns its pid.
 
     `subprocess` is too slow to import for a hook, and conda's Python is built without `posix_spawn`'s `setsid`.
     """
@@ -122,3 +122,13 @@ def start_detached(argv: list[str], stdin: int | None = None, stdout: int | None
         os.read(started, 1)
         os.close(started)
     return pid
+
+
+# Set by the harnesses in their shell tools.
+_AGENT_VARIABLES = (
+    "AIMEM_RUN_ID CLAUDECODE CODEX_THREAD_ID OPENCODE PI_SESSION_ID CRUSH GEMINI_CLI QWEN_CODE COPILOT_CLI CURSOR_AGENT"
+).split()
+
+
+def is_agents_shell() -> bool:
+    return any(os.environ.get(name) for name in _AGENT_VARIABLES)

@@ -30,12 +30,12 @@ def table(header: Sequence[str], lines: Sequence[Sequence[object]]) -> None:
 
 
 def can_ask() -> bool:
-    """Scripts are never prompted."""
+    """Is there a person to ask? Scripts are never prompted."""
     return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
 
 
 def ask(question: str) -> str | None:
-    """None at the end of input."""
+    """Ask a question on the terminal, and return the answer. None at the end of input."""
     print(strip_controls(question), end=" ", file=sys.stderr, flush=True)
     line = os.read(0, 4096)  # A terminal gives one line a read. Unbuffered, since what follows is the harness's.
     return line.decode("utf-8", "replace").strip() if line else None

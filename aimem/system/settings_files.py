@@ -1,4 +1,4 @@
-"""Finding and parsing the two settings files. Light enough for the launcher; `schema` checks their content."""
+"""Finding and parsing the two settings files. Light enough for the launcher; `settings` checks their content."""
 
 import os
 from collections.abc import Sequence
@@ -56,13 +56,13 @@ def read_toml(path: str) -> Json:
 
 
 def switch(markers: Sequence[str], section: str, key: str, *, default: bool = False) -> bool:
-    """One on-or-off setting, for a command that cannot afford `schema`. The nearest file that has it decides."""
+    """Read one on-or-off setting without cattrs. The nearest file that has it decides."""
     said = (switch_in(path, section, key) for path in (*markers, user_file()))
     return next((value for value in said if value is not None), default)
 
 
 def switch_in(path: str, section: str, key: str) -> bool | None:
-    """None if that file does not have it."""
+    """Read one on-or-off setting from one file. None if that file does not have it."""
     table = respelled(read_toml(path)).get(section)
     if not isinstance(table, dict) or key not in (table := respelled(table)):
         return None
@@ -73,12 +73,12 @@ def switch_in(path: str, section: str, key: str) -> bool | None:
 
 
 def has_section(name: str) -> bool:
-    """In the user's own file."""
+    """Does the user's own file have this table?"""
     return name in respelled(read_toml(user_file()))
 
 
 def respelled(table: Json) -> Json:
-    """`Ignore-Paths` is `ignore_paths`."""
+    """The table with its keys in one spelling: `Ignore-Paths` is `ignore_paths`."""
     return {key.strip().lower().replace("-", "_"): value for key, value in table.items()}
 
 

@@ -5,7 +5,7 @@ import sqlite3
 
 
 def connect_read_only(path: str) -> sqlite3.Connection:
-    """Sees rows that are only in the WAL, and neither changes nor creates a file, not even `-shm`."""
+    """Open a database without changing or creating a file, not even `-shm`. Rows in the WAL are seen."""
     path = os.path.realpath(path)
     if not os.path.exists(f"{path}-wal"):
         options = "immutable=1"  # A plain read-only open would leave -wal and -shm files behind.

@@ -12,7 +12,7 @@ _GAP = r"(?:\r?\n){0,2}"
 
 
 def appended(text: str, block: str) -> str:
-    """After a blank line, in the file's own line ends. Taking out the block and `_GAP` undoes it."""
+    """The text with a block after a blank line, in its own line ends. Removing it and `_GAP` undoes that."""
     newline = "\r\n" if "\r\n" in text else "\n"
     head = text.removesuffix(newline)
     added = (f"\n\n{block}" if text else block).replace("\n", newline)

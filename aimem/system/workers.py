@@ -6,7 +6,7 @@ from aimem.system import locks, processes
 
 
 def start(project_id: str, command: str = "wrap-up") -> int:
-    """Its pid, or 0 if one is waiting already, which will see whatever is recorded until its turn."""
+    """Start a worker and return its pid. It is 0 if one is waiting already, which will see the same work."""
     if locks.is_held(f"{project_id}.{command}-queue"):
         return 0
     from aimem.system.own_commands import own_command
@@ -15,7 +15,7 @@ def start(project_id: str, command: str = "wrap-up") -> int:
 
 
 def take_turn(project_id: str, command: str, seconds: float) -> bool:
-    """For the worker itself, which keeps the turn until it exits."""
+    """Wait up to `seconds` for the worker's turn, which it then keeps until it exits."""
     if (queued := locks.acquire(f"{project_id}.{command}-queue", 0.05)) is None:
         return False
     turn = locks.acquire(f"{project_id}.{command}", seconds)

@@ -17,7 +17,7 @@ _OWN = (".git", paths.MANIFEST, ".DS_Store")
 
 
 def commit(wiki: Git) -> dict[str, str]:
-    """Gives the files that are left out, each with the reason."""
+    """Commit the wiki's other files. Returns those that are left out, each with the reason."""
     left_out = dict(_unfit(wiki.folder))
     _check_out_once(wiki)
     ignored = wiki.git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory").split(b"\0")
@@ -26,8 +26,8 @@ def commit(wiki: Git) -> dict[str, str]:
     changed = {path for path in map(os.fsdecode, listed) if path and not path.endswith(("/", ".md"))}
     changed = {path for path in changed if paths.is_safe(wiki.folder, path) and path not in left_out}
     left_out |= {path: "it seems to hold a secret" for path in changed if _holds_secret(f"{wiki.folder}/{path}")}
-    if fit := b"".join(os.fsencode(path) + b"\0" for path in sorted(changed - left_out.keys())):
-        wiki.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=fit)
+    if fit := sorted(changed - left_out.keys()):
+        wiki.stage(fit)
         if wiki.git("diff", "--cached", "--name-only"):
             wiki.git("commit", "--quiet", "--no-status", "-m", _MESSAGE)
     return left_out
@@ -61,7 +61,7 @@ def _has_secret(text: str) -> bool:
 
 
 def _check_out_once(wiki: Git) -> None:
-    """The history may have come with files that were never written here. Their absence is no deletion."""
+    """Write out files that came with the history, once. Their absence would pass for a deletion."""
     if os.path.exists(mark := f"{wiki.git_dir}/aimem-files"):
         return
     ours = wiki.git("log", "-z", "--format=", "--name-only", "--full-history", f"--grep=^{_MESSAGE}$").split(b"\0")

@@ -17,7 +17,7 @@ _NEWEST = "ORDER BY updated DESC, path LIMIT ?"
 
 
 def update(index: Index) -> None:
-    """A hand edit is indexed, and committed while it is at hand."""
+    """Bring the index level with the wiki's files, and commit any hand edit."""
     changed = page_index.refresh(index)
     for entry in [entry for entry in changed if entry.problem][:5]:
         notices.post(f"{entry.path} cannot be read in full ({entry.problem}). It is left as it is; mend it by hand.")

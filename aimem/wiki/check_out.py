@@ -16,13 +16,13 @@ def journal_path(wiki: Git) -> str:
 
 
 def move_to(wiki: Git, commit: str, *, prune: bool) -> None:
-    """After a kill the next holder of the lock finishes this, or the old files would pass for edits."""
+    """Move the folder to a commit. A journal lets the next holder of the lock finish that after a kill."""
     files.write_json(journal_path(wiki), {"old": wiki.head(), "new": commit, "prune": prune})
     finish(wiki)
 
 
 def finish(wiki: Git) -> None:
-    """Nothing hidden is written, and no symlink. A file that was edited meanwhile stays."""
+    """Finish the move in the journal. It writes nothing hidden and no symlink, and keeps a file edited since."""
     journal = files.read_json(journal_path(wiki))
     if not all(str(journal.get(name, "")).isalnum() for name in ("old", "new")):
         return

@@ -31,7 +31,7 @@ class Repository(Git):
         os.ftruncate(self.lock, 0)
 
     def commit_strays(self) -> None:
-        """Hand edits, and what a killed writer left."""
+        """Commit hand edits, and what a killed writer left."""
         pending = files.parse_object(os.pread(self.lock, 1 << 16, 0)) or {}
         self.clear_git_locks(ours=bool(pending) or os.path.exists(check_out.journal_path(self)))
         check_out.finish(self)
@@ -48,7 +48,7 @@ class Repository(Git):
                 pass
 
     def _commit(self, author: str, message: str, changed: Sequence[str]) -> None:
-        """A hand edit may hold a secret. History then gets the sanitized text, and the user's file stays as it is."""
+        """Commit these paths. If a hand edit holds a secret, history gets it sanitized and the file stays."""
         plain = []
         for path in changed:
             full = f"{self.folder}/{path}"
@@ -60,20 +60,12 @@ class Repository(Git):
             else:
                 blob = self.git("hash-object", "-w", "--stdin", stdin=safe.encode()).decode().strip()
                 self.git("update-index", "--add", "--cacheinfo", "100644", blob, path)
-        self.git(
-            "update-index",
-            "--add",
-            "--remove",
-            "--replace",
-            "-z",
-            "--stdin",
-            stdin=b"".join(os.fsencode(p) + b"\0" for p in plain),
-        )
+        self.stage(plain)
         if self.git("diff", "--cached", "--name-only", "--no-renames", "--ignore-submodules=all"):
             self.git("commit", "--quiet", "--no-status", "-m", message, author=author)
 
     def clear_git_locks(self, *, ours: bool) -> None:
-        """Those of a git that was killed. A young one may be the user's own git, and is waited for."""
+        """Remove the locks of a git that was killed. A young one may be the user's own git, and is waited for."""
         directory = glob.escape(f"{self.folder}/.git")
         for path in [*glob.glob(f"{directory}/*.lock"), *glob.glob(f"{directory}/refs/*/*.lock")]:
             while not ours and 0 <= time.time() - files.modified(path) < _STALE_LOCK_SECONDS:

@@ -31,7 +31,7 @@ def fails_check(repository: Git) -> bool:
 
 
 def has_lost_its_head(wiki: Git) -> bool:
-    """Git would take an emptied or missing branch for a new one, and start again without a word."""
+    """Is the branch emptied or missing? Git would take it for a new one, and start again without a word."""
     loose = f"{wiki.git_dir}/refs/heads/main"
     is_named = files.read_text(loose).strip() or "refs/heads/main" in files.read_text(f"{wiki.git_dir}/packed-refs")
     return not is_named and not wiki.head()
@@ -46,7 +46,7 @@ def discard_set_aside(folder: str) -> None:
 
 
 def repair(wiki: Git) -> bool:
-    """False if it is not damaged. The history goes on from the best commit that is whole, so that syncs still merge."""
+    """Repair a damaged history, and say whether it was. It goes on from the best whole commit, so syncs merge."""
     if not is_damaged(wiki):
         return False
     aside = f"{wiki.git_dir}/{_ASIDE}/{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{os.urandom(2).hex()}"
@@ -92,15 +92,10 @@ def _remove_what_is_broken(wiki: Git) -> None:
 
 
 def _go_on_from_what_is_whole(wiki: Git, head: str) -> None:
-    """Hashing the pages again restores the newest objects, which are the ones that a power cut takes."""
+    """Set HEAD to the best whole commit. Hashing the pages first restores what a power cut takes."""
     pages = [paths.MANIFEST, *(path for path, _ in paths.walk(wiki.folder, suffix=""))]
-    present = dict(
-        zip(
-            pages,
-            wiki.git("hash-object", "--no-filters", "--stdin-paths", stdin=_paths(pages)).decode().split(),
-            strict=True,
-        )
-    )
+    hashes = wiki.git("hash-object", "--no-filters", "--stdin-paths", stdin=_paths(pages)).decode().split()
+    present = dict(zip(pages, hashes, strict=True))
     missing = (
         re.findall(r"missing blob (\w+)", wiki.git("fsck", "--no-progress", head, check=False).decode()) if head else []
     )
@@ -124,7 +119,7 @@ def _go_on_from_what_is_whole(wiki: Git, head: str) -> None:
 
 
 def _newest_commits(wiki: Git) -> list[str]:
-    """Read one by one, since git's own log stops at a missing parent."""
+    """The newest commits. They are read one by one, since git's own log stops at a missing parent."""
     commits = re.findall(r"(?m)^(\w+) commit ", wiki.git("cat-file", "--batch-all-objects", "--batch-check").decode())
     texts = wiki.git("cat-file", "--batch", stdin=_lines(commits)).decode("utf-8", "replace")
     dated = re.findall(r"(?ms)^(\w{40}) commit \d+$.*?^committer [^\n]*> (\d+)", texts)
@@ -144,5 +139,5 @@ def _lines(items: list[str]) -> bytes:
 
 
 def _paths(names: list[str]) -> bytes:
-    """Git would unquote a name that starts with a quote."""
+    """Paths as git's input, behind `./`, since git would unquote a name that starts with a quote."""
     return _lines([f"./{name}" for name in names])

@@ -31,7 +31,7 @@ class Written(NamedTuple):
 def write(
     project: Project, given: str, body: str, fields: Json, author: Author, mode: Mode = "replace", expected: str = ""
 ) -> Written:
-    """Front matter that the change does not name is kept. `expected` is the version that the writer last read."""
+    """Write a page, keeping front matter that is not named. `expected` is the version last read."""
     if len(body) > paths.PAGE_BYTES:
         raise UsageError("a page is at most 1 MiB.\nSplit it into several.")
     asked = paths.check(paths.folder_of(project), given)
@@ -68,7 +68,7 @@ def write(
 
 
 def store(wiki: Repository, pages: list[Page], author: Author, message: str, removed: tuple[str, ...] = ()) -> None:
-    """The one place where a page is written."""
+    """Write and commit pages. This is the one place where a page is written."""
     texts = {page.path: clean(page.text).encode() for page in pages}
     if any(len(text) > paths.PAGE_BYTES for text in texts.values()):
         raise UsageError("a page is at most 1 MiB.\nStart another one.")
@@ -86,7 +86,7 @@ def _propose(wiki: Repository, path: str, new: Page | None, author: Author) -> P
 
 
 def delete(project: Project, given: str, author: Author, expected: str = "") -> tuple[str, bool]:
-    """Gives the path, and whether it is gone. If not, the deletion waits for the user."""
+    """Delete a page. Returns its path and whether it is gone; if not, the deletion waits for the user."""
     with repository.opened(project) as wiki:
         path = paths.spelled_as_stored(wiki.folder, paths.check(wiki.folder, given))
         guarding.require_writable(path, author)
@@ -112,7 +112,7 @@ def history(project: Project, given: str) -> list[Change]:
 
 
 def version(wiki: Repository, given: str, rev: str) -> Page:
-    """From the commit that deleted a page, the text just before it."""
+    """A page as it was at a revision. For the commit that deleted it, the text just before."""
     if not re.fullmatch(r"\w[\w~^]{0,63}", rev, re.ASCII):
         raise UsageError(f"{rev[:40]!r} is no revision.\nTake one from `aimem read-page --path PATH --history`.")
     path = paths.check(wiki.folder, given)
@@ -123,7 +123,7 @@ def version(wiki: Repository, given: str, rev: str) -> Page:
 
 
 def restore(project: Project, given: str, rev: str, author: Author) -> Page:
-    """As a new commit."""
+    """Bring back a version of a page, as a new commit."""
     with repository.opened(project) as wiki:
         page = version(wiki, given, rev)
         guarding.require_writable(page.path, author)

@@ -5,7 +5,7 @@ import io
 import os
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from aimem import clock
@@ -40,7 +40,7 @@ _LEFTOVERS = (
 
 
 class GitFailed(AimemError):
-    """Perhaps because the repository is damaged; see `mending`."""
+    """Git failed, perhaps because the repository is damaged; see `damage`."""
 
 
 class Change(NamedTuple):
@@ -53,7 +53,7 @@ class Change(NamedTuple):
 
 
 def identities(author: str, committer: str = "aimem") -> dict[str, tuple[str, str]]:
-    """The committer's address is random, so that a commit is known again after a forget has rewritten it."""
+    """A commit's author and committer. The latter's address is random, to know the commit after a rewrite."""
     return {"author": (author, paths.slug(user()) + _DOMAIN), "committer": (committer, os.urandom(8).hex() + _DOMAIN)}
 
 
@@ -102,11 +102,11 @@ class Git(NamedTuple):
         return {os.fsdecode(path): " ".join(head.decode().split()[::2]) for head, _, path in entries}
 
     def blob(self, entry: str) -> bytes:
-        """Empty for what is no plain file."""
+        """The content of a tree's entry. Empty for what is no plain file."""
         return self.git("cat-file", "blob", entry[7:]) if entry.startswith("100") else b""
 
     def blobs(self, entries: Sequence[str]) -> dict[str, bytes]:
-        """Those of the entries that are plain files."""
+        """The contents of those entries that are plain files."""
         plain = [entry for entry in entries if entry.startswith("100")]
         asked = "".join(f"{entry[7:]}\n" for entry in plain).encode()
         stream = io.BytesIO(self.git("cat-file", "--batch", stdin=asked) if plain else b"")
@@ -114,6 +114,11 @@ class Git(NamedTuple):
             return {entry: stream.read(int(stream.readline().split()[2]) + 1)[:-1] for entry in plain}
         except IndexError:
             raise GitFailed(f"the history in {self.folder} lacks a page's text.\nRun `aimem doctor`.") from None
+
+    def stage(self, changed: Iterable[str]) -> None:
+        """Put these paths in git's index as the folder has them, or take them out if it does not."""
+        listed = b"".join(os.fsencode(path) + b"\0" for path in changed)
+        self.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listed)
 
     def prune(self) -> None:
         """Leave nothing that the history no longer reaches."""
@@ -131,7 +136,7 @@ class Git(NamedTuple):
                 os.rmdir(folder)
 
     def history(self, path: str = "", limit: int = 0, span: str = "HEAD") -> list[Change]:
-        """Newest first. Another person's change has their name first. One that was also sent to a team stands once."""
+        """The changes, newest first. Another person's has their name first; one also sent to a team stands once."""
         selection = [*([f"--max-count={2 * limit}"] if limit else []), span, "--", *([path] if path else [])]
         layout = "--format=%x00%cn%x01%H%x01%h%x01%at%x01%an%x01%ae%x01%s"
         log = self.git(

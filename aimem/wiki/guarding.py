@@ -25,7 +25,7 @@ def needs_proposal(project: Project, old: Page | None, author: Author) -> bool:
 
 
 def proposal(path: str, new: Page | None, author: Author) -> Page:
-    """Its body is the whole text that the page is to have. None proposes to delete the page."""
+    """The page that proposes `new` for a path: its body is the whole new text. None proposes a deletion."""
     fields = {"status": "waiting", "origin": author.name, "proposes": "change" if new else "deletion"}
     front = edited(Page(paths.PROPOSED + path, "", {}, ""), "", fields)
     return front._replace(body=new.text if new else "")
@@ -37,7 +37,7 @@ def proposed(page: Page) -> Page | None:
 
 
 def signed(project: Project, page: Page, old: Page | None, author: Author) -> Page:
-    """A rule and a slot say who wrote them. An agent's rule, pin or global page waits."""
+    """The page as this author may store it: signed if a rule or slot, and waiting if an agent's would steer."""
     if not author.is_agent:
         if page.kind == "rule":
             return edited(page, page.body, {"origin": author.name, "status": "kept"})

@@ -47,11 +47,8 @@ def note(project: Project, sides: Mapping[str, frozenset[str]]) -> None:
     for path, ids in sides.items():
         grouped.setdefault(ids, []).append(digest(path))
     if grouped:
-        ledger.note(
-            project.id,
-            "team",
-            *({"type": "origin", "ids": sorted(ids), "pages": pages} for ids, pages in grouped.items()),
-        )
+        notes = ({"type": "origin", "ids": sorted(ids), "pages": pages} for ids, pages in grouped.items())
+        ledger.note(project.id, "team", *notes)
 
 
 def share(project: Project, paths: Collection[str], ids: Collection[str]) -> None:

@@ -78,7 +78,7 @@ class Page(NamedTuple):
 
     @property
     def links(self) -> list[str]:
-        """Targets without `.md`. A wikilink starts at the wiki's root, and a Markdown link at the page."""
+        """The pages that it links to, without `.md`. A wikilink starts at the root, a Markdown link at the page."""
         wiki = [target.strip() for target in re.findall(r"\[\[([^\]\[|#\n]{1,300})[^\]\[\n]{0,300}\]\]", self.body)]
         plain = [target.replace("%20", " ") for target in re.findall(r"\]\(([^():#\n]{1,300}\.md)[)#]", self.body)]
         plain = [posixpath.normpath(posixpath.join(posixpath.dirname(self.path), target)) for target in plain]
@@ -94,7 +94,7 @@ class Page(NamedTuple):
         return " ".join(value.split()) if isinstance(value, str) else ""
 
     def words(self, name: str) -> list[str]:
-        """A list, also when written as `a, b`."""
+        """A field as a list, also when it is written as `a, b`."""
         value = self.fields.get(name)
         items = value.split(",") if isinstance(value, str) else sequence(value)
         return [word for item in items if isinstance(item, str) and (word := item.strip().removeprefix("#"))]
@@ -132,7 +132,7 @@ def parse(path: str, text: str) -> Page:
 
 
 def edited(page: Page, body: str, changes: Json) -> Page:
-    """Only the changed keys are written again, so comments, order and unknown keys stay. None removes a key."""
+    """The page with a new body and changed keys. Comments, order and other keys stay, and None removes a key."""
     block = page.block
     for name, value in changes.items():
         if page.problem:
@@ -149,3 +149,24 @@ def _yaml_entry(name: str, value: object) -> str:
 
     flow = None if isinstance(value, list) else False  # A list goes on one line.
     return yaml.safe_dump({name: value}, allow_unicode=True, width=10_000, default_flow_style=flow)
+
+
+TYPED = "typed in"  # How the `origin` starts of a rule that was learned from sessions.
+HABIT = "asked for in three sessions or more"
+KEPT = ", kept by "  # And how it goes on once the user has kept it.
+
+
+def fingerprint_of(page: Page) -> str:
+    """The hash that is stored as `generated`. If it no longer matches, someone has changed the page."""
+    fields = sorted((name, str(value)) for name, value in page.fields.items() if name != "generated")
+    return "aimem-" + digest(f"{fields}{page.body}", 12)
+
+
+def is_generated(page: Page) -> bool:
+    return page.word("generated") == fingerprint_of(page)
+
+
+def is_learned(rule: Page) -> bool:
+    """Was the rule learned from sessions? Else the user wrote, kept or edited it, and only they remove it."""
+    origin = rule.word("origin")
+    return origin.startswith((TYPED, HABIT)) and KEPT not in origin and is_generated(rule)

@@ -39,7 +39,7 @@ COLUMNS = ", ".join(PageRow._fields)
 
 
 def refresh(index: Index) -> list[PageRow]:
-    """Gives the pages that had to be read again."""
+    """Index the pages that have changed, and return them."""
     found = paths.folders_of(index.project)
     if index.read_only:
         return []

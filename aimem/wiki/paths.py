@@ -41,7 +41,7 @@ def folder_of(project: Project) -> str:
 
 
 def free_folder(project: Project) -> str:
-    """Two projects may have one name. A folder that someone made by hand, with no manifest, is taken over."""
+    """The folder for a new wiki. Two projects may share a name; a folder with no manifest is taken over."""
     usual = _usual_folder(project)
     return usual if owner(usual) in ("", *project.ids) else f"{usual}-{project.id[:6]}"
 
@@ -64,7 +64,7 @@ def page_id(project: Project, path: str) -> str:
 
 
 def page_ids(project: Project, path: str) -> set[str]:
-    """Also those that it had before a merge or a parting."""
+    """A page's ids, also those that it had before a merge or a split."""
     return {digest(f"page:{id_}:{path}") for id_ in (*project.ids, *project.parted_from)}
 
 
@@ -127,17 +127,14 @@ def is_safe(folder: str, path: str) -> bool:
 
 
 def spelled_as_stored(folder: str, path: str) -> str:
-    """`Site Plan` means `site-plan.md`, if that exists and it does not."""
+    """The path of the page that is meant: `Site Plan` is `site-plan.md`, if only that exists."""
     if os.path.exists(f"{folder}/{path}"):
         return path
     parent, name = os.path.split(path)
     wanted = slug(name[:-3], _NAME_BYTES)
     first = wanted.partition("-")[0]
-    alike = (
-        other
-        for other in folders.names(f"{folder}/{parent}")
-        if other.endswith(".md") and (first in other.lower() or not other.isascii())
-    )
+    pages = (other for other in folders.names(f"{folder}/{parent}") if other.endswith(".md"))
+    alike = (other for other in pages if first in other.lower() or not other.isascii())
     twin = next((other for other in alike if wanted and slug(other[:-3], _NAME_BYTES) == wanted), name)
     return path if os.path.islink(f"{folder}/{parent}/{twin}") else os.path.join(parent, twin)
 

@@ -69,7 +69,7 @@ def _note_origins(project: Project, wiki: Repository, other: Repository, moved: 
 
 
 def note_incoming(project: Project, wiki: Repository, owner: str, tip: str) -> None:
-    """A sync brings the wiki of one of a merged project's ids, from a machine that may not have heard of the merge."""
+    """Note the origins of a merged project's pages, as they come from a machine that may not know of the merge."""
     own = paths.owner(wiki.folder)
     if len(project.ids) == 1 or wiki.git("rev-list", "-1", f"--grep=^{MERGE_MESSAGE}$", tip):
         return

@@ -22,7 +22,7 @@ class NoSuchPage(AimemError):
 
 
 def load(folder: str, path: str, labels: Labels | None = None) -> Page | None:
-    """Whatever shows a page to anyone gives the project's `labels`."""
+    """Read and sanitize a page, or None if it is missing. Pass `labels` if it will be shown to anyone."""
     if not os.path.isfile(full := f"{folder}/{path}"):
         return None
     if os.path.getsize(full) > paths.PAGE_BYTES:

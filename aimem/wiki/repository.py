@@ -32,7 +32,7 @@ def opened(project: Project, *, writing: bool = True) -> Iterator[Repository]:
 
 
 def tidy_folders(project: Project) -> None:
-    """After a merge or a rename: one wiki, in the folder that has the project's name."""
+    """Leave one wiki, in the folder that has the project's name, after a merge or a rename."""
     if paths.folders_of(project):
         with opened(project) as repository, locks.held("wikis"):
             if not os.path.exists(wanted := paths.free_folder(project)):

@@ -22,7 +22,7 @@ class Labels(NamedTuple):
         return self.authors.get(digest(path), "") if self.authors else ""
 
     def mark(self, path: str) -> int:
-        """Changes with whatever is known of a page."""
+        """A number that changes with whatever is known of a page."""
         return int(digest(f"{who}{self.verdicts.get(digest(path))}", 8), 16) if (who := self.who(path)) else 0
 
     def apply(self, page: Page) -> Page:
@@ -58,7 +58,7 @@ def _fold(project_ids: tuple[str, ...], _sizes: object) -> Labels:
 
 
 def label(project: Project, authors: Mapping[str, str]) -> None:
-    """An empty name makes a page the user's own again."""
+    """Record who each page is from. An empty name makes a page the user's own again."""
     known = of_project(project.ids)
     if records := [
         {"type": "teammate", "page": digest(path), "who": who}
@@ -69,8 +69,5 @@ def label(project: Project, authors: Mapping[str, str]) -> None:
 
 
 def decide(project: Project, rule: Page, status: str) -> None:
-    ledger.note(
-        project.id,
-        "team",
-        {"type": "verdict", "page": digest(rule.path), "text": digest(substance(rule)), "status": status},
-    )
+    verdict = {"type": "verdict", "page": digest(rule.path), "text": digest(substance(rule)), "status": status}
+    ledger.note(project.id, "team", verdict)

@@ -20,7 +20,7 @@ def log_path(project_id: str) -> str:
 
 
 def note(project: Project, path: str, how: How) -> None:
-    """By the page's id, so that the log holds no text. Where nothing can be written, the use goes uncounted."""
+    """Count a use of a page, by its id so that the log holds no text. A read-only folder counts nothing."""
     with suppress(OSError, AimemError):
         log = log_path(project.id)
         if files.append(log, f"{int(time.time())} {paths.page_id(project, path)} {how}\n".encode()) > _LOG_BYTES:
