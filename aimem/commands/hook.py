@@ -1,6 +1,6 @@
 """`aimem hook`. Most calls are a prompt or a tool call of a session that is known already, and need nothing done.
 
-This module answers those before any slow import, `json`, `re` and `typing` among them. `direct.dispatch` does the rest.
+This module answers those before any slow import, `json`, `re` and `typing` among them. `launcher.hook` does the rest.
 """
 
 import os
@@ -10,7 +10,7 @@ from _blake2 import blake2b
 
 from aimem.system import folders
 
-_HEARTBEAT_SECONDS = 30  # As in `runs.sessions`.
+_HEARTBEAT_SECONDS = 30  # As in `direct_sessions`.
 _PROMPTS, _TOOLS = ("UserPromptSubmit", "BeforeAgent"), ("PostToolUse", "AfterTool")
 
 
@@ -38,7 +38,7 @@ def _ready_input() -> bytes:
 def _is_routine(agent: str, given: bytes, *, is_prompt: bool) -> bool:
     """Is this a known session that needs nothing done? A wrong guess at its id only takes the slow path."""
     session = [*given.partition(b'"session_id"')[2][:300].split(b'"'), b""][1]
-    name = blake2b(agent.encode() + b":" + session, digest_size=10).hexdigest()  # As in `sessions.path_of`.
+    name = blake2b(agent.encode() + b":" + session, digest_size=10).hexdigest()  # As in `direct_sessions.path_of`.
     with open(path := folders.data_path("state", "sessions", f"{name}.json"), "rb") as file:
         if b'"routine": true' not in file.read() or not given.rstrip().endswith(b"}") or len(given) >= 1 << 20:
             return False

@@ -1,6 +1,6 @@
 """Telling a standing rule from a passing request, by wording alone. When in doubt it is no rule.
 
-The phrases are in `phrases`. They are matched on lower-case text without accents.
+The phrases are in `aimem.wording`. They are matched on lower-case text without accents.
 """
 
 import re
