@@ -3,17 +3,18 @@
 import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 import trio
 
+from aimem.actors.index_reader import IndexReader
 from aimem.briefing.wrap_up import wrap_up
 from aimem.capture import live
 from aimem.errors import AimemError, Warn
 from aimem.events import SessionKey
 from aimem.store import bindings, workstreams
 from aimem.store.bindings import Binding
-from aimem.store.database import Index, Query
+from aimem.store.database import Index
 from aimem.store.indexer import with_index
 from aimem.store.registry import Project
 from aimem.store.runs import Run
@@ -25,15 +26,11 @@ T = TypeVar("T")
 STORAGE_FAULTS = (AimemError, OSError, sqlite3.OperationalError)
 
 
-class Reader(Protocol):
-    async def ask(self, query: Query[T]) -> T: ...
-
-
 @dataclass(frozen=True, slots=True)
 class RunInfo:
     run: Run
     project: Project
-    index: Reader
+    index: IndexReader
     warn: Warn  # The user hears it once the harness has left the screen.
 
     def workstream(self) -> Workstream:

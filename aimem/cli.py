@@ -115,11 +115,11 @@ def dispatch(argv: list[str]) -> int:
         f"aimem.commands.{'import_' if name == 'import' else name.replace('-', '_')}", fromlist=["main"]
     )
     if name in (*_INTERNAL, *_GROUPS["For other programs"]):
-        return int(module.main(args))
+        return module.main(args) or 0
     from aimem.store import notices
 
     try:
-        return int(module.main(args))
+        return module.main(args) or 0
     finally:
         notices.say_all()
 

@@ -293,3 +293,34 @@ REJECTS = (
     r"\b(?:instead of|rather than|over|but not|and not|, ?not|, ?never|, ?no|em vez d[eoa]"
     r"|ao inves d[eoa]|, ?(?:e )?nao)\b|而不是|,(?:不要|别|不)"
 )
+UNLESS = r"\b(?:without|unless|until|sem)\b|除非"
+RULE_FILLER = frozenset(
+    "always use using prefer please remember actually anymore a an the we you i should must "
+    "sempre usar usa usamos o".split()
+)
+CONDITIONS = frozenset("that which who if when unless que se quando".split())
+UNITS = r"%|个|spaces|espacos|char|caracteres|columns|lines|linhas|seconds|minutes|workers|retries"
+# A project has one of each kind, for one purpose.
+RIVALS = [
+    frozenset(kind.split())
+    for kind in (
+        "npm pnpm yarn bun",
+        "pip poetry uv pipenv conda",
+        "pytest unittest",
+        "jest vitest mocha",
+        "tailwind bootstrap",
+        "moment luxon dayjs",
+        "webpack vite parcel",
+        "maven gradle",
+        "tabs spaces espacos",
+        "single double",
+        "english portuguese chinese ingles portugues 中文 英文",
+        "camelcase snake_case",
+    )
+]
+NO_SUBJECT = frozenset(
+    """always never use using prefer instead project repo codebase please remember going forward now ever dont avoid
+    stop sempre nunca usar usa usamos projeto neste nesse partir agora daqui frente rather must new anymore
+    actually switch everything everywhere package manager""".split()
+)
+NO_SUBJECT_CHINESE = "以后|今后|从现在开始|记住|这个项目|项目|统一|一律|永远|不要|禁止|必须|使用|改用|[都用别请的了里]"

@@ -230,8 +230,8 @@ class _Parsed(Exception):
 def read_by_parser(argv):
     """The parser of a command, and the arguments that it accepted. The command itself is not carried out."""
 
-    def read(parser, given):
-        real(parser, given)
+    def read(parser, given, **options):
+        real(parser, given, **options)
         raise _Parsed(parser, list(given))
 
     real = parsing.Parser.read
@@ -244,7 +244,7 @@ def read_by_parser(argv):
 
 
 def _parser_of(command):
-    def read(parser, _):
+    def read(parser, _argv, **_options):
         raise _Parsed(parser)
 
     with mock.patch.object(parsing.Parser, "read", read):

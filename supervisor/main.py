@@ -10,6 +10,7 @@ import trio
 
 from aimem.actors import briefing_builder, consolidator, dreamer, lease_manager, meter, sanitizer, tail_importer
 from aimem.actors.channels import Request
+from aimem.actors.index_reader import open_index
 from aimem.actors.run_info import RunInfo
 from aimem.actors.tail_importer import CatchUp
 from aimem.capture.pipeline import Batch, Chunk
@@ -17,7 +18,6 @@ from aimem.launcher import after_session
 from aimem.store import log, registry, run_folder, runs
 from aimem.store.runs import Run
 from aimem.supervisor import report
-from aimem.supervisor.index_reader import open_index
 from aimem.supervisor.report import Remarks
 from aimem.supervisor.restart import Child, Restart, supervising
 from aimem.sync import background

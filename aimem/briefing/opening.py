@@ -60,7 +60,7 @@ def prepare(
     if source == "compact":  # The delta went with the session's start, and is in the summary.
         told = Story(told.workstream, fold([]))
     try:
-        chosen = settings.briefing(here)
+        chosen = settings.briefing(here.markers)
     except AimemError as error:
         warn(f"{error}\nUntil then, the briefing has its default settings.")
         chosen = settings.Briefing()

@@ -13,7 +13,7 @@ from aimem.system.processes import which
 
 def briefing_for(here: Scope) -> str:
     paused = read_project(here.project, lambda index: opening.paused(index, here.workstream)) if here.project else []
-    budget = min(settings.briefing(here.checkout).max_chars, opening.BUDGET - 100)
+    budget = min(settings.briefing(here.checkout.markers).max_chars, opening.BUDGET - 100)
     return wiki_briefing.gather(here.project, paused).render(budget)
 
 

@@ -242,7 +242,8 @@ def _new_records(index: Index, batch: Batch, owners: dict[str, tuple[str, int]],
 
 def ignored_paths(folder: str, warn: Warn) -> IgnoredPaths:
     try:
-        return paths.from_settings(scope.checkout_of(folder))
+        here = scope.checkout_of(folder)
+        return paths.from_settings(here.root, here.markers)
     except AimemError as error:
         warn(f"{error}\nUntil then, tool calls and results are stored without their content.")
         return IgnoredPaths(everything=True)

@@ -16,7 +16,7 @@ from aimem.wiki import author, guarding, paths, repository
 from aimem.wiki.git import Change
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = parsing.parser("audit", "They are printed oldest first.")
     parser.add_switch("--global", "every project")
     parser.add_limit(50)
@@ -43,7 +43,6 @@ def main(argv: list[str]) -> int:
         screen.table(["WHEN", "PROJECT", "BY", "CHANGE"], lines)
     else:
         screen.remark("nothing has been changed here yet.")
-    return 0
 
 
 def _change(time: str, project: str, subject: str, by: object, change: str) -> Json:

@@ -7,7 +7,7 @@ from aimem.store.spend import CapReached
 from aimem.system import workers
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     began = idleness.mark()
     try:
         if (settings := llm_settings.llm()).provider and workers.take_turn(argv[0], "autodream", 0):
@@ -17,4 +17,3 @@ def main(argv: list[str]) -> int:
         pass
     except AimemError as error:
         log.fault("dream", str(error))
-    return 0

@@ -11,7 +11,7 @@ from aimem.system import workers
 _DEADLINE_SECONDS = 600
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     signal.signal(signal.SIGALRM, lambda *_: os.killpg(0, signal.SIGTERM))  # With the git that it waits for.
     signal.alarm(_DEADLINE_SECONDS)
     os.chdir("/")
@@ -19,4 +19,3 @@ def main(argv: list[str]) -> int:
         background.note("the last sync did not finish.\nRun `aimem sync` to see why.")
         outcomes = [outcome for _, outcome in rounds.everything(remotes.load(), project)]
         background.note(next((str(outcome) for outcome in outcomes if isinstance(outcome, AimemError)), ""))
-    return 0

@@ -6,7 +6,7 @@ from aimem.learning.page_batch import batch_for
 from aimem.store import scope
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = parsing.parser(
         "bootstrap", "It reads the git log, README, docs, instruction files, .memory/ and imported sessions."
     )
@@ -19,4 +19,3 @@ def main(argv: list[str]) -> int:
         pages = batch.commit("Bootstrap from the checkout")
     outcome = consolidate(project, here.checkout.root)
     report(outcome._replace(pages=[*pages, *outcome.pages]), as_json=args.json)
-    return 0

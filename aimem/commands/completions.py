@@ -22,7 +22,7 @@ _aimem() {
 complete -o default -F _aimem aimem"""
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = parsing.parser("completions", 'For example, in ~/.bashrc: eval "$(aimem completions bash)"')
     parser.add_argument("shell", choices=("bash", "zsh", "fish"))
     shell = parser.read(argv).shell
@@ -35,13 +35,12 @@ def main(argv: list[str]) -> int:
             print(f"complete -c aimem -n '__fish_seen_subcommand_from {name}' -a '{words[name]}'")
         for flag, own in values.items():
             print(f"complete -c aimem -n 'test (commandline -opc)[-1] = --{flag}' -f -a '{own}'")
-        return 0
+        return
     cases = {"1:*": " ".join(cli.COMMANDS), **{f"*:--{flag}:*": own for flag, own in values.items()}}
     cases |= {f"*:{name}": own for name, own in words.items()}
     if shell == "zsh":
         print("autoload -Uz compinit bashcompinit\n(( $+functions[compdef] )) || compinit\nbashcompinit")
     print(_BASH % "\n".join(f"    {case}) words='{own}' ;;" for case, own in cases.items()))
-    return 0
 
 
 def _words(command: str) -> str:

@@ -3,7 +3,7 @@ from aimem.system import screen
 from aimem.wiki import author, editing, guarding
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = page_options.parser("delete-page", "Its text stays in git; `aimem forget --page` removes that too.")
     parser.add_argument("--if-version", default="", metavar="ID", help="refuse unless the page_id is still this one")
     args = parser.read(argv)
@@ -14,4 +14,3 @@ def main(argv: list[str]) -> int:
         screen.remark(f"an agent may only ask to delete {path}. {guarding.WAITS}")
     else:
         screen.remark(f"deleted {path}. `aimem read-page --path {path} --history` lists the versions to restore.")
-    return 0

@@ -5,7 +5,7 @@ from aimem.store import scope
 from aimem.system import screen
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = parsing.parser("delta", "Nothing is consumed.")
     parser.add_argument("harness", metavar="HARNESS", help=", ".join(harness_profiles.HARNESSES))
     parser.add_switch("--fresh", "what a new session would be told: the whole story")
@@ -17,4 +17,3 @@ def main(argv: list[str]) -> int:
         screen.say(text)
     else:
         screen.remark(f"{profile.title} has missed nothing.")
-    return 0

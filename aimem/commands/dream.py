@@ -7,7 +7,7 @@ from aimem.system import screen
 from aimem.system.settings_files import user_file
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = parsing.parser("dream", "It needs a model, stops when you return to an agent, and changes no source.")
     parser.add_switch("--plan", "only list the clusters, and spend nothing")
     parser.add_json()
@@ -36,7 +36,6 @@ def main(argv: list[str]) -> int:
             screen.remark("there is no new cluster of cold notes.")
     finally:
         _print(outcomes, as_json=args.json)
-    return 0
 
 
 def _print(outcomes: list[Outcome], *, as_json: bool) -> None:

@@ -14,13 +14,12 @@ from aimem.serve.feed import Feed
 DEFAULT_PORT = 47331
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = parsing.parser("feed", "It listens on loopback only, and prints its URL first.")
     parser.add_port(DEFAULT_PORT)
     parser.add_repeated("--origin", "URL", "also let this web origin connect")
     args = parser.read(argv)
     trio.run(_serve, args.port, args.origin)
-    return 0
 
 
 async def _serve(port: int, origins: Sequence[str]) -> None:

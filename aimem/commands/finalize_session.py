@@ -8,7 +8,7 @@ from aimem.system import screen
 from aimem.text import count
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = parsing.parser("finalize-session", "One that died is finalised by itself, at the next session's start.")
     parser.add_argument("--agent", metavar="NAME", help="only this agent's sessions")
     parser.add_argument("--session", "--session-id", default="", metavar="ID", help="this one (default: the newest)")
@@ -33,4 +33,3 @@ def main(argv: list[str]) -> int:
         screen.print_json({"sessions": [key._asdict() for key in chosen], "pages": pages})
     else:
         print(f"Finalised {count(len(chosen), 'session')} and changed {count(len(pages), 'page')}.")
-    return 0

@@ -22,7 +22,7 @@ _OUT_OF_REACH = (
 )
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = parsing.parser("forget", "Without --confirm it only shows what would go. There is no undo.")
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("--session", metavar="ID", help="a session so far, and the pages made from it")
@@ -55,7 +55,6 @@ def main(argv: list[str]) -> int:
     screen.remark(f"{_OUT_OF_REACH}{further}.")
     if not args.confirm and any(summary.values()):
         screen.remark("nothing was changed. Add --confirm to forget this for good.")
-    return 0
 
 
 def _request(args: argparse.Namespace) -> tuple[Request, Project | None]:

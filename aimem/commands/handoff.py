@@ -31,7 +31,7 @@ def _parser() -> parsing.Parser:
     return parser
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = _parser()
     args = parser.read(argv)
     here = scope.current()
@@ -61,7 +61,6 @@ def main(argv: list[str]) -> int:
             screen.print_json(ended.to_json())
         elif args.action == "accept":
             screen.say(ended.render(4 * handoffs.MAX_CHARS))
-    return 0
 
 
 def _list(found: list[Handoff], args: argparse.Namespace) -> None:

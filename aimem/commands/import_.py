@@ -10,7 +10,7 @@ from aimem.system import screen
 from aimem.text import count
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = parsing.parser("import", "Their stores are only read. It is safe to stop and to repeat.")
     parser.add_switch("--all", "every project's sessions, not only this one's")
     about = f"another tool's memory instead: {', '.join(TOOLS)}"
@@ -22,7 +22,7 @@ def main(argv: list[str]) -> int:
         if args.tool[2:]:
             parser.error("--from takes a tool and at most one path")
         _from_tool(args)
-        return 0
+        return
     problems: list[str] = []
     here = None if args.all else scope.current()
     unchanged, by_owner = unimported.find(here, problems.append)
@@ -43,7 +43,6 @@ def main(argv: list[str]) -> int:
         screen.print_json({**summary, "problems": list(dict.fromkeys(problems))})
     else:
         print(_sentence(summary, len(set(problems)), everywhere=args.all))
-    return 0
 
 
 def _from_tool(args: argparse.Namespace) -> None:

@@ -13,7 +13,7 @@ from aimem.system.settings_files import user_file
 _ALIAS_MARK = "# The name that ai-jail recognises. Written by `aimem jail`."
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = parsing.parser("jail", "After that, `ai-jail aimem run --yolo` works and its memory lasts.")
     parser.add_switch("--apply", "merge the table into ~/.ai-jail and create the folders")
     parser.add_switch("--ai-memory", "also answer to the command name `ai-memory`")
@@ -39,7 +39,6 @@ def main(argv: list[str]) -> int:
         screen.remark(f"nothing was changed. `aimem jail --apply` merges this into {jail_table.path()}.{offer}")
     if not which("aimem"):
         screen.remark("ai-jail picks the table by the command as typed, so `aimem` must be on your PATH. It is not.")
-    return 0
 
 
 def _alias_path() -> str:

@@ -12,7 +12,7 @@ from aimem.system import screen
 from aimem.text import strip_controls
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = parsing.parser("log", "They are printed oldest first.")
     parser.add_switch("--all", "the whole project, imported sessions too")
     parser.add_argument("--session", metavar="ID", help="one native session, by its id or the start of it")
@@ -31,7 +31,6 @@ def main(argv: list[str]) -> int:
         screen.remark(
             f"no events here yet. `aimem run HARNESS` starts work, and `aimem import` brings in the past.{elsewhere}"
         )
-    return 0
 
 
 def _events(index: Index, here: Scope, args: argparse.Namespace) -> list[Event]:

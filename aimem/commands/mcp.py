@@ -17,11 +17,11 @@ Serve memory to an agent over MCP, on stdin and stdout. The project is that of t
 MESSAGE_BYTES = 4 << 20
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     match argv:
         case ["-h" | "--help"]:
             print(USAGE, end="")
-            return 0
+            return
         case ["--run", folder]:  # Some harnesses give their servers a scrubbed environment.
             from aimem.store import run_folder
 
@@ -50,7 +50,6 @@ def main(argv: list[str]) -> int:
         if unannounced:
             unannounced = False
             _announce(argv[1])
-    return 0
 
 
 def _end_outside_the_group(number: int, _: object) -> None:

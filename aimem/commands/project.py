@@ -13,7 +13,7 @@ from aimem.system import screen
 from aimem.wiki import author, repository
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = parsing.parser("project", "Clones and worktrees of one repository are one project.")
     parser.add_json()
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
@@ -52,7 +52,6 @@ def main(argv: list[str]) -> int:
         _workspaces(as_json=args.json)
     else:
         _list(here.project, as_json=args.json)
-    return 0
 
 
 def _trust(here: Scope) -> None:

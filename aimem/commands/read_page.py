@@ -6,7 +6,7 @@ from aimem.system import screen
 from aimem.wiki import author, catalogue, editing, guarding, reading
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = page_options.parser("read-page", "With no path, list the pages.")
     parser.add_switch("--history", "list its versions, also after it was deleted")
     args = parser.read(argv)
@@ -14,7 +14,7 @@ def main(argv: list[str]) -> int:
         if args.history:
             parser.error("--history needs a path; `aimem audit` lists every page's changes")
         _list(everywhere=args.everywhere, as_json=args.json)
-        return 0
+        return
     project, path = page_options.target(args)
     guarding.require_readable(project, path, author.current())
     if args.history:
@@ -25,7 +25,7 @@ def main(argv: list[str]) -> int:
             screen.table(
                 ["REV", "WHEN", "BY", "CHANGE"], [[c.rev, clock.short(c.time), c.author, c.message] for c in changes]
             )
-        return 0
+        return
     page = reading.read(project, path)
     if args.json:
         screen.print_json(page.to_json())
@@ -35,7 +35,6 @@ def main(argv: list[str]) -> int:
             screen.remark(f"this page is by teammate {page.teammate}.")
     if page.problem:
         screen.remark(f"{page.path} cannot be read in full ({page.problem}). Mend it by hand.")
-    return 0
 
 
 def _list(*, everywhere: bool, as_json: bool) -> None:

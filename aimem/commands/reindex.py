@@ -10,7 +10,7 @@ from aimem.text import count
 from aimem.wiki import catalogue
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     more = "Any command does this by itself if need be. Only this one downloads an embedding model that is set."
     parsing.parser("reindex", more).read(argv)
     project = scope.required(scope.current().project)
@@ -26,7 +26,6 @@ def main(argv: list[str]) -> int:
         except ImportError:
             raise AimemError(NO_EXTRA) from None
         print(f"Search now also goes by meaning, with {chosen.model}.")
-    return 0
 
 
 def _embed(project: Project, chosen: Embeddings) -> None:

@@ -7,7 +7,7 @@ from aimem.system import screen
 from aimem.wiki import author, reading
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = parsing.parser(
         "remember", "It supersedes a rule that says the plain opposite.", usage="aimem remember [OPTIONS] TEXT"
     )
@@ -25,11 +25,10 @@ def main(argv: list[str]) -> int:
         screen.print_json(
             {"path": reading.address(project, page.path), "status": rules.status_of(page), "superseded": replaced}
         )
-        return 0
+        return
     waits = rules.status_of(page) != "kept"
     screen.remark(
         "an agent asked for this, so it waits in `aimem review`." if waits else "kept. Every new session is told it."
     )
     if not waits and rules.text_of(page) != " ".join(text.split()):
         screen.remark(f"you had that rule already, as: {rules.text_of(page)}")
-    return 0

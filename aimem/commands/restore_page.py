@@ -3,7 +3,7 @@ from aimem.system import screen
 from aimem.wiki import author, editing, guarding
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = page_options.parser("restore-page", "The text that it replaces stays in git.")
     parser.add_argument("--from", dest="rev", required=True, metavar="REV", help="from `aimem read-page --history`")
     args = parser.read(argv)
@@ -14,4 +14,3 @@ def main(argv: list[str]) -> int:
         screen.remark(f"an agent asked for this. {guarding.WAITS}")
     else:
         screen.remark(f"restored {page.path} from {args.rev}.")
-    return 0

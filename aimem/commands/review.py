@@ -12,7 +12,7 @@ from aimem.wiki import author
 _WITHHELD: Json = {"text": "(only the user is shown what waits)", "path": "", "evidence": [], "asks": None, "was": None}
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = parsing.parser("review", "A rejected entry is not learned again.")
     parser.add_argument("--keep", nargs="+", default=[], metavar="ID", help="accept these entries")
     parser.add_argument("--reject", nargs="+", default=[], metavar="ID", help="turn them down, for good")
@@ -36,7 +36,6 @@ def main(argv: list[str]) -> int:
         screen.print_json(records.unstructure([*found, *flags]))
     elif not (args.keep or args.reject):
         _print(found, flags)
-    return 0
 
 
 def _print(found: list[Entry], flags: list[Flag]) -> None:

@@ -12,7 +12,7 @@ from aimem.store.matching import Filters
 from aimem.system import screen
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = search_parser("search")
     parser.add_argument(
         "--global", dest="everywhere", action=argparse.BooleanOptionalAction, help="search every project"
@@ -21,7 +21,6 @@ def main(argv: list[str]) -> int:
     projects = projects_for(scope.current(), args.everywhere)
     hits = search(projects, query, filters_of(args), args.limit)
     print_hits(hits, as_json=args.json, projects=sum(not project.is_global for project in projects) > 1)
-    return 0
 
 
 def search_parser(command: str) -> Parser:

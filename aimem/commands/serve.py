@@ -7,7 +7,7 @@ from aimem.system import files, screen
 DEFAULT_PORT = 47332
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = parsing.parser(
         "serve", "It prints its URL first. The token in that reaches everything, so keep it from agents."
     )
@@ -26,7 +26,7 @@ def main(argv: list[str]) -> int:
 
     if not args.service:
         trio.run(server.run, args.host, args.port, args.allow_host, dreamer.watch_for_idleness)
-        return 0
+        return
     if not args.port:
         parser.error("a service needs a fixed --port")
     own = [f"--port={args.port}", f"--host={args.host}", *(f"--allow-host={name}" for name in args.allow_host)]
@@ -34,4 +34,3 @@ def main(argv: list[str]) -> int:
     files.replace_users_file(path, text.encode())
     print(f"{server.address(args.host, args.port)}/?token={lasting_token('root')}")
     screen.remark(f"wrote {path}.\nStart it with: {start}")
-    return 0

@@ -5,7 +5,7 @@ from aimem.system import screen
 from aimem.wiki import author, guarding
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = parsing.parser("show", "A session's id exports the session as Markdown.")
     parser.add_argument(
         "ids", metavar="ID", nargs="+", help="an event's, page's or session's id, or the start of one; or a page's path"
@@ -23,8 +23,7 @@ def main(argv: list[str]) -> int:
     if args.json:
         pages = [one.page.to_json() for one in found if one.page]
         screen.print_json([*(event.to_json() for one in found for event in one.events), *pages])
-        return 0
+        return
     for id_, one in zip(args.ids, found, strict=True):
         is_timeline = args.around and not (one.is_session or one.page)
         screen.say(listing.timeline(one.events, id_) if is_timeline else lookup.render(one) + "\n")
-    return 0

@@ -5,7 +5,7 @@ from aimem.serve.users import User
 from aimem.system import screen
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = parsing.parser("user", "Run it where the server runs. A change holds from the next request on.")
     about = "add prints a new token, which replaces any earlier one. revoke ends the token, or with REPO that access"
     parser.add_argument("action", nargs="?", default="list", choices=("list", "add", "grant", "revoke"), help=about)
@@ -16,7 +16,7 @@ def main(argv: list[str]) -> int:
     args = parser.read(argv)
     if args.action == "list":
         _list(as_json=args.json)
-        return 0
+        return
     if args.action == "grant" and not args.repositories:
         parser.error("grant needs a user's name and a repository")
     if not args.name:
@@ -30,7 +30,6 @@ def main(argv: list[str]) -> int:
         screen.remark(_first_steps(user))
     else:
         screen.remark("done." if args.action == "grant" else "revoked. What they have synced already stays with them.")
-    return 0
 
 
 def _change(action: str, name: str, repositories: list[str], right: str) -> tuple[User, str | None]:

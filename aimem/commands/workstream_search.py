@@ -3,7 +3,7 @@ from aimem.search.searching import search
 from aimem.store import scope
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = search_parser("workstream-search")
     parser.add_workstream()
     args, query = parser.read_query(argv)
@@ -12,4 +12,3 @@ def main(argv: list[str]) -> int:
     print_hits(
         search(projects, query, filters_of(args)._replace(workstream=here.workstream), args.limit), as_json=args.json
     )
-    return 0

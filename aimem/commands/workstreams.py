@@ -11,7 +11,7 @@ from aimem.store.workstreams import Workstream
 from aimem.system import screen
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = parsing.parser("workstreams", "A workstream is one line of work, carried across harnesses.")
     parser.add_switch("--all", "list the closed ones too")
     parser.add_json()
@@ -25,7 +25,7 @@ def main(argv: list[str]) -> int:
     here = scope.current(args.name if args.action else None)
     if not args.action:
         _list(here, closed=args.all, as_json=args.json)
-        return 0
+        return
     assert here.project and here.workstream
     if args.action == "rename":
         workstreams.rename(here.project, here.workstream, args.new_name)
@@ -37,7 +37,6 @@ def main(argv: list[str]) -> int:
     else:
         workstreams.set_closed(here.project, here.workstream, closed=True)
         screen.remark(f"closed {here.workstream.name!r} ({here.workstream.id}). Its events stay searchable.")
-    return 0
 
 
 def _list(here: Scope, *, closed: bool, as_json: bool) -> None:

@@ -10,7 +10,7 @@ from aimem.system import workers
 _DEADLINE_SECONDS = 900
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     signal.alarm(_DEADLINE_SECONDS)  # A kill is a normal exit: what is left stays owed.
     os.chdir("/")
     os.nice(5)
@@ -19,4 +19,3 @@ def main(argv: list[str]) -> int:
             after_session.finish_direct(project, lambda problem: log.fault("aimem", problem))
     except Exception as error:
         log.fault("aimem", f"the work after a session failed: {error}")
-    return 0

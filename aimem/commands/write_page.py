@@ -7,7 +7,7 @@ from aimem.system.files import decode
 from aimem.wiki import author, editing, guarding, paths
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     parser = page_options.parser(
         "write-page", "The old text stays in git, and front matter that is not given stays too."
     )
@@ -39,7 +39,6 @@ def main(argv: list[str]) -> int:
         screen.remark(f"its front matter cannot be read ({page.problem}), and was left as it is.")
     if guarding.waits(page):
         screen.remark(f"an agent asked for this. {guarding.WAITS}")
-    return 0
 
 
 def _joined(argv: list[str], flag: str) -> list[str]:

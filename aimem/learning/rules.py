@@ -11,7 +11,7 @@ from functools import partial
 from aimem import clock, wording
 from aimem.errors import AimemError, UsageError
 from aimem.events import SHORT_ID, Json, digest
-from aimem.learning import ageing, opposites, rule_signals, similarity
+from aimem.learning import ageing, rule_signals, similarity
 from aimem.learning.findings import Finding
 from aimem.learning.page_batch import PageBatch
 from aimem.sanitizer.gate import clean
@@ -73,7 +73,7 @@ def add(
 ) -> str:  # fmt: skip
     """Add or update an entry, and return its path. `insist` is the user's own word, which lifts a rejection."""
     entries = batch.pages_in("_rules")
-    twin = next((page for page in entries if opposites.same(text, text_of(page))), None)
+    twin = next((page for page in entries if similarity.same(text, text_of(page))), None)
     if twin and twin.teammate:
         if not waiting and (insist or status_of(twin) == "waiting"):  # The user has now said the same.
             batch.decide(twin, "kept")
@@ -86,7 +86,7 @@ def add(
     if is_rejected and not (insist or twin):
         return ""
     kept = (page for page in entries if page != twin and status_of(page) == "kept")
-    rivals = [page for page in kept if opposites.contradicts(text, text_of(page))]
+    rivals = [page for page in kept if similarity.contradicts(text, text_of(page))]
     # Sessions are not learned from in order, and a habit never overrules what was said outright.
     newer = next((page for page in rivals if not insist and (weak or _said(batch, page) > said)), None)
     status = "superseded" if newer else "kept"
@@ -122,7 +122,7 @@ def supersede(batch: PageBatch, winner: Page) -> None:
             and (is_generated(page) or len(sentences(page.body)) == 1)
             and page.path != winner.path
             and status_of(page) == "kept"
-            and opposites.contradicts(text_of(winner), text_of(page))
+            and similarity.contradicts(text_of(winner), text_of(page))
         ):
             batch.amend(page, {"status": "superseded", "superseded_by": _reference(batch, winner.path)})
             notices.post(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from aimem.events import Draft
 from aimem.system import folders, settings, settings_files
-from aimem.system.settings import Capture, Checkout
+from aimem.system.settings import Capture
 from aimem.system.settings_files import SettingsError
 
 
@@ -60,12 +60,9 @@ def _translate(pattern: str, base: str) -> str:
 MAX_IGNORE_PATHS = 128
 
 
-def from_settings(checkout: Checkout) -> IgnoredPaths:
+def from_settings(root: str, markers: tuple[str, ...]) -> IgnoredPaths:
     """The union of the user's patterns, relative to the checkout, and each marker's, relative to its folder."""
-    sources = [
-        (settings_files.user_file(), checkout.root),
-        *((path, os.path.dirname(path)) for path in checkout.markers),
-    ]
+    sources = [(settings_files.user_file(), root), *((path, os.path.dirname(path)) for path in markers)]
     patterns = []
     for path, base in sources:
         listed = settings.read_table(path, "capture", Capture()).ignore_paths

@@ -50,7 +50,8 @@ def rerank(index: Index, settings: Embeddings, question: str, ranked: Ranked, ma
         matched[row >> SESSION_SHIFT].append(row)
     # A session is represented by the requests of it that match best, or else by its best row.
     sessions = [number for number in matched if number < page_index.FIRST_NUMBER][:SESSIONS]
-    voices = {n: list(filter(_is_request, matched[n]))[:_REQUESTS] or matched[n][:1] for n in sessions}
+    asked = {n: [row for row in matched[n] if row % rows.STEP == rows.REQUEST] for n in sessions}
+    voices = {n: asked[n][:_REQUESTS] or matched[n][:1] for n in sessions}
     texts = [" ".join(event.text for event in queries.load(index, chosen)) for chosen in voices.values()]
     vectors = embeddings.load(settings)([question, *texts])
     cosines = dict(zip(voices, map(float, vectors[1:] @ vectors[0]), strict=True))
@@ -62,10 +63,6 @@ def rerank(index: Index, settings: Embeddings, question: str, ranked: Ranked, ma
     unworded = [rows.span_of(number)[0] for number, cosine in cosines.items() if number not in best and cosine >= LEAST]
     reranked += [(bonus[row >> SESSION_SHIFT], row) for row in matcher.allowed(unworded)]
     return sorted(reranked, reverse=True)
-
-
-def _is_request(row: int) -> bool:
-    return row & (rows.STEP - 1) == rows.REQUEST
 
 
 def _page_cosines(index: Index, settings: Embeddings, question: Vectors) -> dict[int, float]:

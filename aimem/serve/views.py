@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from functools import partial
 from urllib.parse import urlencode
 
 from aimem import clock, harness_profiles, records, transcript
@@ -174,14 +173,10 @@ def page(given: Given) -> Json:
 
     shown = shown._replace(teammate=teammates.of_project(project.ids).who(path))
     body = shown.body.lstrip().removeprefix(f"# {shown.title}\n")
-    html = markdown.render(body, path, partial(_address, project))
+    html = markdown.render(body, path, lambda target: "#page?" + urlencode({"project": project.id, "path": target}))
     facts = {"status": shown.word("status"), "deleted": current is None, "project": project.id, "html": html}
     facts |= {"history": [change._asdict() for change in history], "linked": database.using(project, linked)}
     return shown.to_json() | facts
-
-
-def _address(project: Project, path: str) -> str:
-    return "#page?" + urlencode({"project": project.id, "path": path})
 
 
 def review(given: Given) -> Json:

@@ -155,8 +155,8 @@ def _size(folder: str) -> int:
 def check_settings() -> None:
     """Read all settings, and raise for the first that is wrong."""
     here = scope.current().checkout
-    paths.from_settings(here)
-    settings.briefing(here)
+    paths.from_settings(here.root, here.markers)
+    settings.briefing(here.markers)
     for read in (llm_settings.llm, settings.embeddings, settings.dream):
         read()
     for name in respelled(read_toml(user_file())).keys() - set(_TABLES):

@@ -47,11 +47,11 @@ def session_key(agent: object, session: object) -> SessionKey:
 
 
 def store_project(
-    project: Project, root: str, holding: ForeignProject, tool: str, warn: Warn
+    project: Project, root: str, foreign: ForeignProject, tool: str, warn: Warn
 ) -> tuple[list[str], Counter[str]]:
     """Store another tool's project. Returns the pages that changed, and the counts of new events."""
-    counts = with_index(project, partial(_store_sessions, holding.sessions, root, warn))
-    if not (notes := list(holding.notes())):
+    counts = with_index(project, partial(_store_sessions, foreign.sessions, root, warn))
+    if not (notes := list(foreign.notes())):
         return [], counts
     with batch_for(project) as batch:
         for note in notes:

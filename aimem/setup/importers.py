@@ -32,8 +32,8 @@ def import_from(tool: str, given: str, wanted: str, warn: Warn, *, everywhere: b
             memory_folder.import_folder(batch, path)
             return {"pages": batch.commit("Import a .memory folder"), "events": 0}
     try:
-        for holding, project, root in list(_targets(_projects_in(tool, path, warn), here, wanted, warn, everywhere)):
-            changed, new = imported.store_project(project, root, holding, tool, warn)
+        for foreign, project, root in list(_targets(_projects_in(tool, path, warn), here, wanted, warn, everywhere)):
+            changed, new = imported.store_project(project, root, foreign, tool, warn)
             pages, counts = pages + changed, counts + new
     except Unreadable as fault:
         raise AimemError(f"{fault}.\nCheck that this is where {tool} keeps its memory.") from None
@@ -44,37 +44,37 @@ def _projects_in(tool: str, path: str, warn: Warn) -> list[ForeignProject]:
     if tool == "ai-memory":
         found = import_ai_memory.projects_in(path, warn)
     else:
-        found = (import_claude_mem if tool == "claude-mem" else import_claude_memory).holdings(path)
+        found = (import_claude_mem.projects_in if tool == "claude-mem" else import_claude_memory.projects_in)(path)
     if not found:
         raise AimemError(f"{path} holds nothing of {tool}'s.\nCheck the path.")
     return found
 
 
 def _targets(
-    holdings: list[ForeignProject], here: Checkout, wanted: str, warn: Warn, everywhere: bool
+    projects: list[ForeignProject], here: Checkout, wanted: str, warn: Warn, everywhere: bool
 ) -> Iterator[tuple[ForeignProject, Project, str]]:
-    def is_here(holding: ForeignProject) -> bool:
-        by_place = bool(holding.root) and checkout.same_path(holding.root, here.root)
-        by_name = holding.name in ("", here.name, os.path.basename(here.root)) and not os.path.isdir(holding.root)
-        return holding.name == wanted if wanted else by_place or by_name
+    def is_here(foreign: ForeignProject) -> bool:
+        by_place = bool(foreign.root) and checkout.same_path(foreign.root, here.root)
+        by_name = foreign.name in ("", here.name, os.path.basename(here.root)) and not os.path.isdir(foreign.root)
+        return foreign.name == wanted if wanted else by_place or by_name
 
-    own = [holding for holding in holdings if holding.name != GLOBAL.name]
+    own = [foreign for foreign in projects if foreign.name != GLOBAL.name]
     if not everywhere and own and not any(map(is_here, own)):
         raise AimemError(
-            f"none of its projects is {wanted or here.name!r}. It has: {', '.join(h.name for h in own[:40])}.\n"
+            f"none of its projects is {wanted or here.name!r}. It has: {', '.join(one.name for one in own[:40])}.\n"
             "Name this checkout's with --project NAME, or take them all with --all."
         )
     known = {project.name: project for project in registry.all_projects()}
-    for holding in holdings:
-        if holding.name == GLOBAL.name:
-            yield holding._replace(sessions=tuple), GLOBAL, here.root
-        elif is_here(holding):
-            yield holding, project_lookup.ensure(here), here.root
-        elif everywhere and os.path.isdir(holding.root):
-            yield holding, project_lookup.ensure(scope.checkout_of(holding.root)), holding.root
-        elif everywhere and holding.name in known:
-            yield holding, known[holding.name], here.root
+    for foreign in projects:
+        if foreign.name == GLOBAL.name:
+            yield foreign._replace(sessions=tuple), GLOBAL, here.root
+        elif is_here(foreign):
+            yield foreign, project_lookup.ensure(here), here.root
+        elif everywhere and os.path.isdir(foreign.root):
+            yield foreign, project_lookup.ensure(scope.checkout_of(foreign.root)), foreign.root
+        elif everywhere and foreign.name in known:
+            yield foreign, known[foreign.name], here.root
         elif everywhere:
             warn(
-                f"the checkout of {holding.name!r} is not known.\nIn it, run this again with --project {holding.name}."
+                f"the checkout of {foreign.name!r} is not known.\nIn it, run this again with --project {foreign.name}."
             )

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from tempfile import TemporaryDirectory
 
 from aimem.events import digest
-from aimem.learning import opposites
+from aimem.learning import similarity
 from aimem.sync import objects, sharing
 from aimem.sync.objects import Content
 from aimem.system import files
@@ -95,7 +95,7 @@ def _by_standing(before: Page, pages: Mapping[bytes, Page]) -> bytes | None:
         return 0 if guarding.waits(page) else 1 if is_learned(page) and page.status != "rejected" else 2
 
     one, other = pages.values()
-    is_one_text = one.kind == "rule" and standing(one) and opposites.same(one.body.strip(), other.body.strip())
+    is_one_text = one.kind == "rule" and standing(one) and similarity.same(one.body.strip(), other.body.strip())
     if standing(one) == standing(other) and not is_one_text:
         return None
     return max(pages, key=lambda data: (standing(pages[data]), pages[data].word("said"), data))

@@ -1,7 +1,7 @@
 """Settings, with their types and defaults. cattrs is slow to import, so it loads only if a file has settings."""
 
 import re
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from aimem.events import Json, digest
 from aimem.system import settings_files
@@ -16,22 +16,6 @@ class Capture(NamedTuple):
 class Briefing(NamedTuple):
     inject_on_session_start: bool = True
     max_chars: int = 4000
-
-
-class Checkout(Protocol):
-    @property
-    def root(self) -> str: ...
-
-    @property
-    def markers(self) -> tuple[str, ...]: ...
-
-
-def briefing(checkout: Checkout) -> Briefing:
-    """Read `[briefing]`. The nearest file that has a setting decides it."""
-    settings = Briefing()
-    for path in (settings_files.user_file(), *reversed(checkout.markers)):
-        settings = read_table(path, "briefing", settings)
-    return settings
 
 
 class Llm(NamedTuple):
@@ -61,6 +45,14 @@ class Embeddings(NamedTuple):
 class Dream(NamedTuple):
     auto: bool = False
     idle_minutes: int = 30
+
+
+def briefing(markers: tuple[str, ...]) -> Briefing:
+    """Read `[briefing]` from the user's file and a checkout's markers. The nearest that has a setting decides it."""
+    settings = Briefing()
+    for path in (settings_files.user_file(), *reversed(markers)):
+        settings = read_table(path, "briefing", settings)
+    return settings
 
 
 def embeddings() -> Embeddings:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import time
 from collections.abc import Callable
@@ -9,11 +10,13 @@ from collections.abc import Callable
 from tests.lab.world import World
 
 PATIENCE_SECONDS = 45
+_NUMBERS = itertools.count()
 
 
 class Terminal:
     def __init__(self, world: World) -> None:
-        self._tmux = lambda *args: world.run("tmux", "-S", str(world.root / "tmux"), *args).stdout
+        socket = world.root / f"tmux-{next(_NUMBERS)}"  # The last terminal's server may still be closing its own.
+        self._tmux = lambda *args: world.run("tmux", "-S", str(socket), *args).stdout
         self._tmux("new-session", "-d", "-x", "160", "-y", "50", "env PS1='shell> ' bash --norc")
         self.wait("shell>")
 

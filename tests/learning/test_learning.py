@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aimem.learning import opposites, rule_signals
+from aimem.learning import rule_signals, similarity
 from tests.lab import fake_claude
 from tests.lab.ledger import everything
 from tests.lab.wiki import folder, git, write
@@ -96,7 +96,7 @@ def test_a_newer_rule_supersedes_only_one_that_it_contradicts(session, learn, ol
     learn()
     first.user(old)  # Learned later, but said earlier.
     assert learn() == sorted([new] if superseded else [old, new])
-    assert not opposites.same(old, new)
+    assert not similarity.same(old, new)
 
 
 def test_a_rejection_sticks_and_what_an_agent_adds_waits(world, session, learn, aimem, monkeypatch):

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from aimem.learning import opposites
+from aimem.learning import similarity
 from aimem.serve import mcp_protocol
 from tests.lab.asking import call
 from tests.lab.wiki import folder, write
@@ -64,7 +64,7 @@ def test_two_rules_that_look_alike_both_stand(aimem, one, other):
     [("Always use pnpm in this project.", "use pnpm"), ("Never use npm", "Don't use npm!"), ("Use A1, not B2",) * 2],
 )
 def test_one_rule_said_twice_is_one(one, other):
-    assert opposites.same(one, other)
+    assert similarity.same(one, other)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_one_rule_said_twice_is_one(one, other):
     ],
 )
 def test_plain_opposites(one, other):
-    assert opposites.contradicts(one, other) and opposites.contradicts(other, one) and not opposites.same(one, other)
+    assert similarity.contradicts(one, other) and similarity.contradicts(other, one) and not similarity.same(one, other)
 
 
 def test_what_was_learned_from_a_rewound_turn_is_taken_back(session, learn, aimem):

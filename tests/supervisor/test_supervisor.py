@@ -7,6 +7,7 @@ import trio.testing
 
 from aimem.actors import tail_importer
 from aimem.actors.channels import call
+from aimem.actors.index_reader import open_index
 from aimem.actors.run_info import RunInfo
 from aimem.capture import pipeline
 from aimem.events import SessionKey
@@ -16,7 +17,6 @@ from aimem.store import database, ledger, queries, run_folder, scope
 from aimem.store.bindings import Binding
 from aimem.store.runs import Run
 from aimem.supervisor import main
-from aimem.supervisor.index_reader import open_index
 from aimem.supervisor.report import Remarks
 from aimem.supervisor.restart import Child, GaveUp, Restart, keep_alive, supervising
 from tests.lab import fake_claude, stores

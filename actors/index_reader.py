@@ -1,4 +1,4 @@
-"""The supervisor's own queries, through aiosqlite. That needs asyncio, so it runs on a private loop in a thread."""
+"""The actors' own queries, through aiosqlite. That needs asyncio, so it runs on a private loop in a thread."""
 
 import asyncio
 import os
