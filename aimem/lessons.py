@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from aimem import wording
@@ -21,6 +22,7 @@ _CUES = (
     (1.5, wording.REASON),
 )
 _THRESHOLD = 3.0
+_compile = cache(re.compile)  # Quicker than the cache inside `re`, and an exit waits for thousands of searches.
 
 
 class Lesson(NamedTuple):
@@ -46,7 +48,7 @@ def is_abandonment(text: str) -> bool:
 
 def _cues(text: str) -> set[int]:
     lowered = text.lower()
-    return {number for number, (_, pattern) in enumerate(_CUES) if re.search(pattern, lowered)}
+    return {number for number, (_, pattern) in enumerate(_CUES) if _compile(pattern).search(lowered)}
 
 
 def _passages(found: Sequence[str]) -> Iterator[tuple[str, float]]:

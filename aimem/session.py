@@ -273,7 +273,7 @@ def has_todos(event: Event) -> bool:
 
 def is_landmark(event: Event) -> bool:
     """Can it bear on a session's goal or status from before the last turn? The index marks these."""
-    return event.is_request or has_todos(event)
+    return is_substantial(event) if event.is_request else has_todos(event)
 
 
 def _undone(events: Sequence[Event]) -> set[str]:

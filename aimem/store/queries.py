@@ -127,10 +127,11 @@ def headers(keys: Iterable[SessionKey], limit: int) -> Query[list[Event]]:
 
 
 def outline(index: Index, number: int, recent: int) -> list[Event]:
-    """A session's landmarks, its last reply, its whole last turn, and its `recent` newest events."""
-    own = "FROM events WHERE row BETWEEN ?1 AND ?2"
+    """A session's goal, its to-do lists, its last reply, its whole last turn, and its `recent` newest events."""
+    own, asked = "FROM events WHERE row BETWEEN ?1 AND ?2", f"{_CLASS} = {rows.REQUEST}"
     select = (
-        f"SELECT row {own} AND (is_landmark OR row >= (SELECT max(row) {own} AND {_CLASS} = {rows.REQUEST}) "
+        f"SELECT row {own} AND (is_landmark AND NOT {asked} OR row >= (SELECT max(row) {own} AND {asked}) "
+        f"OR row = (SELECT row {own} AND {asked} ORDER BY NOT is_landmark, row LIMIT 1) "
         f"OR row = (SELECT max(row) {own} AND {_CLASS} = {rows.REPLY} AND kind = 'message') "
         f"OR row > (SELECT max(row) {own}) - ?3) ORDER BY max(time, after), seq, kind = 'checkpoint'"
     )
