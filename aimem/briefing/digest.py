@@ -10,7 +10,7 @@ from aimem import clock, lessons, wording
 from aimem.briefing.story import Story
 from aimem.events import Event
 from aimem.lessons import novelty
-from aimem.session import Failure, Session, is_go_ahead, is_substantial
+from aimem.session import Failure, Session, Step, is_go_ahead, is_substantial
 from aimem.text import clip, flat, lines_size, quote, relative, sentences, shape, short_paths, size
 
 # The most that each part may take, in thousandths of the budget. Parts shrink or grow together, by one scale.
@@ -72,6 +72,7 @@ class _Parts:
         ]
         self.reports = _report_lines(session, {lesson.event.id for lesson in found})
         self.failures = list(map(_failure_line, session.failures))
+        self.refusals = [_refusal_line(step) for step in session.steps if step.outcome == "refused"]
         tried = dict.fromkeys(path for step in session.steps if step.call.action == "edit" for path in step.files)
         self.unchanged = [path for path in tried if path not in session.changed_files]
         self.todos = [Line(clip(flat(todo), 200), -at) for at, todo in enumerate(session.todos)]
@@ -85,6 +86,7 @@ class _Parts:
         return before, [
             *_section("Tried, failed or decided, and why", self.lessons, caps["lessons"]),
             *_section("Commands that failed", self.failures, caps["commands"]),
+            *_section("Calls that the user refused", self.refusals, caps["commands"]),
             *_files("Files changed", self.session.changed_files, caps["files"]),
             *_files("Edits that failed, or whose result is unknown", self.unchanged, caps["files"] // 4),
             *_section("Open to-dos", self.todos, caps["todos"]),
@@ -134,10 +136,8 @@ def _requests(lines: Sequence[Line], room: int) -> list[str]:
             return [f"\n## {title}", *found] if found else []
     # An unusual request among many routine ones is worth reading whole.
     unusual = _outstanding(lines) if len(lines) > 100 else set()
-    widths = [240 if line in unusual else _SHORTEST_REQUEST for line in lines]
-    return _section(
-        title, [Line(_fit(line.text, width), line.worth) for line, width in zip(lines, widths, strict=True)], room
-    )
+    fitted = [Line(_fit(line.text, 240 if line in unusual else _SHORTEST_REQUEST), line.worth) for line in lines]
+    return _section(title, fitted, room)
 
 
 def _outstanding(lines: Sequence[Line]) -> set[Line]:
@@ -181,6 +181,12 @@ def _failure_line(failure: Failure) -> Line:
     times = f", failed {failure.times}×" if failure.times > 1 else ""
     worth = bool(error) * 2 + (not failure.passed_later) + min(failure.times, 3) / 4
     return Line(f"`{clip(failure.step.command, 80)}` ({outcome}{times}){': ' if error else ''}{error}", worth)
+
+
+def _refusal_line(step: Step) -> Line:
+    """The call, with the user's reason if they gave one."""
+    reason = "" if re.search(wording.REFUSED, step.error) else f": {clip(step.error, 200)}"
+    return Line(f"{step.call.tool} `{clip(flat(' '.join(step.files)) or step.command, 60)}`{reason}", bool(reason))
 
 
 def _files(title: str, paths: Sequence[str], room: int) -> list[str]:

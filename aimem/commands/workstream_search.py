@@ -9,6 +9,5 @@ def main(argv: list[str]) -> None:
     args, query = parser.read_query(argv)
     here = scope.current(args.workstream)
     projects = [here.project] if here.project and here.workstream else []
-    print_hits(
-        search(projects, query, filters_of(args)._replace(workstream=here.workstream), args.limit), as_json=args.json
-    )
+    filters = filters_of(args)._replace(workstream=here.workstream)
+    print_hits(search(projects, query, filters, args.limit), as_json=args.json)

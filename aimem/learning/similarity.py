@@ -70,17 +70,14 @@ def may_conflict(one: str, other: str) -> bool:
 def _marked(rule: str) -> str:
     """The rule without the phrases that say nothing, and with each way to forbid as one sign."""
     text = re.sub(wording.ANSWER_NO, "", rule.replace("’", "'").replace("，", ","))
-    return re.sub(
-        wording.SAYS_NOTHING, " ", re.sub(wording.FORBIDS, f" {_NOT} ", text, flags=re.IGNORECASE), flags=re.IGNORECASE
-    )
+    text = re.sub(wording.FORBIDS, f" {_NOT} ", text, flags=re.IGNORECASE)
+    return re.sub(wording.SAYS_NOTHING, " ", text, flags=re.IGNORECASE)
 
 
 def _words(text: str) -> Words:
     """The text's words in order, with their symbols. A flag keeps its case."""
-    found = re.findall(
-        r"[中英]文|[\u3400-\u9fff]|[^\s\u3400-\u9fff]+",
-        re.sub(r"(?:[,;]|(?<=\w)[.!]+|[。！])(?=\s|$)|[`\"“”]", " ", text),
-    )
+    unpunctuated = re.sub(r"(?:[,;]|(?<=\w)[.!]+|[。！])(?=\s|$)|[`\"“”]", " ", text)
+    found = re.findall(r"[中英]文|[\u3400-\u9fff]|[^\s\u3400-\u9fff]+", unpunctuated)
     spelled = (word if word.startswith("-") else plain(word) for word in found)
     return tuple(word for word in spelled if word not in wording.RULE_FILLER and word not in (".", "!"))
 
@@ -129,9 +126,7 @@ def _negates(one: Words, other: Words) -> bool:
     rest = one[:at] + one[at + 1 :]
     if at < 0 or not rest or _NOT in other or not wording.CONDITIONS.isdisjoint(one[:at]):
         return False
-    return rest[1:] == other[1:] and [language.rough_stem(word) for word in rest[:1]] == list(
-        map(language.rough_stem, other[:1])
-    )
+    return bool(other) and rest[1:] == other[1:] and language.rough_stem(rest[0]) == language.rough_stem(other[0])
 
 
 def _replaces(one: Words, other: Words, *, chooses: bool) -> bool:

@@ -82,6 +82,18 @@ def test_approaches_abandoned_early_in_300_turns_arrive_with_their_reasons(world
     assert "- lint" not in told and "hit your limit" not in told
 
 
+def test_a_digest_has_what_the_user_typed_on_refusing_a_call(world):
+    session = stores.Claude(world.home, world.project).user("Write up the design of the queue")
+    refusal = "The user doesn't want to proceed with this tool use."
+    session.shell("git add plan.md", f"{refusal} The user said:\ndon't check this in", failed=True)
+    session.shell("git push", refusal, failed=True).say("Left as it is.")
+    for number in range(1, 60):
+        routine(session, 7 * number + 1, min)
+    told = delta(world)
+    assert "refused\n- Bash `git add plan.md`: don't check this in\n- Bash `git push`\n" in told
+    assert "Commands that failed" not in told
+
+
 def test_a_short_delta_is_complete(world):
     stores.Claude(world.home, world.project).user("go").shell("make", "line\n" * 200).say("built")
     told = delta(world)
