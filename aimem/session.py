@@ -7,6 +7,7 @@ or a status by itself. Each part is computed when it is first asked for, so a vi
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from aimem import shell, wording
@@ -222,8 +223,9 @@ class Session:
 
     @property
     def still_failing(self) -> list[Failure]:
-        """The commands that failed with an error in the last turn, and did not pass after that."""
-        last = {step.at for turn in self.asked[-1:] for step in turn.steps}
+        """The commands whose errors ended the last turn. Any that worked after one most often got round it."""
+        ran = [step for turn in self.asked[-1:] for step in turn.steps if step.call.action == "shell"]
+        last = {s.at for s in takewhile(lambda s: s.outcome != "worked" or shell.only_looks(s.command), reversed(ran))}
         return [one for one in self.failures if one.step.at in last and not one.passed_later and one.step.error]
 
     @property

@@ -100,6 +100,8 @@ def test_a_fork_has_its_parents_goal_and_a_page_of_its_own_work(world, aimem):
         (["quota used up"], "quota", "paused"),
         (["shell make", "failed Error: no rule", "agent it fails"], "answered", "paused"),
         (["shell make", "failed Error: no rule", "shell make 2>&1 | tail", "ok built", "agent ok"], "answered", "done"),
+        (["shell make", "failed Error: no rule", "shell gmake all", "ok built", "agent ok"], "answered", "done"),
+        (["shell make", "failed Error: no rule", "shell cat Makefile", "ok all:", "agent hm"], "answered", "paused"),
         (["shell make", "failed Error: no rule", "user never mind", "agent ok"], "answered", "done"),
         (["shell make", "failed The user doesn't want to proceed", "agent ok"], "answered", "done"),
         (["todo [ ] ship it", "ok", "agent so far"], "answered", "paused"),
