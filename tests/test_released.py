@@ -13,9 +13,9 @@ import pytest
 from aimem import cli, harness_profiles
 from aimem.harness_profiles import known_agents
 from aimem.launcher import hook_payload, options
-from scripts import write_release_sample as release
-from scripts.write_release_sample import MACHINE, PERSONAL, TEAM, TRANSCRIPTS
+from tests.lab import interface, release_sample
 from tests.lab.machines import every_byte
+from tests.lab.release_sample import MACHINE, PERSONAL, TEAM, TRANSCRIPTS
 from tests.lab.world import World
 
 SAMPLES = sorted((Path(__file__).parent / "samples").glob("release-*"))
@@ -31,9 +31,9 @@ def sample(request):
 def alice(world, sample):
     """The stored machine, with its checkouts and remotes."""
     world.env["USER"] = "alice"
-    release.unpack(sample, world, *MACHINE, PERSONAL, TEAM)
+    release_sample.unpack(sample, world, *MACHINE, PERSONAL, TEAM)
     for name, about in stored(sample, "about.json")["checkouts"].items():
-        release.make_checkout(world, name, about)
+        release_sample.make_checkout(world, name, about)
     return world
 
 
@@ -85,7 +85,7 @@ def no_longer_shown(run, world, sample, ignored=()):
     for shown in stored(sample, "shown.jsonl"):
         args, then = shown["args"], shown["printed"]
         where = f"{shown['in']}: aimem {' '.join(args)}: "
-        now = release.neutral(run(world, shown["in"], *args), world)
+        now = release_sample.neutral(run(world, shown["in"], *args), world)
         faults += lacking(now, then, ignored, where)
         if args[0] == "log":
             ids = [event["id"] for event in then]
@@ -128,10 +128,10 @@ def test_each_checkout_belongs_to_its_project(sample, alice, run, moved):
 
 def test_a_fresh_machine_restores_everything_from_the_personal_remote(sample, world, run):
     world.env["USER"] = "alice"
-    release.unpack(sample, world, PERSONAL)
+    release_sample.unpack(sample, world, PERSONAL)
     checkouts = stored(sample, "about.json")["checkouts"]
     for name, about in checkouts.items():
-        release.make_checkout(world, name, {key: value for key, value in about.items() if key != "born"})
+        release_sample.make_checkout(world, name, {key: value for key, value in about.items() if key != "born"})
     run(world, "scratch", "sync", world.root / PERSONAL)  # The one checkout that only its first commit can place.
     for name in [name for name, about in checkouts.items() if ".aimem.toml" in about.get("committed", {})]:
         world.run("aimem", "project", "trust", cwd=world.root / name)  # The changelog's step for a new checkout.
@@ -147,7 +147,7 @@ def test_the_stored_machine_keeps_syncing_with_both_remotes(sample, alice, run):
     with World() as carol, World() as laptop:
         carol.env["USER"], laptop.env["USER"] = "carol", "alice"
         for other in (carol, laptop):
-            release.make_checkout(other, "shop", about["checkouts"]["shop"])
+            release_sample.make_checkout(other, "shop", about["checkouts"]["shop"])
         run(alice, "shop", "write-page", "notes/from-alice", "--body", "Written after the upgrade.")
         assert {Path(tally["remote"]).name for tally in run(alice, "shop", "sync")} == {PERSONAL, TEAM}
         run(carol, "shop", "sync", "--team", alice.root / TEAM)
@@ -160,7 +160,7 @@ def test_the_stored_machine_keeps_syncing_with_both_remotes(sample, alice, run):
 
         assert run(alice, "shop", "read-page", "notes/from-carol")["teammate"] == "carol"
         assert "by laptop" in run(alice, "shop", "read-page", "notes/from-laptop")["body"]
-        assert lacking(release.team_pages(alice), about["team pages"]) == []
+        assert lacking(release_sample.team_pages(alice), about["team pages"]) == []
         assert set(about["team pages"]) - paths(run, carol) == set()
         assert no_longer_shown(run, alice, sample) == []
         assert all(paths(run, one).isdisjoint(about["deleted"]) for one in (alice, carol, laptop))
@@ -174,7 +174,7 @@ def test_importing_the_same_transcripts_doubles_nothing_and_brings_back_nothing_
         ]
 
     before = messages()
-    release.unpack(sample, alice, *TRANSCRIPTS)
+    release_sample.unpack(sample, alice, *TRANSCRIPTS)
     assert returned(sample, *(alice.root / part for part in TRANSCRIPTS))
     assert run(alice, "shop", "import")["found"]
     run(alice, "shop", "consolidate")
@@ -187,7 +187,7 @@ def test_every_command_and_flag_is_accepted(sample, capsys):
     for command, own in lines["argparse"].items():
         for words in map(shlex.split, own):
             # `search` and `remember` take a flag that they do not know for text, which their parser never sees.
-            _, read = release.read_by_parser([command, *words])
+            _, read = interface.read_by_parser([command, *words])
             assert [word for arg in read for word in arg.split("=")] == words, command
     helps = [f"{command} {flag}" for command in (*lines["argparse"], "run", "mcp", "hook") for flag in ("-h", "--help")]
     for line in (*helps, *lines["before the command"]):
@@ -220,41 +220,41 @@ def test_hook_and_mcp_act_on_every_flag(sample, alice):
     assert [known_agents.get(name).name for name in lines["agents"]] == lines["agents"]
     assert all(map(hook_payload.moment_of, lines["hook events"]))
     assert "whole cents" in told([flag for flag in lines["hook"] if not flag.startswith("--run")], "direct")
-    with release.running(alice, "shop") as (folder, session):
+    with interface.running(alice, "shop") as (folder, session):
         alice.env["AIMEM_HOOKS"] = "off"  # Only a run's own hook answers now.
         assert "whole cents" in told(lines["hook"], session, FOLDER=folder)
         direct = alice.json("finalize-session", "--all", cwd=alice.root / "shop")["sessions"]
         assert session not in [one["session"] for one in direct]
         for flag in lines["mcp"]:
             argv = filled([flag], AGENT="claude", FOLDER=folder)
-            (status,) = release.ask_mcp(alice, "shop", [("tools/call", {"name": "memory_status"})], *argv)
+            (status,) = interface.ask_mcp(alice, "shop", [("tools/call", {"name": "memory_status"})], *argv)
             workstream = json.loads(status["content"][0]["text"])["workstream"]
             assert workstream == ("live" if folder in argv else "default"), flag
 
 
 def test_every_json_field_is_printed(sample, alice, run):
     gone = {}
-    with release.busy(alice):
+    with interface.busy(alice):
         for command in stored(sample, "json-fields.jsonl"):
             at, args = command["in"], command["args"]
             if args[0] == "doctor":  # Its status depends on what it finds.
                 printed = json.loads(alice.run("aimem", *args, "--json", cwd=alice.root / at, check=False).stdout)
             else:
                 printed = run(alice, at, *args)
-            if names := set(command["fields"]) - release.fields(printed):
+            if names := set(command["fields"]) - interface.fields(printed):
                 gone[" ".join(args)] = names
     assert gone == {}
 
 
 def test_every_mcp_tool_takes_its_arguments_and_gives_its_fields(sample, alice):
-    release.configure(alice)
-    now, then = release.mcp_tools(alice), stored(sample, "mcp-tools.json")
+    interface.configure(alice)
+    now, then = interface.mcp_tools(alice), stored(sample, "mcp-tools.json")
     assert lacking(now, then, ignored=["required"]) == []
     assert {name: new for name in then if (new := set(now[name]["required"]) - set(then[name]["required"]))} == {}
     calls, faults = stored(sample, "mcp-calls.jsonl"), []
     for checkout in dict.fromkeys(call["in"] for call in calls):
         own = [call for call in calls if call["in"] == checkout]
-        replies = release.mcp_replies(alice, checkout, [(call["tool"], call["arguments"]) for call in own])
+        replies = interface.mcp_replies(alice, checkout, [(call["tool"], call["arguments"]) for call in own])
         for call, reply in zip(own, replies, strict=True):
             faults += lacking(reply, call["reply"], ["fields"], where := f"{call['tool']} {call['arguments']}")
             faults += [f"{where}: {name} is gone" for name in call["reply"]["fields"] if name not in reply["fields"]]
