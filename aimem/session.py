@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from aimem import shell, wording
 from aimem.events import Event, SessionKey
-from aimem.text import clip, flat, relative, sentences
+from aimem.text import clip, flat, relative, sentences, size
 
 Outcome = Literal["worked", "failed", "refused", "unknown"]
 Ending = Literal["answered", "quota", "error", "interrupt", "open"]
@@ -188,7 +188,7 @@ class Session:
     @property
     def did_work(self) -> bool:
         """Was anything done? Not in an empty session, nor in one that was only a greeting."""
-        asked = sum(len(event.text.encode()) for event in self.requests)
+        asked = sum(size(event.text) for event in self.requests)
         return bool(asked and self.steps) or (asked >= 20 and self.last_reply is not None)
 
     @cached_property
@@ -261,7 +261,7 @@ def changed_files(steps: Iterable[Step]) -> list[str]:
 
 def is_substantial(request: Event) -> bool:
     """Is it more than a greeting, a "go on" or a slip such as "/mode"?"""
-    return len(" ".join(re.findall(r"\w+", request.text[:500])).encode()) >= 20
+    return size(" ".join(re.findall(r"\w+", request.text[:500]))) >= 20
 
 
 def is_go_ahead(request: Event) -> bool:

@@ -46,7 +46,7 @@ def _list(*, everywhere: bool, as_json: bool) -> None:
             [{"path": path, "title": e.title, "kind": e.kind, "pinned": bool(e.pinned)} for path, e in found]
         )
     elif found:
-        titles = (e.title + reading.byline(e.teammate) + (" (pinned)" if e.pinned else "") for _, e in found)
-        screen.table(["PATH", "TITLE"], list(zip(dict(found), titles, strict=True)))
+        lines = [[path, e.title + reading.byline(e.teammate) + (" (pinned)" if e.pinned else "")] for path, e in found]
+        screen.table(["PATH", "TITLE"], lines)
     else:
         screen.remark("no pages yet. `aimem write-page --path notes/first --body TEXT` makes one.")

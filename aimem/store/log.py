@@ -75,6 +75,5 @@ def recent_faults() -> list[Fault]:
     found = filter(None, (records.from_json(Fault, files.parse_object(line) or {}) for line in lines))
     latest = {(one.agent, one.event): one for one in sorted(found, key=lambda one: one.timestamp)}
     since = max(time.time() - _KEPT_SECONDS, latest.get(("", _CLEARED), Fault("", "", 0)).timestamp)
-    return sorted((one for one in latest.values() if one.timestamp > since), key=lambda one: one.timestamp)[
-        -_MOST_FAULTS:
-    ]
+    recent = [one for one in latest.values() if one.timestamp > since]
+    return sorted(recent, key=lambda one: one.timestamp)[-_MOST_FAULTS:]

@@ -22,8 +22,6 @@ class Filters(NamedTuple):
 
 _SESSION = f"rowid >> {rows.SESSION_SHIFT}"
 
-_IS_REQUEST = f"row & {rows.STEP - 1} = {rows.REQUEST}"
-
 
 class Matcher:
     """Runs one search's queries within its filters. Each `match` is an FTS5 expression."""
@@ -73,13 +71,13 @@ class Matcher:
 
     def newest(self, limit: int, *, any_kind: bool = False) -> list[int]:
         """The newest requests, or with `any_kind` the newest events."""
-        select = f"SELECT row FROM events WHERE {self._allowed} AND (? OR {_IS_REQUEST}) ORDER BY time DESC, seq DESC"
-        return self._column(f"{select} LIMIT ?", *self._values, any_kind, limit)
+        select = f"SELECT row FROM events WHERE {self._allowed} AND (? OR {rows.IS_REQUEST_SQL})"
+        return self._column(f"{select} ORDER BY time DESC, seq DESC LIMIT ?", *self._values, any_kind, limit)
 
     def touches(self, limit: int) -> list[int]:
         """Each request that led to a call on the filter's file, newest first, followed by the last such call."""
         select = f"SELECT row FROM events WHERE row IN (SELECT value FROM json_each(?)) AND {self._allowed}"
-        why = f"SELECT max(row) FROM events WHERE row BETWEEN ? AND ? AND {_IS_REQUEST}"
+        why = f"SELECT max(row) FROM events WHERE row BETWEEN ? AND ? AND {rows.IS_REQUEST_SQL}"
         found: dict[int, None] = {}
         for call in self._column(f"{select} ORDER BY time DESC, seq DESC", json.dumps(self._file_rows), *self._values):
             request = self._column(why, rows.span_of(call >> rows.SESSION_SHIFT)[0], call)[0] or call

@@ -18,7 +18,6 @@ EVERYTHING = 1 << 62
 
 _ORDER = "max(e.time, e.after) DESC, s.native DESC, s.harness DESC, e.seq DESC, e.kind = 'checkpoint' DESC"
 
-_CLASS = f"row & {rows.STEP - 1}"
 
 # Sessions by their number in the index, each with the range of `seq` that is wanted: above the first, up to the second.
 Selection = Mapping[int, tuple[int, int]]
@@ -116,7 +115,7 @@ def last_seq(index: Index, number: int) -> int:
 
 def headers(keys: Iterable[SessionKey], limit: int) -> Query[list[Event]]:
     """The newest events of these sessions, in order and without their text."""
-    role = f"CASE {_CLASS} WHEN {rows.REQUEST} THEN 'user' WHEN {rows.REPLY} THEN 'assistant' ELSE 'system' END"
+    role = f"CASE {rows.CLASS_SQL} WHEN {rows.REQUEST} THEN 'user' WHEN {rows.REPLY} THEN 'assistant' ELSE 'system' END"
     select = (
         f"SELECT e.id, kind, {role}, harness, native, time, seq, '', note FROM json_each(?) j CROSS JOIN sessions s "
         "ON harness = json_extract(j.value, '$[0]') AND native = json_extract(j.value, '$[1]') CROSS JOIN events e "
@@ -128,11 +127,11 @@ def headers(keys: Iterable[SessionKey], limit: int) -> Query[list[Event]]:
 
 def outline(index: Index, number: int, recent: int) -> list[Event]:
     """A session's goal, its to-do lists, its last reply, its whole last turn, and its `recent` newest events."""
-    own, asked = "FROM events WHERE row BETWEEN ?1 AND ?2", f"{_CLASS} = {rows.REQUEST}"
+    own, asked = "FROM events WHERE row BETWEEN ?1 AND ?2", rows.IS_REQUEST_SQL
     select = (
         f"SELECT row {own} AND (is_landmark AND NOT {asked} OR row >= (SELECT max(row) {own} AND {asked}) "
         f"OR row = (SELECT row {own} AND {asked} ORDER BY NOT is_landmark, row LIMIT 1) "
-        f"OR row = (SELECT max(row) {own} AND {_CLASS} = {rows.REPLY} AND kind = 'message') "
+        f"OR row = (SELECT max(row) {own} AND {rows.CLASS_SQL} = {rows.REPLY} AND kind = 'message') "
         f"OR row > (SELECT max(row) {own}) - ?3) ORDER BY max(time, after), seq, kind = 'checkpoint'"
     )
     return load(index, [row for (row,) in index.db.execute(select, [*rows.span_of(number), recent * rows.STEP])])
@@ -250,7 +249,7 @@ def handoff_offers(index: Index) -> list[tuple[Offer, bool]]:
     found = index.db.execute(
         "SELECT record, EXISTS (SELECT * FROM deliveries d JOIN events e "
         f"ON e.row BETWEEN d.session << {rows.SESSION_SHIFT} AND (d.session + 1 << {rows.SESSION_SHIFT}) - 1 "
-        f"WHERE d.token = o.token AND e.row & {rows.STEP - 1} IN ({rows.REPLY}, {rows.CALL}) "
+        f"WHERE d.token = o.token AND {rows.CLASS_SQL} IN ({rows.REPLY}, {rows.CALL}) "
         "AND e.time >= json_extract(o.record, '$.time')) FROM offers o WHERE handoff != ''"
     )
     return [(_offer(record), bool(seen)) for record, seen in found]

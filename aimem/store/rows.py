@@ -7,6 +7,8 @@ CLASS_BITS = 2
 STEP = 1 << CLASS_BITS  # From one event of a session to the next.
 
 REQUEST, REPLY, CALL, OUTPUT = range(STEP)
+CLASS_SQL = f"row & {STEP - 1}"
+IS_REQUEST_SQL = f"{CLASS_SQL} = {REQUEST}"
 
 
 def row_of(session: int, place: int, event: Event) -> int:
