@@ -5,21 +5,23 @@ from contextlib import suppress
 
 import trio
 
+from aimem import harness_profiles
 from aimem.actors.channels import call
 from aimem.actors.run_info import STORAGE_FAULTS, RunInfo
 from aimem.actors.tail_importer import CatchUp
-from aimem.briefing import delta, offering, story
-from aimem.briefing.story import Story
+from aimem.briefing import delta, fencing, offering, story
+from aimem.briefing.opening import Opening
+from aimem.briefing.story import Gap, Story
 from aimem.capture import catch_up, live
 from aimem.events import SessionKey
 from aimem.store import queries, run_folder
 from aimem.store.database import Index
 from aimem.store.run_folder import Ask
-from aimem.store.runs import Run
 from aimem.sync import background
 
 _LEARNING_SECONDS = 1.5
 _SYNC_SECONDS = 2.0
+_HEAD_START_SECONDS = 1.5  # For the delta, before a long history competes with it.
 
 
 async def build_briefings(
@@ -34,40 +36,68 @@ async def build_briefings(
         with suppress(*STORAGE_FAULTS):
             await trio.to_thread.run_sync(background.start, info.project.id, _SYNC_SECONDS, abandon_on_cancel=True)
         await recovered.wait()
-        if not run_folder.unanswered(run.folder):
-            reader = SessionKey(run.harness, run.session) if run.session else None
-            await info.in_thread(
-                lambda i: _write_history(run, story.unseen(i, info.workstream(), run.worktree, reader))
-            )
-        while True:
-            for question in run_folder.unanswered(run.folder):
-                await call(importer, None)
-                with trio.move_on_after(_LEARNING_SECONDS):  # A rule said just before the switch belongs in it.
-                    await learned.wait()
-                run_folder.answer(run.folder, question, await _answer(info, question))
-            await trio.lowlevel.wait_readable(wake)
-            os.read(wake, 4096)
+        async with trio.open_nursery() as nursery:
+            history = _History(info, nursery)
+            if not run_folder.unanswered(run.folder):
+                reader = SessionKey(run.harness, run.session) if run.session else None
+                told = await info.in_thread(lambda index: story.unseen(index, info.workstream(), run.worktree, reader))
+                await history.write(told)
+            while True:
+                for question in run_folder.unanswered(run.folder):
+                    await call(importer, None)
+                    with trio.move_on_after(_LEARNING_SECONDS):  # A rule said just before the switch belongs in it.
+                        await learned.wait()
+                    hooks = fencing.hooks_needed(run.max_bytes, harness_profiles.get(run.harness).hook_bytes)
+                    run_folder.answer(run.folder, question, await _answer(info, question, history), hooks)
+                await trio.lowlevel.wait_readable(wake)
+                os.read(wake, 4096)
     finally:
         os.close(wake)
 
 
-async def _answer(info: RunInfo, question: Ask) -> str:
-    def job(index: Index) -> str:
+class _History:
+    """Keeps the history file. A very long story takes seconds to write, which no session's start waits for."""
+
+    def __init__(self, info: RunInfo, nursery: trio.Nursery) -> None:
+        self._info, self._nursery = info, nursery
+        self._path, self._latest = run_folder.history_path(info.run.folder), Gap()
+
+    async def write(self, told: Story) -> None:
+        is_written, self._latest = told.gap == self._latest, told.gap
+        if told.is_whole:
+            await self._write(told)
+        elif not is_written:
+            run_folder.write(self._path, "This history is very long, and will be here in a few seconds.\n")
+            self._nursery.start_soon(self._write, told, _HEAD_START_SECONDS)
+
+    async def _write(self, told: Story, delay: float = 0) -> None:
+        def job(index: Index) -> None:
+            with open(draft := f"{self._path}.{os.urandom(4).hex()}", "w", encoding="utf-8") as file:
+                for paragraph in delta.history_lines(index, told):
+                    trio.from_thread.check_cancelled()
+                    file.write(f"{paragraph}\n\n")
+            if told.gap == self._latest:
+                os.replace(draft, self._path)
+
+        await trio.sleep(delay)
+        with suppress(*STORAGE_FAULTS):  # Also once the run's folder is gone.
+            await self._info.in_thread(job)
+
+
+async def _answer(info: RunInfo, question: Ask, history: _History) -> list[str]:
+    def job(index: Index) -> tuple[Opening, list[str]]:
         if any(not seen for _, seen in queries.handoff_offers(index)):  # A killed run's store may hold the proof.
             catch_up.catch_up_linked(index, info.warn)
         catch_up.catch_up_direct(index, info.warn)
         session = live.of_run(info.project, info.run, SessionKey(info.run.harness, question.session))
-        told, text = offering.offer(index, session, question.source, info.warn)
-        if question.source != "compact":
-            _write_history(info.run, told.story)
-        return text
+        left = SessionKey(info.run.harness, question.left) if question.left else None
+        return offering.offer(index, session._replace(left=left), question.source, info.warn)
 
     try:
-        return await info.in_thread(job)
+        told, parts = await info.in_thread(job)
     except STORAGE_FAULTS as fault:
         info.warn(str(fault))
-        return run_folder.LATE.format(harness=info.run.harness)
-
-
-def _write_history(run: Run, told: Story) -> None:
-    run_folder.write(run_folder.history_path(run.folder), "\n\n".join(delta.history_lines(told)) + "\n")
+        return [run_folder.LATE.format(harness=info.run.harness)]
+    if question.source != "compact":
+        await history.write(told.story)
+    return parts

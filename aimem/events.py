@@ -9,10 +9,15 @@ from typing import Any, Literal, NamedTuple
 
 Json = dict[str, Any]
 Kind = Literal["message", "tool_call", "tool_result", "compaction", "checkpoint", "annotation"]
-Role = Literal["user", "assistant", "tool", "system"]
-Action = Literal["", "shell", "read", "edit", "todo"]
-Via = Literal["", "script"]  # How a request was entered, where the store shows that nobody typed it.
-Note = Literal["", "loss", "error", "quota", "interrupt", "rewind"]
+Role = Literal["user", "assistant", "subagent", "tool", "system"]  # Who wrote it, whatever role the harness gave it.
+Action = Literal["", "shell", "read", "edit", "plan", "todo", "task"]  # `todo` is a whole list, `task` one item of it.
+Via = Literal["", "prompt", "queued", "refusal", "answer", "goal", "script"]  # How the user's words were entered.
+Label = Literal["title", "branch", "pull_request"]
+Verdict = Literal["approved", "refused", "skipped", "pending"]  # What became of a plan or a call, if it did not end.
+Note = Literal["", "loss", "error", "quota", "interrupt", "rewind", "notice", "misread"] | Verdict | Label
+
+LABELS = ("title", "branch", "pull_request")
+READING = 2  # Raise it when the decoders learn to read more. Stored sessions are then read again.
 
 # Everything that aimem puts before a model sits in this element, so that an import can take it out again.
 FENCE = "aimem-context"
@@ -46,6 +51,7 @@ class Draft(NamedTuple):
     node: str = ""  # A place in the session's tree that a later event may name as its parent.
     parent: str = ""  # Given where a session can branch; see `session.fold`.
     via: Via = ""
+    reading: int = 1  # The first `READING` that stored this text. A forget from before then has not seen it.
 
     def as_event(self, source: SessionKey, seq: int, time: str = "") -> "Event":
         """The event that it would be, with its native ids hashed. Its text is still raw."""
@@ -84,6 +90,7 @@ class Event(NamedTuple):
     parent: str = ""
     via: Via = ""
     after: str = ""  # A time that it is known to follow, though the clock said otherwise.
+    revision: int = 0  # The `READING` that added or corrected it in a session that was stored already.
     undone: bool = False  # Never stored; see `session.fold`.
 
     @property
@@ -96,12 +103,24 @@ class Event(NamedTuple):
 
     @property
     def is_reply(self) -> bool:
-        return self.kind == "message" and self.role == "assistant"
+        return self.kind == "message" and self.role == "assistant" and self.note != "approved"
+
+    @property
+    def is_report(self) -> bool:
+        """Is it what another agent told this one?"""
+        return self.role == "subagent" and self.kind != "tool_call"
+
+    @property
+    def opens_turn(self) -> bool:
+        """Does it set the agent to work? A prompt does, and so does the approval of a plan between turns."""
+        if self.is_request:
+            return self.via not in ("queued", "refusal", "answer")
+        return self.note == "approved" and self.kind != "tool_result"
 
     @property
     def is_bookkeeping(self) -> bool:
         """Is it a note of aimem's own, and no part of the work?"""
-        return self.kind == "checkpoint" or self.note in ("loss", "rewind")
+        return self.kind == "checkpoint" or self.note in ("loss", "rewind", "misread")
 
     def to_json(self) -> Json:
         """The eight fields that every event has, and the others where they say something."""
@@ -109,7 +128,7 @@ class Event(NamedTuple):
 
 
 _FIELDS = Event._fields
-_TYPES = dict.fromkeys(_FIELDS, str) | {"seq": int, "files": list, "failed": bool}
+_TYPES = dict.fromkeys(_FIELDS, str) | {"seq": int, "files": list, "failed": bool, "revision": int}
 
 
 def event_from_json(record: Json) -> Event | None:
@@ -117,6 +136,8 @@ def event_from_json(record: Json) -> Event | None:
     fields: Json = {name: value for name, value in record.items() if type(value) is _TYPES.get(name)}
     if "files" in fields:
         fields["files"] = tuple(map(str, fields["files"]))
+    if fields.get("role") == "user" and fields.get("kind") == "message":
+        fields.setdefault("via", "prompt")
     try:
         return Event(**fields)
     except TypeError:

@@ -21,7 +21,7 @@ _CUES = (
     (2.0, wording.DIAGNOSING),
     (1.5, wording.REASON),
 )
-_THRESHOLD = 3.0
+THRESHOLD = 3.0
 _compile = cache(re.compile)  # Quicker than the cache inside `re`, and an exit waits for thousands of searches.
 
 
@@ -44,6 +44,11 @@ def find(events: Sequence[Event]) -> list[Lesson]:
 def is_abandonment(text: str) -> bool:
     """Does it tell of something given up or tried in vain, rather than of a cause that was found?"""
     return bool(re.search(wording.GAVE_UP, text.lower()))
+
+
+def cue_weight(text: str) -> float:
+    """How strongly its words point to something tried, failed or decided. From `THRESHOLD` on it usually is."""
+    return sum(_CUES[number][0] for number in _cues(text))
 
 
 def _cues(text: str) -> set[int]:
@@ -71,7 +76,7 @@ def _passages(found: Sequence[str]) -> Iterator[tuple[str, float]]:
         kinds = set().union(*(cues[other] for other in chosen))
         score = sum(_CUES[number][0] for number in kinds)
         text = " ".join(found[other] for other in sorted(chosen))
-        if score >= _THRESHOLD and (len(kinds) > 1 or len(text) > 60):  # A bare "Reverted!" teaches nothing.
+        if score >= THRESHOLD and (len(kinds) > 1 or len(text) > 60):  # A bare "Reverted!" teaches nothing.
             taken |= chosen
             yield text, score
 

@@ -5,19 +5,26 @@ or a status by itself. Each part is computed when it is first asked for, so a vi
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from aimem import shell, wording
+from aimem import plans, rewinds, shell, wording
 from aimem.events import Event, SessionKey
+from aimem.plans import Plan, Todo
+from aimem.rewinds import Link
 from aimem.text import clip, flat, relative, sentences, size
 
-Outcome = Literal["worked", "failed", "refused", "unknown"]
+Outcome = Literal["worked", "failed", "refused", "skipped", "unknown"]
 Ending = Literal["answered", "quota", "error", "interrupt", "open"]
 Status = Literal["active", "paused", "done"]
 
+OPENS_TURN, SUBSTANTIAL, STANDING, TODO, PLAN, REPORT = 1, 2, 4, 8, 16, 32  # See `landmarks`.
+
+_OPENS_PULL = r"(?:gh pr|glab mr) create|create_pull_request"
+_PULL = r"https://[\w./-]+/(?:pull|merge_requests)/\d+"
+_UNFINISHED: dict[str, Outcome] = {"refused": "refused", "skipped": "skipped", "pending": "unknown"}
 _EARLY_ENDINGS: dict[str, Ending] = {"quota": "quota", "error": "error", "interrupt": "interrupt"}
 
 
@@ -38,9 +45,15 @@ class Step(NamedTuple):
         return [relative(path, self.root).removeprefix("./") for path in self.call.files]
 
     @property
+    def is_edit(self) -> bool:
+        return self.call.action == "edit" and not (self.result and self.result.action == "plan")
+
+    @property
     def outcome(self) -> Outcome:
         if self.result is None:
             return "unknown"
+        if self.result.note in _UNFINISHED:
+            return _UNFINISHED[self.result.note]
         if self.result.failed:
             return "refused" if re.search(wording.REFUSED, self.result.text[:200]) else "failed"
         is_hidden = self.call.action == "shell" and shell.hides_outcome(self.call.text, self.result.text)
@@ -53,15 +66,20 @@ class Step(NamedTuple):
 
 
 class Turn(NamedTuple):
-    """A request, and all that followed it in its own session until the next."""
+    """A request, and all that followed it in its own session until the next, with what the user said meanwhile."""
 
     events: list[Event]
     steps: list[Step]
 
     @property
     def request(self) -> Event | None:
-        """The message that opened the turn. None for what came before the first request."""
-        return self.events[0] if self.events[0].is_request else None
+        """The message or the approval that opened the turn. None for what came before the first."""
+        return self.events[0] if self.events[0].is_request or self.events[0].opens_turn else None
+
+    @property
+    def asked_for(self) -> str:
+        """The request in words."""
+        return "Carry out the approved plan." if self.events[0].note == "approved" else self.events[0].text
 
     @property
     def replies(self) -> list[Event]:
@@ -83,11 +101,19 @@ class Turn(NamedTuple):
 
     @property
     def _last(self) -> Event:
-        """The event that shows how it ended. Neither a compaction nor the user's own command reopens a turn."""
-        users = {step.call.call for step in self.steps if step.call.role == "user"} - {""}
-        return next(
-            (e for e in reversed(self.events) if e.kind != "compaction" and e.call not in users), self.events[0]
-        )
+        """The event that shows how it ended. Only the agent's own work reopens a turn, and not a late result of it."""
+        others = {step.call.call for step in self.steps if step.call.role != "assistant"} - {""}
+        results: dict[str, Event] = {}
+        for event in self.events:
+            if event.kind == "tool_result":
+                results.setdefault(event.call, event)
+        own = {step.call.call for step in self.steps}
+        for event in reversed(self.events):
+            is_late = event.kind == "tool_result" and (results[event.call] is not event or event.call not in own)
+            is_beside = event.kind == "compaction" or event.note == "notice" or event.role == "subagent"
+            if not (is_late or is_beside or event.call in others):
+                return event
+        return self.events[0]
 
 
 class Failure(NamedTuple):
@@ -99,19 +125,25 @@ class Failure(NamedTuple):
     passed_later: bool
 
 
+class Commit(NamedTuple):
+    id: str
+    subject: str
+    event: Event
+
+
 class Session:
     """A native session, or several of one workstream. Make one with `fold`.
 
     `events` and `turns` hold what the user undid, marked as such. Everything else leaves that out.
     """
 
-    def __init__(self, events: Sequence[Event], root: str) -> None:
-        self.events, self.root = events, root
+    def __init__(self, events: Sequence[Event], root: str, labels: Mapping[str, str]) -> None:
+        self.events, self.root, self.labels = events, root, labels
 
     def after(self, positions: Mapping[SessionKey, int], since: str = "") -> "Session":
         """The part that a reader has not seen, who has each session up to a `seq` and wants nothing before `since`."""
         unseen = (event for event in self.events if event.seq > positions.get(event.source, -1))
-        return Session([event for event in unseen if max(event.time, event.after) > since], self.root)
+        return Session([event for event in unseen if max(event.time, event.after) > since], self.root, self.labels)
 
     @cached_property
     def undone(self) -> set[str]:
@@ -129,7 +161,7 @@ class Session:
         turns, current, at = [], dict[tuple[SessionKey, bool], Turn](), 0
         for event in events:
             thread = (event.source, event.undone)
-            if event.is_request or thread not in current:
+            if event.opens_turn or thread not in current:
                 current[thread] = Turn([], [])
                 turns.append(current[thread])
             current[thread].events.append(event)
@@ -165,11 +197,18 @@ class Session:
 
     @cached_property
     def goal(self) -> Event | None:
-        """The first request that is more than a greeting or a slip; failing that, the first."""
-        return next(filter(is_substantial, self.requests), next(iter(self.requests), None))
+        """The first request that is more than a greeting or a slip, or the plan that it began with; else the first."""
+        asked = (e for e in self.work if (is_substantial(e) if e.is_request else e.opens_turn and e.action == "plan"))
+        return next(asked, next(iter(self.requests), None))
 
     @property
     def title(self) -> str:
+        """The name that the user or the harness gave it, unless that only repeats a prompt. Else from its goal."""
+        named = flat(self.labels.get("title", ""))
+        if named and not any(flat(request.text[:500]).startswith(named) for request in self.requests[:3]):
+            return clip(named, 80)
+        if self.goal and self.goal.action == "plan":
+            return clip(flat(Plan(self.goal, "approved").title), 80)
         return clip(flat(next(iter(sentences(self.goal.text)), self.goal.text)), 80) if self.goal else ""
 
     @property
@@ -188,20 +227,50 @@ class Session:
     @property
     def did_work(self) -> bool:
         """Was anything done? Not in an empty session, nor in one that was only a greeting."""
-        asked = sum(size(event.text) for event in self.requests)
+        asked = sum(size(event.text) for event in self.work if event.is_request or event.opens_turn)
         return bool(asked and self.steps) or (asked >= 20 and self.last_reply is not None)
 
     @cached_property
+    def plans(self) -> list[Plan]:
+        return plans.plans(self.work)
+
+    @property
+    def plan(self) -> Plan | None:
+        """The latest plan. One that the user rejected does not replace one that they approved."""
+        approved = [plan for plan in self.plans if plan.state == "approved"]
+        return next(reversed(approved if approved and self.plans[-1].state == "rejected" else self.plans), None)
+
+    @cached_property
     def todo_list(self) -> Event | None:
-        """The agent's latest to-do list, or failing that its latest reply with checkboxes."""
-        lists = [event for event in self.work if has_todos(event)]
-        return next(reversed([event for event in lists if event.action == "todo"] or lists), None)
+        return plans.latest_list(self.work)
+
+    @cached_property
+    def checklist(self) -> list[Todo]:
+        """The agent's to-dos, open and done."""
+        return plans.todos(self.work, self.todo_list) if self.todo_list else []
 
     @property
     def todos(self) -> list[str]:
         """The to-dos that are still open."""
-        found = re.findall(r"(?m)^ *(?:[-*] )?\[([ ~])\] (.+)", self.todo_list.text) if self.todo_list else []
-        return [text + (" (in progress)" if mark == "~" else "") for mark, text in found]
+        return [
+            todo.text + " (in progress)" * (todo.state == "begun") for todo in self.checklist if todo.state != "done"
+        ]
+
+    @cached_property
+    def commits(self) -> list[Commit]:
+        made = (step.result for step in self.steps if step.call.action == "shell" and "commit" in step.call.text)
+        return [Commit(*found, result) for result in made if result for found in shell.commits(result.text)]
+
+    @property
+    def branch(self) -> str:
+        return self.labels.get("branch", "")
+
+    @property
+    def pull_request(self) -> str:
+        """The address of the last one that it opened, or that its harness has linked it to."""
+        opening = (step.result for step in self.steps if re.search(_OPENS_PULL, f"{step.call.tool} {step.call.text}"))
+        opened = [url for result in opening if result for url in re.findall(_PULL, result.text)[:1]]
+        return self.labels.get("pull_request") or next(reversed(opened), "")
 
     @cached_property
     def changed_files(self) -> list[str]:
@@ -211,14 +280,21 @@ class Session:
     def failures(self) -> list[Failure]:
         """The commands that failed, each once, in the order of their last failures."""
         found: dict[str, Failure] = {}
+        unproven: dict[str, set[str]] = {}
         for step in self.steps:
             if step.call.action != "shell" or step.result is None:
                 continue
             earlier = found.get(command := step.command)
             if step.result.failed and step.outcome == "failed" and not shell.only_looks(command):
                 found[command] = Failure(step, step.result, earlier.times + 1 if earlier else 1, False)
-            elif earlier and step.outcome == "worked":
-                found[command] = earlier._replace(passed_later=True)
+                unproven[command] = set(shell.chained(command))
+            elif unproven and step.outcome == "worked":  # It may pass inside a longer chain, or part by part.
+                passed = shell.chained(command)
+                for failed in [failed for failed, left in unproven.items() if not left.isdisjoint(passed)]:
+                    unproven[failed].difference_update(passed)
+                    if not unproven[failed]:
+                        del unproven[failed]
+                        found[failed] = found[failed]._replace(passed_later=True)
         return sorted(found.values(), key=lambda failure: failure.result.time)
 
     @property
@@ -236,8 +312,8 @@ class Session:
     @property
     def loose_ends(self) -> list[tuple[str, Event]]:
         """What is open besides to-dos, in words, each with the event that shows it."""
-        asked = self.unanswered.events[:1] if self.unanswered else []
-        ends = [(f"Unanswered: {clip(flat(event.text), 300)}", event) for event in asked]
+        turn = self.unanswered
+        ends = [(f"Unanswered: {clip(flat(turn.asked_for), 300)}", turn.events[0])] if turn else []
         failing = self.still_failing[-3:]
         return ends + [(f"`{clip(one.step.command, 80)}` was still failing at the end", one.result) for one in failing]
 
@@ -247,15 +323,21 @@ class Session:
         return "paused" if self.loose_ends or self.todos else "done"
 
 
-def fold(events: Sequence[Event], root: str = "") -> Session:
-    """The session that these events make. They are in order, and paths are shortened to the worktree `root`."""
-    undone = _undone(events)
-    return Session([e if e.undone == (e.id in undone) else e._replace(undone=not e.undone) for e in events], root)
+def fold(
+    events: Sequence[Event], root: str = "", labels: Mapping[str, str] = {}, undone: Container[str] | None = None
+) -> Session:
+    """The session that these events make. They are in order, and paths are shortened to the worktree `root`.
+
+    If they are only a part of it, they cannot show which are `undone`, so the caller says.
+    """
+    undone = _undone(events) if undone is None else undone
+    marked = [e if e.undone == (e.id in undone) else e._replace(undone=not e.undone) for e in events]
+    return Session(marked, root, labels)
 
 
 def changed_files(steps: Iterable[Step]) -> list[str]:
     """The files whose edit is known to have worked, each once."""
-    edits = (step for step in steps if step.call.action == "edit" and step.outcome == "worked")
+    edits = (step for step in steps if step.is_edit and step.outcome == "worked")
     return list(dict.fromkeys(path for step in edits for path in step.files))
 
 
@@ -268,47 +350,23 @@ def is_go_ahead(request: Event) -> bool:
     return len(request.text) < 40 and bool(re.fullmatch(wording.GO_AHEAD, request.text))
 
 
-def has_todos(event: Event) -> bool:
-    has_checkbox = event.is_reply and "] " in event.text and re.search(r"(?m)^ *[-*] \[[ x]\] ", event.text)
-    return event.action == "todo" or bool(has_checkbox)
+def is_standing(request: Event) -> bool:
+    """Does it demand, forbid or choose something, so that it may hold long after its turn?"""
+    return request.via in ("refusal", "answer", "goal") or bool(re.search(wording.STEERING, request.text[:400]))
 
 
-def is_landmark(event: Event) -> bool:
-    """Can it bear on a session's goal or status from before the last turn? The index marks these."""
-    return is_substantial(event) if event.is_request else has_todos(event)
+def landmarks(event: Event) -> int:
+    """The ways in which it can matter long afterwards. The index keeps these, so that a view need not read all."""
+    marks = OPENS_TURN * event.opens_turn | REPORT * (event.is_report and event.kind == "message")
+    if event.is_request:
+        return marks | SUBSTANTIAL * is_substantial(event) | STANDING * is_standing(event)
+    return marks | TODO * plans.has_todos(event) | PLAN * (event.action == "plan" or event.note == "approved")
 
 
 def _undone(events: Sequence[Event]) -> set[str]:
-    sessions: dict[SessionKey, list[Event]] = {}
-    for event in events:
-        if event.kind != "checkpoint":
-            sessions.setdefault(event.source, []).append(event)
-    return {id_ for session in sessions.values() for id_ in _undone_in(session)}
-
-
-def _undone_in(events: Sequence[Event]) -> set[str]:
-    """The ids of the events that the user took back, by a rewind or by moving to another branch of the session.
-
-    An event follows the one before it, unless it names a `parent`. It then follows what an earlier event with that
-    parent followed, or else the last event of that `node`. What the final event does not follow from is undone.
-    A rewind note with no parent takes back just the one event that has its `call`.
-    """
-    taken_back = {event.call for event in events if event.note == "rewind" and event.call and not event.parent}
-    withdrawn = {event.id for event in events if event.call in taken_back and event.is_request}
-    events = [event for event in events if event.call not in taken_back]
-    follows: list[int] = []
-    by_parent: dict[str, int] = {}
-    by_node: dict[str, int] = {}
-    for at, event in enumerate(events):
-        before = at - 1
-        if event.parent:
-            before = by_parent.setdefault(event.parent, by_node.get(event.parent, before))
-        if event.node:
-            by_node[event.node] = at
-        follows.append(before)
-    left = {event.id for event in events}
-    at = len(events) - 1
-    while at >= 0:
-        left.discard(events[at].id)
-        at = follows[at]
-    return left | withdrawn
+    sessions: dict[SessionKey, list[Link]] = {}
+    for e in events:
+        if e.kind != "checkpoint":
+            link = Link(e.id, e.seq, e.parent, e.node, e.call, e.note == "rewind", e.is_request)
+            sessions.setdefault(e.source, []).append(link)
+    return {id_ for links in sessions.values() for id_ in rewinds.undone(links)}

@@ -8,10 +8,14 @@ from aimem.text import flat, relative
 _LOOKING = (
     r"(?:cd|grep|rg|ls|cat|find|test|\[|which|diff|head|tail|sleep|echo|sed -n|stat|wc|git (?:diff|grep|log|show))\b"
 )
+_FILTERING = r"(?:sort|uniq|cut|tr|awk|sed|jq|nl|column|less|xargs (?:-\S+ )*(?:grep|ls|wc|cat))\b"
 _ERROR_LINE = (
     r"(?i)error|fail|exception|fatal|panic|denied|not found|no such|cannot|can't|refused|timed out|erro\b|错误"
 )
-_STARTED = r"(?i)running in background|background (?:shell|job) started|process running with session"
+_STARTED = (
+    r"(?i)running in background|background (?:shell|job) started|process running with session|moved to background"
+    r"|^backgrounded (?:as job|early)|^status: running"
+)
 _STATUS_LINE = (
     r"(?i)(?:command |process )?exit(?:ed with)? (?:code|status):? -?\d+$|wall time|chunk id|output:$|original token"
 )
@@ -19,12 +23,33 @@ _STATUS_LINE = (
 
 def only_looks(command: str) -> bool:
     """Does every part of the command only read or test something?"""
-    return all(re.match(_LOOKING, step) and " > " not in step for step in re.split(r" (?:&&|\|\|) |; ", command))
+    unquoted = re.sub(r"""'[^']*'|"(?:[^"\\]|\\.)*\"""", "_", command)
+    pipelines = [step.split(" | ") for step in re.split(r" (?:&&|\|\|) |; ", unquoted)]
+    filters = (part for pipeline in pipelines for part in pipeline[1:])
+    is_filtered = all(re.match(_LOOKING, part) or re.match(_FILTERING, part) for part in filters)
+    return is_filtered and " > " not in unquoted and all(re.match(_LOOKING, pipeline[0]) for pipeline in pipelines)
+
+
+def chained(command: str) -> list[str]:
+    """The commands of an `&&` chain, each of which has worked if the chain has."""
+    parts = [command] if re.search(r"; | \|\| ", command) else command.split(" && ")
+    return [part.removesuffix(" 2>&1") for part in parts if not part.startswith("cd ")] or [command]
+
+
+def commits(output: str) -> list[tuple[str, str]]:
+    """The id and subject of each commit that git says it has made."""
+    return re.findall(r"(?m)^\[[^\]\n]+ ([0-9a-f]{7,40})\] (.+)", output)
+
+
+def goes_on(output: str) -> bool:
+    """Does the output say that the command is still running?"""
+    start = output[:200].lower()
+    return ("background" in start or "running" in start) and bool(re.search(_STARTED, start))
 
 
 def hides_outcome(command: str, output: str) -> bool:
     """Could it have failed, though its status is 0? It went to the background, or a pipe ends in errors."""
-    if re.search(_STARTED, output[:200]):
+    if goes_on(output):
         return True
     return "|" in command and bool(re.search(_ERROR_LINE, re.sub(r"(?i)\b(?:0|no) (?:fail|error)\w*", "", output)))
 
@@ -34,9 +59,14 @@ def command_of(command: str, root: str) -> str:
     return re.sub(r"(?: 2>&1)?(?: \| (?:head|tail)\b[^|;&]*)*$", "", flat(relative(command, root))[:2000])
 
 
+def printed(output: str) -> list[str]:
+    """The lines that the command itself printed, without the harness's report on it."""
+    return [line for line in map(str.strip, output.splitlines()) if line and not re.match(_STATUS_LINE, line)]
+
+
 def error_line(output: str) -> str:
     """The line that best says what went wrong."""
-    lines = [line for line in map(str.strip, output.splitlines()) if line and not re.match(_STATUS_LINE, line)]
+    lines = printed(output)
     telling = [line for line in lines if re.search(_ERROR_LINE, line) and not line.startswith((">", "$", "="))]
     named = [line for line in telling if re.search(r"(?i)(?:error|exception|fatal|panic)\b[^:]{0,16}: *\S", line)]
     if "Traceback (most recent call last)" in output:

@@ -6,8 +6,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from aimem.events import Draft, Json, Proof, SessionKey, digest
+from aimem.events import READING, Draft, Event, Json, Proof, SessionKey, digest
 from aimem.harness_profiles.agent import Agent
+
+ONE_HOOK_BYTES = 9_900  # Claude Code and Codex cut what one hook gives at 10,000, and others may have copied that.
 
 
 class Source(NamedTuple):
@@ -24,8 +26,8 @@ class Source(NamedTuple):
         return SessionKey(self.harness, self.session)
 
     def stamp(self) -> str:
-        """A hash that changes when the files do. Empty while a change could still hide in the same clock tick."""
-        marks = [self.session]
+        """A hash that changes when the files or the decoders do. Empty while a change could hide in one clock tick."""
+        marks = [self.session, str(READING)]
         for path in self.paths:
             try:
                 status = os.stat(path)
@@ -50,6 +52,16 @@ class Reading(NamedTuple):
     more: bool = False  # The read stopped at its size limit.
     settled: bool = True  # False if unfinished rows are waiting, which must be looked at again.
     restarted: bool = False  # The old position no longer held, so the items start from the beginning.
+
+
+def titled(reading: Reading, start: Json, source: Source, title: str) -> Reading:
+    """Add the session's title, where that is kept apart from its records, if it has changed since `start`."""
+    mark, count = start.get("title", ["", 0])
+    if title and digest(title, 8) != mark:
+        mark, count = digest(title, 8), count + 1
+        label = Draft(f"{source.session}:{count}:{mark}", "annotation", "system", title[:500], note="title", reading=2)
+        reading = reading._replace(items=[*reading.items, label])
+    return reading._replace(position={**reading.position, "title": [mark, count]}) if count else reading
 
 
 class Intent(NamedTuple):
@@ -79,6 +91,11 @@ class Launch(NamedTuple):
     context_file: str  # See `Plan.reads_file`.
     resume: Source | None
     yolo: bool
+    parts: int = 1  # How many hooks it takes to tell a session all; see `Profile.hook_bytes`.
+
+    @property
+    def hooks(self) -> list[Sequence[str]]:
+        return [self.hook, *([*self.hook, "--part", str(part)] for part in range(2, self.parts + 1))]
 
     @property
     def mcp_server(self) -> Json:
@@ -130,6 +147,7 @@ class Profile(ABC):
     name: str
     title: str
     variables: tuple[str, ...] = ()  # Environment variables that move its files or hold its login.
+    hook_bytes = 0  # The most that it takes from one hook, if it has a limit. It must then run all of `Launch.hooks`.
 
     @abstractmethod
     def intent(self, args: Sequence[str]) -> Intent: ...
@@ -184,6 +202,10 @@ class Profile(ABC):
     @abstractmethod
     def read(self, source: Source, position: Json, *, final: bool) -> Reading:
         """A bounded read from `position`, which is verified first. `final` says that no process is writing."""
+
+    def has_carried_over(self, plan: Event) -> bool:
+        """Was the session that ended on this plan left in order to carry it out? Asked as the next one starts."""
+        return plan.kind == "tool_call"  # It was never answered, and any other way out of its dialog is an answer.
 
     def usage(self, source: Source, folder: str) -> Usage:
         """Read usage from the end of the store, and from a live run's `Launch.folder`. May raise Unreadable."""

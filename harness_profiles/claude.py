@@ -4,12 +4,12 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from aimem.events import Json
 from aimem.harness_profiles import arguments, base, claude_usage, jsonl, scripted
 from aimem.harness_profiles.agent import Agent, Hooks, Mcp
 from aimem.harness_profiles.base import Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
-from aimem.harness_profiles.claude_transcript import BOOKKEEPING, SCRIPT_ENTRY_POINTS, decode
 from aimem.shapes import string
 from aimem.system import files, folders
 
@@ -26,6 +26,8 @@ _UTILITIES = (
 _UNMANAGED = "-h --help -v --version --no-session-persistence --bg --background --cloud --environment --desktop"
 _SELECTORS = "-c --continue -r --resume --session-id --fork-session --from-pr --teleport"
 _YOLO = "--dangerously-skip-permissions"
+# An editor has an entry point of its own, or that of the TypeScript SDK.
+SCRIPT_ENTRY_POINTS = ("sdk-cli", "sdk-py", "claude-code-github-action")
 
 # With one of these inherited, Claude Code takes itself for a child session and saves no transcript.
 _INHERITED = ("CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SESSION_ID", "CLAUDE_PID")
@@ -34,6 +36,7 @@ _INHERITED = ("CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SESSION_ID
 class Claude(Profile):
     name = "claude"
     title = "Claude Code"
+    hook_bytes = base.ONE_HOOK_BYTES
     variables = (
         "CLAUDE_CONFIG_DIR",
         "ANTHROPIC_API_KEY",
@@ -65,9 +68,9 @@ class Claude(Profile):
 
     def plan(self, launch: Launch) -> Plan:
         plugin = os.path.join(launch.folder, "plugin")
-        hook = {"type": "command", "command": shlex.join(launch.hook)}
+        hooks = [{"type": "command", "command": shlex.join(hook)} for hook in launch.hooks]
         files.write_json(f"{plugin}/.claude-plugin/plugin.json", {"name": "aimem"}, durable=False)
-        files.write_json(f"{plugin}/hooks/hooks.json", {"hooks": {"SessionStart": [{"hooks": [hook]}]}}, durable=False)
+        files.write_json(f"{plugin}/hooks/hooks.json", {"hooks": {"SessionStart": [{"hooks": hooks}]}}, durable=False)
         given = arguments.scan(launch.args, _VALUED + " -r --resume")
         if launch.resume:
             session = launch.resume.session
@@ -113,10 +116,12 @@ class Claude(Profile):
             yield path if isinstance(path, Unreadable) else _source(path)
 
     def describe(self, source: Source) -> Source | None:
+        from aimem.harness_profiles.claude_transcript import BOOKKEEPING  # Not needed to launch.
+
         kinds = set()
         for record in jsonl.head(source.paths[0], 200):
             if (cwd := string(record.get("cwd"))) and record.get("isSidechain") is not True:
-                return source._replace(cwd=cwd)
+                return _with_subagents(source)._replace(cwd=cwd)
             kinds.add("system" if record.get("isSidechain") is True else string(record.get("type")))
         if kinds <= {*BOOKKEEPING, "queue-operation"} and (kinds or not os.path.getsize(source.paths[0])):
             return None
@@ -125,16 +130,23 @@ class Claude(Profile):
     def locate(self, session: str, hint: str) -> Source | None:
         name = f"{session}.jsonl"
         if os.path.basename(hint) == name and os.path.isfile(hint):
-            return _source(hint)
+            return _with_subagents(_source(hint))
         paths = (os.path.join(entry.path, name) for entry in jsonl.listing(os.path.join(_home(), "projects")))
-        return max(map(_source, filter(os.path.isfile, paths)), key=lambda source: source.updated, default=None)
+        found = max(map(_source, filter(os.path.isfile, paths)), key=lambda source: source.updated, default=None)
+        return found and _with_subagents(found)
 
     def resumable(self, source: Source) -> bool:
         """Does it hold a message? A file with bookkeeping alone is no conversation to Claude Code."""
         return any(record.get("type") in ("user", "assistant") for record in jsonl.head(source.paths[0], 500))
 
     def read(self, source: Source, position: Json, *, final: bool) -> Reading:
-        return scripted.mark(source, position, jsonl.read(source, position, decode, final=final))
+        from aimem.harness_profiles.claude_transcript import decode
+
+        def initial(name: str) -> Json:
+            return {} if name == os.path.basename(source.paths[0]) else {"subagent": True}
+
+        found = jsonl.read(source, position, partial(decode, source.paths[0]), final=final, initial=initial)
+        return scripted.mark(source, position, found)
 
     def usage(self, source: Source, folder: str) -> Usage:
         return claude_usage.read(source, folder)
@@ -149,6 +161,18 @@ def _home() -> str:
 
 def _source(path: str) -> Source:
     return Source("claude", path.rpartition("/")[2].removesuffix(".jsonl"), (path,), files.modified(path))
+
+
+def _with_subagents(source: Source) -> Source:
+    """Add the files of the subagents that have not finished. One that has is read with its report."""
+    folder = subagents_folder(source.paths[0])
+    notes = (f"{folder}/{name}" for name in folders.names(folder) if name.endswith(".meta.json"))
+    working = (note.removesuffix("meta.json") + "jsonl" for note in notes if not files.read_json(note).get("finished"))
+    return source._replace(paths=(source.paths[0], *filter(os.path.isfile, working)))
+
+
+def subagents_folder(transcript: str) -> str:
+    return f"{transcript.removesuffix('.jsonl')}/subagents"
 
 
 def _new_uuid() -> str:

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from aimem import clock
-from aimem.events import Json, digest
+from aimem.events import Event, Json, digest
 from aimem.harness_profiles import arguments, base, codex_trust, jsonl, scripted
 from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Hooks, Mcp
 from aimem.harness_profiles.arguments import Arguments
@@ -37,6 +37,7 @@ _ROLLOUT = r"rollout-(?:\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-)?([^_]+?)(?:_.*)?\.jsonl
 class Codex(Profile):
     name = "codex"
     title = "Codex"
+    hook_bytes = base.ONE_HOOK_BYTES  # A setting lifts that, but with it 0.130.0 no longer trusts the hook.
     variables = ("CODEX_HOME", "CODEX_SQLITE_HOME", "OPENAI_API_KEY", "CODEX_API_KEY")
 
     def intent(self, args: Sequence[str]) -> Intent:
@@ -64,7 +65,7 @@ class Codex(Profile):
         given = arguments.scan(launch.args, _VALUED)
         args = list(launch.args)
         intent = self.intent(args)
-        own = [*_hook_flags(launch.hook), *_mcp_flags(launch)]
+        own = [*_hook_flags(launch.hooks), *_mcp_flags(launch)]
         if launch.resume:
             args = _resuming(args, given, launch.resume.session, headless=intent.headless)
         if launch.yolo:
@@ -156,11 +157,17 @@ class Codex(Profile):
             """A file's first state. Ordinals repeat after a rewind, so a place is named with the file's UUID."""
             return {"file": digest(name.removesuffix(".jsonl")[-36:], 8), "bare": bare}
 
-        found = jsonl.read(source._replace(paths=paths), position, Decoder(ends, orphan), final=final, initial=initial)
-        return scripted.mark(source, position, found)
+        decoder = Decoder(source, ends, orphan, lambda subagent: self.locate(subagent, ""))
+        found = jsonl.read(source._replace(paths=paths), position, decoder, final=final, initial=initial)
+        return scripted.mark(source, position, base.titled(found, position, source, _title(source)))
+
+    def has_carried_over(self, plan: Event) -> bool:
+        """Has Codex saved an approved plan since? It does so for the fresh thread to read."""
+        saved = (f"{entry.path}/approved-plan.md" for entry in jsonl.listing(f"{_home()}/attachments"))
+        return any(files.modified(path) >= clock.to_seconds(plan.time) for path in saved)
 
     def usage(self, source: Source, folder: str) -> Usage:
-        from aimem.harness_profiles.codex_rollout import usage
+        from aimem.harness_profiles.codex_usage import usage
 
         return usage(source)
 
@@ -193,6 +200,14 @@ def _threads(paths: Iterator[str]) -> Iterator[Source]:
         yield Source("codex", thread, tuple(parts.values()), max(map(files.modified, parts.values())))
 
 
+def _title(thread: Source) -> str:
+    """The thread's name. One that was cut from its first prompt is no name, and may end in half a secret."""
+    index = f"{re.split('/(?:archived_)?sessions/', thread.paths[0])[0]}/session_index.jsonl"
+    named = jsonl.newest_first(index, thread.session.encode(), 1 << 18) if os.path.isfile(index) else ()
+    name = next((string(record.get("thread_name")) for record in named if record.get("id") == thread.session), "")
+    return "" if name.endswith("…") else name
+
+
 def _began_with(source: Source, process: base.Process) -> bool:
     records = list(jsonl.head(source.paths[0], 30))
     prompt = json.dumps(process.memo["prompt"])
@@ -200,13 +215,19 @@ def _began_with(source: Source, process: base.Process) -> bool:
     return is_new and same_path(source.cwd, process.cwd) and any(prompt in json.dumps(record) for record in records)
 
 
-def _hook_flags(hook: Sequence[str]) -> list[str]:
-    """The flags that define our hook and trust its hash. Any `-c` also keeps Codex off its daemon."""
-    command = shlex.join(hook)
-    trusted = codex_trust.hash_of("session_start", {"command": command, "timeout": 10, "type": "command"})
-    handler = f'{{type="command",command={json.dumps(command, ensure_ascii=False)},timeout=10}}'
-    state = f'{{"/<session-flags>/config.toml:session_start:0:0"={{trusted_hash="{trusted}"}}}}'
-    return ["-c", f"hooks.SessionStart=[{{hooks=[{handler}]}}]", "-c", f"hooks.state={state}"]
+def _hook_flags(hooks: Sequence[Sequence[str]]) -> list[str]:
+    """The flags that define our hooks and trust their hashes. Any `-c` also keeps Codex off its daemon."""
+    handlers, trusted = [], []
+    for at, command in enumerate(map(shlex.join, hooks)):
+        mark = codex_trust.hash_of("session_start", {"command": command, "timeout": 10, "type": "command"})
+        handlers.append(f'{{type="command",command={json.dumps(command, ensure_ascii=False)},timeout=10}}')
+        trusted.append(f'"/<session-flags>/config.toml:session_start:0:{at}"={{trusted_hash="{mark}"}}')
+    return [
+        "-c",
+        f"hooks.SessionStart=[{{hooks=[{','.join(handlers)}]}}]",
+        "-c",
+        f"hooks.state={{{','.join(trusted)}}}",
+    ]
 
 
 def _mcp_flags(launch: Launch) -> list[str]:

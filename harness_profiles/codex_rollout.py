@@ -5,35 +5,92 @@ has no injected text. A command is taken from the first too, since only that is 
 """
 
 import re
-from collections.abc import Mapping, Sequence
-from itertools import islice
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 
 from aimem import clock
 from aimem.events import Draft, Json, Proof, digest
-from aimem.harness_profiles import drafts, jsonl
-from aimem.harness_profiles.base import Quota, Source, Usage
-from aimem.shapes import mapping, number, sequence, string, total
+from aimem.harness_profiles import codex_prompts, codex_tools, drafts, jsonl
+from aimem.harness_profiles.base import Source, Unreadable
+from aimem.harness_profiles.codex_tools import CallFinder
+from aimem.shapes import mapping, sequence, string
 from aimem.system.files import parse_object
 
-_BOOKKEEPING = ("turn_context", "world_state", "token_usage_record", "inter_agent_communication")
-_UNSHOWN_ITEMS = ("Reasoning", "ContextCompaction", "HookPrompt", "Sleep", "SubAgentActivity", "EnteredReviewMode")
-_UNSHOWN_RESPONSES = ("reasoning", "additional_tools", "compaction", "compaction_summary", "ghost_snapshot")
+_BOOKKEEPING = (
+    "turn_context world_state token_usage_record inter_agent_communication inter_agent_communication_metadata"
+).split()
+_UNSHOWN_ITEMS = (
+    "Reasoning ContextCompaction HookPrompt Sleep SubAgentActivity EnteredReviewMode ExitedReviewMode Extension "
+    "FunctionCallOutput"
+).split()
+_UNSHOWN_RESPONSES = (
+    "reasoning additional_tools compaction compaction_summary ghost_snapshot tool_search_call tool_search_output"
+).split()
 _SUMMARY_PREAMBLE = "Another language model started to solve this problem"
 
 
 class Decoder:
-    def __init__(self, ends: Mapping[str, str], orphan: bool) -> None:
+    def __init__(
+        self, thread: Source, ends: Mapping[str, str], orphan: bool, locate: Callable[[str], Source | None]
+    ) -> None:
         """Decode with `ends`: when each ancestor thread was forked. An orphan's parent is gone from the store."""
-        self._ends = {digest(thread, 12): time for thread, time in ends.items()}
-        self._orphan = orphan
+        self._thread, self._orphan, self._locate = thread, orphan, locate
+        self._ends = {digest(id_, 12): time for id_, time in ends.items()}
+        self._calls: dict[str, Json] = {}
 
     def __call__(self, record: Json, state: Json) -> Sequence[Draft | Proof]:
         if string(record.get("timestamp")) > self._ends.get(state.get("thread", ""), "A"):
             return []
         if self._orphan and record.get("type") == "session_meta":  # Its copy of the parent's history is the only one.
             state.pop("thread", None)
+        payload = mapping(record.get("payload"))
+        if payload.get("type") in ("function_call", "custom_tool_call"):
+            self._calls[string(payload.get("call_id"))] = payload
         _follow_author(record, state)
-        return _decode(record, state)
+        found = _decode(record, state, self._call)
+        return [*self._subagents_edits(payload, found, state), *found]
+
+    def _call(self, id_: str) -> Json:
+        """The call with this id. One from before this read is near the end of the file."""
+        if id_ in self._calls or not id_:
+            return self._calls.get(id_, {})
+        earlier = (mapping(one.get("payload")) for one in jsonl.newest_first(self._thread.paths[-1], id_.encode()))
+        return next((one for one in earlier if one.get("call_id") == id_ and "name" in one), {})
+
+    def _subagents_edits(self, payload: Json, found: Sequence[Draft | Proof], state: Json) -> list[Draft]:
+        """Note each subagent that is started. Once one reports or the turn ends, read what those have edited."""
+        item = mapping(payload.get("item"))
+        started = [item.get("agent_thread_id"), *sequence(item.get("receiver_thread_ids"))] if item else []
+        started += [payload.get("new_thread_id")]
+        if ids := [id_ for id_ in started if isinstance(id_, str) and re.fullmatch(r"[0-9a-f-]{36}", id_)]:
+            state["subagents"] = list(dict.fromkeys([*state.get("subagents", []), *ids]))[-20:]
+        if "subagents" not in state:
+            return []
+        is_over = payload.get("type") in ("task_complete", "turn_aborted")
+        if not is_over and not any(isinstance(one, Draft) and one.role == "subagent" for one in found):
+            return []
+        edits = []
+        for id_ in state["subagents"]:
+            with suppress(Unreadable):
+                edits += self._edits_in(id_, state)
+        return edits
+
+    def _edits_in(self, subagent: str, state: Json) -> list[Draft]:
+        """A subagent's edits since it was last looked at."""
+        source, edits, more = self._locate(subagent), list[Draft](), True
+        while source and more:
+            position = state.get("subagents_read", {}).get(subagent, {})
+            read = jsonl.read(source, position, lambda one, own: _subagents(one, own, self._call), final=False)
+            state["subagents_read"] = {
+                id_: at for id_, at in state.get("subagents_read", {}).items() if id_ in state["subagents"]
+            } | {subagent: read.position}
+            edits += [one for one in read.items if isinstance(one, Draft) and one.note != "loss"]
+            more = read.more
+        return edits
+
+
+def _subagents(record: Json, state: Json, call_of: CallFinder) -> list[Draft]:
+    return drafts.subagents_edits(_decode(record, state, call_of), state)
 
 
 def is_bare(path: str) -> bool:
@@ -57,7 +114,10 @@ def _follow_author(record: Json, state: Json) -> None:
     payload = mapping(record.get("payload"))
     if record.get("type") == "session_meta" and "thread" not in state:
         state["script"] = is_scripted(payload)
+    elif payload.get("type") in ("task_complete", "turn_aborted"):
+        state.pop("asked", None)
     elif payload.get("type") == "task_started":
+        state["asked"] = False
         if trigger := mapping(payload.get("turn_attribution")).get("turn_trigger"):
             state.update(script=trigger == "exec", triggers=True)
     elif record.get("type") == "turn_context" and not state.get("triggers"):
@@ -66,15 +126,13 @@ def _follow_author(record: Json, state: Json) -> None:
             state["script"] = never_asks
 
 
-def _request(key: str, text: str, parent: str, state: Json) -> Draft:
-    return drafts.request(key, text, parent, script=state.get("script", False))
-
-
-def _decode(record: Json, state: Json) -> Sequence[Draft | Proof]:
+def _decode(record: Json, state: Json, call_of: CallFinder) -> Sequence[Draft | Proof]:
     kind = record.get("type")
     payload = mapping(record.get("payload"))
     if kind == "session_meta":
-        return _header(record, payload, state)
+        is_own = "thread" not in state
+        branch = string(mapping(payload.get("git")).get("branch")) if is_own else ""
+        return [*_header(record, payload, state), *drafts.label("branch", branch, state)]
     if "copied_before" in state and _is_copied(record, payload, state):
         return []
     # A record with no id is known by its thread, time and content, and by its turn among records of that instant.
@@ -82,7 +140,9 @@ def _decode(record: Json, state: Json) -> Sequence[Draft | Proof]:
     if kind == "event_msg":
         return _once(_event(record, payload, state, instant), string(payload.get("type")), state)
     if kind == "response_item":
-        return _response(payload, state, instant)
+        return _response(payload, state, instant, call_of)
+    if kind == "retained_context":
+        return codex_tools.verified_answers(payload)
     if kind == "compacted":
         text = string(payload.get("message"))
         text = text.partition("\n")[2] if text.startswith(_SUMMARY_PREAMBLE) else text
@@ -99,7 +159,7 @@ def _key(state: Json, instant: str, text: str) -> str:
 
 def _once(found: list[Draft], style: str, state: Json) -> list[Draft]:
     """Drop a message's second sighting: some releases write it in both the old event and the new."""
-    if not found or found[0].kind != "message":
+    if not found or found[0].kind != "message" or found[0].via == "goal":
         return found
     mark = digest(found[0].role + found[0].text, 8)
     is_item = style == "item_completed"
@@ -151,14 +211,17 @@ def _event(record: Json, payload: Json, state: Json, instant: str) -> list[Draft
         case {"type": "user_message", "message": str(text)}:
             state["turns"] = state.get("turns", 0) + 1
             text += "\n[image]" * len([*sequence(payload.get("images")), *sequence(payload.get("local_images"))])
-            return [_request(_key(state, instant, text), text, f"{state.get('file')}:turn:{state['turns']}", state)]
+            parent = f"{state.get('file')}:turn:{state['turns']}"
+            return [codex_prompts.decode(_key(state, instant, text), text, parent, state)]
+        case {"type": "thread_goal_updated", "goal": {"objective": str(text)}}:
+            return codex_prompts.goal(f"{state.get('thread')}:{instant}:goal", text, state)
         case {"type": "agent_message", "message": str(text)}:
             return [drafts.reply(_key(state, instant, text), text)]
         case {"type": "thread_rolled_back", "num_turns": int(count)} if count > 0:
             state["turns"] = max(0, state.get("turns", 0) - count)
             return [drafts.rewind(_key(state, instant, "rollback"), f"{state.get('file')}:turn:{state['turns'] + 1}")]
         case {"type": "patch_apply_end", "call_id": str(call), "changes": dict(changes)}:
-            return _patch(call, changes, payload, failed=not payload.get("success", True))
+            return codex_tools.patch(call, changes, payload, failed=not payload.get("success", True))
         case {"type": "turn_aborted"}:
             return [drafts.interrupt(_key(state, instant, "aborted"))]
         case {"type": "task_complete", "error": dict(error)} | ({"type": "error"} as error):
@@ -169,107 +232,42 @@ def _event(record: Json, payload: Json, state: Json, instant: str) -> list[Draft
 
 
 def _item(item: Json, state: Json, instant: str) -> list[Draft]:
-    kind, call = item.get("type"), string(item.get("id"))
-    failed = item.get("status") in ("failed", "declined") or bool(item.get("exit_code"))
+    kind = item.get("type")
     if kind in ("UserMessage", "AgentMessage", "Plan"):
         # Not by the item's id: `codex migrate-rollouts` gives new ids to messages that were imported without.
         text = drafts.visible_text(item.get("content") or item.get("text"))
         key = _key(state, instant, text)
-        return [
-            _request(key, text, state.pop("anchor", ""), state) if kind == "UserMessage" else drafts.reply(key, text)
-        ]
-    call = call or _key(state, instant, repr(item))
-    if kind == "CommandExecution":
-        command = drafts.tool_call(f"call:{call}", call, "exec_command", {"cmd": item.get("command")})
-        role = "user" if item.get("source") == "user_shell" else "assistant"
-        output = string(item.get("aggregated_output"))
-        output = f"Exit code {item['exit_code']}\n{output}" if item.get("exit_code") else output
-        read = tuple(path for part in sequence(item.get("parsed_cmd")) if (path := string(mapping(part).get("path"))))
-        return [command._replace(role=role, files=read), _result(call, output, failed=failed)]  # type: ignore[arg-type]
-    if kind == "FileChange":
-        return _patch(call, mapping(item.get("changes")), item, failed=failed)
-    if kind == "McpToolCall":
-        name = f"mcp__{item.get('server')}__{item.get('tool')}"
-        output = drafts.visible_text(mapping(item.get("result")).get("content"))
-        output = output or string(mapping(item.get("error")).get("message"))
-        asked = drafts.tool_call(f"call:{call}", call, name, item.get("arguments"))
-        return [asked, _result(call, output, failed=failed)]
-    if kind in ("ImageView", "CollabAgentToolCall", "WebSearch", "DynamicToolCall", "ImageGeneration"):
-        shown = {name: item[name] for name in ("path", "prompt", "query", "arguments") if name in item}
-        return [drafts.tool_call(f"call:{call}", call, string(item.get("tool")) or kind, shown)]
-    return [] if kind in _UNSHOWN_ITEMS else [drafts.loss("an unknown item, type", kind)]
+        if kind == "UserMessage":
+            return [codex_prompts.decode(key, text, state.pop("anchor", ""), state)]
+        if kind == "Plan":
+            state["planned"] = True
+        return [drafts.reply(key, text)._replace(action="plan" if kind == "Plan" else "")]
+    if kind in _UNSHOWN_ITEMS:
+        return []
+    return codex_tools.item(string(item.get("id")) or _key(state, instant, repr(item)), item)
 
 
-def _patch(call: str, changes: Json, outcome: Json, *, failed: bool) -> list[Draft]:
-    bodies = {path: mapping(change) for path, change in changes.items()}
-    text = "\n".join(
-        f"{string(body.get('type'))} {path}\n{string(body.get('unified_diff') or body.get('content'))}"
-        for path, body in bodies.items()
-    )
-    patch = drafts.tool_call(f"call:{call}", call, "apply_patch", {"paths": list(changes)})._replace(text=text)
-    return [patch, _result(call, string(outcome.get("stdout")) + string(outcome.get("stderr")), failed=failed)]
-
-
-def _result(call: str, text: str, *, failed: bool) -> Draft:
-    return drafts.tool_result(f"result:{call}", call, text, failed=failed)
-
-
-def _response(payload: Json, state: Json, instant: str) -> Sequence[Draft | Proof]:
-    kind = payload.get("type")
-    call = string(payload.get("call_id"))
+def _response(payload: Json, state: Json, instant: str, call_of: CallFinder) -> Sequence[Draft | Proof]:
+    kind = string(payload.get("type"))
     if kind == "message":
         role = payload.get("role")
         text = drafts.visible_text(payload.get("content"))
         if state.get("bare") and role in ("user", "assistant") and not text.startswith(("<", "# AGENTS.md")):
             key = _key(state, instant, text)
-            return [_request(key, text, "", state) if role == "user" else drafts.reply(key, text)]
-        return drafts.proofs(text, state.get("anchor", "")) if role == "developer" else []
+            return [codex_prompts.decode(key, text, "", state) if role == "user" else drafts.reply(key, text)]
+        if role == "user" and text.startswith("<subagent_notification>"):
+            told = parse_object(text.partition(">")[2].rpartition("<")[0]) or {}
+            return codex_tools.reports({string(told.get("agent_path") or told.get("agent_id")): told.get("status")})
+        return drafts.proofs(text, state.get("anchor", ""), state) if role == "developer" else []
+    if kind == "agent_message":
+        words = drafts.visible_text(payload.get("content")).split("\nPayload:\n", 1)[-1]
+        return [drafts.report(words, f"{state.get('thread')}:{payload.get('author')}")]
     if kind in ("function_call", "custom_tool_call", "local_shell_call"):
-        name = "__".join(filter(None, (string(payload.get("namespace")), string(payload.get("name"))))) or "shell"
-        if state.get("paginated") and name not in ("exec_command", "update_plan"):
-            return []
-        given = payload.get("arguments") or payload.get("input") or payload.get("action")
-        return [drafts.tool_call(call and f"call:{call}", call, name, given)]
+        return codex_tools.call(payload, state)
+    if kind in ("function_call_output", "custom_tool_call_output"):
+        return codex_tools.output(payload, state, call_of)
     if state.get("paginated") or kind in _UNSHOWN_RESPONSES:
         return []
-    if kind in ("function_call_output", "custom_tool_call_output"):
-        output = payload.get("output")
-        text = drafts.visible_text(mapping(output).get("content", output))
-        wrapped = parse_object(text) if text.startswith('{"output"') else None
-        failed = re.search(r"(?m)^(?:Process exited with code|Exit code:) -?[1-9]", text[:300]) is not None
-        if wrapped:
-            text = string(wrapped.get("output"))
-            failed = bool(mapping(wrapped.get("metadata")).get("exit_code"))
-        return [drafts.tool_result(call and f"result:{call}", call, text, failed=failed)]
     if kind == "web_search_call":
         return [drafts.tool_call("", "", "web_search", payload.get("action"))]
     return [drafts.loss("an unknown response item, type", kind)]
-
-
-def usage(source: Source) -> Usage:
-    """Read context and quotas from the `token_count` events. Codex records no cost."""
-    path, found = source.paths[-1], Usage()
-    account = drafts.account_of(re.split("/(?:archived_)?sessions/", path)[0], ".codex")
-    quotas: dict[tuple[str, int | None], Quota] = {}
-    for record in islice(jsonl.newest_first(path, b'"token_count"', 1 << 20), 50):
-        payload = mapping(record.get("payload"))
-        observed = clock.moment(record.get("timestamp")) or source.updated
-        info = mapping(payload.get("info"))
-        limits = mapping(payload.get("rate_limits"))
-        tokens = total(mapping(info.get("last_token_usage")).get("total_tokens"))
-        if tokens and found.context_tokens is None:
-            found = Usage(None, tokens, total(info.get("model_context_window")), None, observed)
-        # The weekly window has been seen as either, so a window is known by its length.
-        for window in filter(None, (mapping(limits.get("primary")), mapping(limits.get("secondary")))):
-            pool = string(limits.get("limit_id")) or "codex"
-            seconds = total((number(window.get("window_minutes")) or 0) * 60)
-            wait = number(window.get("resets_in_seconds"))
-            resets = clock.moment(window.get("resets_at")) or (None if wait is None else observed + wait)
-            quota = Quota(
-                "codex", account, pool, "rollout", observed, number(window.get("used_percent")), seconds, resets
-            )
-            quotas.setdefault((pool, seconds), quota)
-    turn = next(jsonl.newest_first(path, b'"turn_context"', 1 << 20), {})
-    return found._replace(
-        model=string(mapping(turn.get("payload")).get("model")) or None, quotas=tuple(quotas.values())
-    )

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from aimem.errors import AimemError
 from aimem.events import Json, digest
-from aimem.harness_profiles import arguments, crush_store, database, scripted
+from aimem.harness_profiles import arguments, base, crush_store, database, scripted
 from aimem.harness_profiles.agent import Agent, Mcp
 from aimem.harness_profiles.base import Intent, Launch, Plan, Process, Profile, Reading, Source, Unreadable, Usage
 from aimem.shapes import mapping, number, sequence, string, total
@@ -131,7 +131,8 @@ class Crush(Profile):
         found = database.query(
             source.paths[0], lambda db: crush_store.read(db, source.session, position, final, written)
         )
-        return scripted.mark(source, position, found, _last_paragraph)
+        title = database.query(source.paths[0], lambda db: crush_store.title(db, source.session))
+        return scripted.mark(source, position, base.titled(found, position, source, title), _last_paragraph)
 
     def usage(self, source: Source, folder: str) -> Usage:
         """Read usage. The token columns are overwritten at each step, so their sum is the context in use.

@@ -13,6 +13,8 @@ from aimem.shapes import mapping, string
 from aimem.system import files
 
 _ROWS_A_READ = 500
+_INITIALIZE = "Analyze this codebase and create/update **"
+_SKILL = r"(?s)<loaded_skill>\s*<name>([^<]*)</name>.*</loaded_skill>"
 _CONTINUATION = "The previous session was interrupted because it got too long"
 
 
@@ -49,7 +51,7 @@ def read(connection: sqlite3.Connection, session: str, position: Json, final: bo
     more = len(rows) > _ROWS_A_READ
     last_reply = max((row["row"] for row in rows if row["role"] == "assistant"), default=0)
     items: list[Draft | Proof] = []
-    settled = True
+    settled, state = True, dict(position.get("state", {}))
     for row in rows[:_ROWS_A_READ]:
         parts = parts_of(row["parts"])
         finished = parts is None or row["role"] != "assistant" or any(kind == "finish" for kind, _ in parts)
@@ -57,11 +59,17 @@ def read(connection: sqlite3.Connection, session: str, position: Json, final: bo
         time = clock.normalise(row.get("created_at"))
         if time:  # As late in its second as the file allows, or it would sort before the leg that it followed.
             time = clock.from_seconds(clock.to_seconds(time) + min(0.999, max(0, written - clock.to_seconds(time))))
-        items += [draft._replace(time=time) for draft in decode(row, parts, done=done)]
+        items += [draft._replace(time=time) for draft in decode(row, parts, state, done=done)]
         settled &= done
         if settled and (finished or more or row["row"] < last_reply):
-            position = {"row": row["row"], "id": digest(str(row["id"]), 8)}
+            position = {"row": row["row"], "id": digest(str(row["id"]), 8), **({"state": dict(state)} if state else {})}
     return Reading(items, position, more=more, settled=settled, restarted=restarted)
+
+
+def title(connection: sqlite3.Connection, session: str) -> str:
+    rows = connection.execute("SELECT * FROM sessions WHERE id = ?", [session])
+    named = next((string(dict(row).get("title")) for row in rows), "")
+    return "" if named in ("New Session", "Untitled Session") or named.startswith("Non-interactive: ") else named
 
 
 def parts_of(text: object) -> list[tuple[str, Json]] | None:
@@ -75,7 +83,7 @@ def text_of(parts: list[tuple[str, Json]] | None) -> str:
     return "\n".join(string(data.get("text")) for kind, data in parts or [] if kind == "text")
 
 
-def decode(row: Json, parts: list[tuple[str, Json]] | None, *, done: bool) -> list[Draft]:
+def decode(row: Json, parts: list[tuple[str, Json]] | None, state: Json, *, done: bool) -> list[Draft]:
     id_ = string(row["id"]) or f"{row['session_id']}:{row['row']}"
     text = text_of(parts)
     if parts is None or row["role"] not in ("user", "assistant", "tool", "system"):
@@ -83,7 +91,8 @@ def decode(row: Json, parts: list[tuple[str, Json]] | None, *, done: bool) -> li
     found = []
     if row["role"] == "user" and not text.startswith(_CONTINUATION):
         # `crush run` joins piped input, even none, to its prompt with a blank line. The TUI trims what is typed.
-        found.append(drafts.request(id_, text, script="\n\n" in (text[:2], text[-2:])))
+        typed = "Initialize Project" if text.startswith(_INITIALIZE) else re.sub(_SKILL, r"/\1", text)
+        found.append(drafts.request(id_, typed, script="\n\n" in (text[:2], text[-2:])))
     elif row["role"] == "assistant" and (done or any(kind == "tool_call" for kind, _ in parts)):
         found.append(drafts.summary(id_, text) if row.get("is_summary_message") else drafts.reply(id_, text))
     for at, (kind, data) in enumerate(parts):
@@ -93,9 +102,7 @@ def decode(row: Json, parts: list[tuple[str, Json]] | None, *, done: bool) -> li
             if done or data.get("finished"):
                 found.append(drafts.tool_call(key, call, string(data.get("name")), data.get("input")))
         elif kind == "tool_result":
-            output = re.sub(r"<cwd>[^<]*</cwd>\s*\Z", "", string(data.get("content"))).rstrip()
-            failed = data.get("name") == "bash" and re.search(r"(?:^|\n)Exit code [1-9]\d*\Z", output[-30:])
-            found.append(drafts.tool_result(key, call, output, failed=bool(data.get("is_error") or failed)))
+            found += _result(key, call, data, state)
         elif kind == "shell_command":
             command = string(data.get("command"))
             output = string(data.get("output"))
@@ -108,3 +115,22 @@ def decode(row: Json, parts: list[tuple[str, Json]] | None, *, done: bool) -> li
         elif kind not in ("text", "reasoning", "finish", "binary", "image_url"):
             found.append(drafts.loss(f"Not imported: part {at} of message {id_}, of the unknown type", kind, key))
     return found
+
+
+def _result(key: str, call: str, data: Json, state: Json) -> list[Draft]:
+    tool, details = data.get("name"), files.parse_object(string(data.get("metadata"))) or {}
+    output = re.sub(r"<cwd>[^<]*</cwd>\s*\Z", "", string(data.get("content"))).rstrip()
+    exited = tool in ("bash", "job_output") and re.search(r"(?:^|\n)Exit code [1-9]\d*\Z", output[-30:])
+    result = drafts.tool_result(key, call, output, failed=bool(data.get("is_error") or exited))
+    if data.get("is_error") and output.lower().startswith(("user denied permission", "user cancelled this question")):
+        return [drafts.judged(result, "refused")]
+    job = string(details.get("shell_id"))[:40]
+    if tool == "bash" and job:
+        drafts.remember(state, "background", job, call)
+        return [drafts.judged(result, "pending") if details.get("background") else result]
+    if tool == "job_output" and details.get("done") and (started := state.get("background", {}).get(job)):
+        return [result._replace(call=started)]
+    if tool == "question" and not result.failed:
+        pairs = re.findall(r"(?ms)^Q\d+: (.*?)\nUser (?:answered|selected|provided): (.*?)(?=\n\nQ\d+: |\Z)", output)
+        return [result, drafts.answers(f"{key}:answer", call, pairs)]
+    return [result._replace(role="subagent") if tool == "agent" and not result.failed else result]

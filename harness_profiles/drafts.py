@@ -1,9 +1,10 @@
 """Building drafts from the shapes that harnesses have in common."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from aimem.events import FENCE, Action, Draft, Json, Proof, Via
+from aimem import shell
+from aimem.events import FENCE, Action, Draft, Json, Label, Proof, Verdict, Via, digest
 from aimem.shapes import mapping, sequence, string
 from aimem.system.files import parse_object
 
@@ -18,7 +19,8 @@ _ACTIONS: dict[str, Action] = {
 }
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path")
 _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$|^\[(.+)#[0-9A-Fa-f]{2,8}\]$"
-_TODO_MARKS = {"completed": "x", "cancelled": "-", "in_progress": "~"}
+_TODO_MARKS = {"completed": "x", "in_progress": "~", **dict.fromkeys(("cancelled", "abandoned", "deleted"), "-")}
+_OPENING = rf'<{FENCE} id="([0-9a-f]{{20}})">(?:\nPart (\d+) of (\d+)\b)?'
 _QUOTA = (
     r"(?i)(?<!not your )usage.limit|insufficient.quota|quota.exceeded|exceeded your current quota"
     r"|credit balance is too low"
@@ -49,9 +51,58 @@ def visible_text(content: object) -> str:
     return "\n".join(pieces)
 
 
-def request(key: str, text: str, parent: str = "", *, script: bool = False) -> Draft:
-    via: Via = "script" if script else ""
-    return Draft(key, "message", "user", text, parent=parent, via=via)
+def request(key: str, text: str, parent: str = "", *, script: bool = False, via: Via = "prompt") -> Draft:
+    return Draft(key, "message", "user", text, parent=parent, via="script" if script else via)
+
+
+def aside(key: str, text: str, via: Via, call: str = "") -> Draft:
+    """The user's words from somewhere other than a prompt. `call` is the one that they refused or answered."""
+    return Draft(key, "message", "user", text, call=call, via=via, reading=2)
+
+
+def answers(key: str, call: str, pairs: Iterable[tuple[str, str]]) -> Draft:
+    """The user's answers, each below its question. That is quoted, since the agent wrote it."""
+    answered = [f"> {' '.join(question.split())}\n{answer}" for question, answer in pairs if answer.strip()]
+    return aside(key, "\n\n".join(answered), "answer", call)
+
+
+def report(text: str, sender: str) -> Draft:
+    """What another agent told this one. A harness may store that several times, so it is known by its words."""
+    return Draft(f"report:{sender}:{digest(text)}", "message", "subagent", text, reading=2)
+
+
+def notice(key: str, text: str) -> Draft:
+    """What the harness sent in the user's role."""
+    return Draft(key, "annotation", "system", text, note="notice", reading=2)
+
+
+def approved_plan(key: str, text: str, parent: str = "") -> Draft:
+    """A plan that the harness hands back to the agent as approved. With no text, it is the last one proposed."""
+    if not text.strip():
+        return Draft(key, "annotation", "system", "The user approved the plan.", note="approved", parent=parent)
+    return Draft(key, "message", "assistant", text, action="plan", note="approved", parent=parent, reading=2)
+
+
+def label(name: Label, text: str, state: Json) -> list[Draft]:
+    """A session's title, branch or pull request, if that has changed. `state` remembers the last."""
+    if not text or state.get(name) == (mark := digest(text, 8)):
+        return []
+    state[name] = mark
+    return [Draft("", "annotation", "system", text[:500], note=name, reading=2)]
+
+
+def subagents_edits(items: Iterable[Draft | Proof], state: Json) -> list[Draft]:
+    """What the parent session keeps of a subagent's: its edits with their results, and the user's refusals."""
+    kept = []
+    for item in items:
+        if not isinstance(item, Draft):
+            continue
+        if item.action == "edit":
+            state["edits"] = [*state.get("edits", [])[-20:], digest(item.call, 8)]
+            kept.append(item._replace(role="subagent"))
+        elif item.via == "refusal" or (item.kind == "tool_result" and digest(item.call, 8) in state.get("edits", [])):
+            kept.append(item)
+    return [item._replace(parent="", node="", reading=2) for item in kept]
 
 
 def reply(key: str, text: str) -> Draft:
@@ -79,7 +130,7 @@ def tool_call(key: str, call: str, tool: str, arguments: object) -> Draft:
             (patched or tagged).strip() for patched, tagged in re.findall(_PATCHED, text.replace("input: ", "", 1))
         ]
     if action == "todo":
-        text = "\n".join(map(_todo_line, sequence(given.get("todos") or given.get("plan"))))
+        text = "\n".join(map(todo_line, sequence(given.get("todos") or given.get("plan"))))
     files = [path[:1024] for path in dict.fromkeys(files)][:100]
     return Draft(key, "tool_call", "assistant", text, tool=tool[:200], call=call, action=action, files=tuple(files))
 
@@ -89,7 +140,23 @@ def plain_lines(value: Json) -> str:
 
 
 def tool_result(key: str, call: str, text: str, *, failed: bool) -> Draft:
-    return Draft(key, "tool_result", "tool", text, call=call, failed=failed)
+    note: Verdict | None = "pending" if not failed and shell.goes_on(text) else None
+    return Draft(key, "tool_result", "tool", text, call=call, failed=failed, note=note or "")
+
+
+def judged(result: Draft, verdict: Verdict) -> Draft:
+    """A result that says what became of its call, which did not fail: it was never run, or has not ended."""
+    return result._replace(failed=False, note=verdict)
+
+
+def late_result(key: str, call: str, text: str, *, failed: bool) -> Draft:
+    """How a call ended whose first result said that it goes on."""
+    return tool_result(key, call, text, failed=failed)._replace(reading=2)
+
+
+def remember(state: Json, name: str, key: str, value: str) -> None:
+    """Note a value that a later record will ask for. The state is stored, so only the latest few are kept."""
+    state[name] = dict([*state.get(name, {}).items(), (key, value)][-12:])
 
 
 def user_command(key: str, command: str, output: str, *, failed: bool) -> list[Draft]:
@@ -134,14 +201,23 @@ def loss(reason: str, kind: object = None, key: str = "") -> Draft:
     return Draft(key, "annotation", "system", f"{reason}{named}", note="loss")
 
 
-def proofs(injected: str, parent: str = "") -> list[Proof]:
-    """The proofs in injected text. Pass no other text: a quotation in a tool result proves nothing."""
-    if f"</{FENCE}>" not in injected:  # A preview is not the whole.
-        return []
-    return [Proof(token, parent) for token in re.findall(rf'<{FENCE} id="([0-9a-f]{{20}})">', injected)]
+def proofs(injected: str, parent: str = "", state: Json | None = None) -> list[Proof]:
+    """The proofs in injected text. Pass no other text: a quotation in a tool result proves nothing.
+
+    A text that came in parts is proved by the last of them to arrive, and `state` remembers the others.
+    """
+    found, state = [], {} if state is None else state
+    for block in injected.split(f"</{FENCE}>")[:-1]:  # A preview has no end, and is not the whole.
+        for token, part, parts in re.findall(_OPENING, block)[-1:]:
+            held = sorted({*state.pop("parts", {}).get(token, []), part})
+            if len(held) < int(parts or 1):
+                state["parts"] = {token: held}
+            else:
+                found.append(Proof(token, parent))
+    return found
 
 
-def _todo_line(item: object) -> str:
+def todo_line(item: object) -> str:
     todo = mapping(item)
     text = string(todo.get("content") or todo.get("step") or todo.get("description"))
     return f"[{_TODO_MARKS.get(string(todo.get('status')), ' ')}] {text}"

@@ -3,9 +3,10 @@
 import io
 import json
 import os
+import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, NamedTuple, cast
 
 from aimem import clock
@@ -66,6 +67,12 @@ def read(
         if budget <= 0:
             return Reading(items, position, more=True, restarted=restarted)
     return Reading(items, position, settled=settled, restarted=restarted)
+
+
+def every(path: str) -> Iterator[Json]:
+    """The records of a side file, such as a subagent's. None if it cannot be read."""
+    with suppress(Unreadable):
+        yield from head(path, sys.maxsize)
 
 
 def head(path: str, lines: int) -> Iterator[Json]:

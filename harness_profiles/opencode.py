@@ -35,6 +35,11 @@ export default async ({ client, directory }) => {
       if (event.type === "session.idle" && event.properties.sessionID === current)
         await report({ session_id: current, cwd: directory }, "Stop");
     },
+    // Only what a command expands to is stored, and that is not the user's words.
+    "command.execute.before": async (input, { parts }) => {
+      const part = parts.find((it) => it.type === "text" && !it.synthetic);
+      if (part) part.metadata = { ...part.metadata, aimem_typed: `/${input.command} ${input.arguments}`.trim() };
+    },
     "chat.message": async ({ sessionID }, output) => {
       if (sessionID === current && !compacted) return;
       const { data: session } = await client.session.get({ path: { id: sessionID } });

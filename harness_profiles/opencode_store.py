@@ -8,19 +8,18 @@ import os
 import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 from aimem import clock
 from aimem.events import Draft, Json, Proof
-from aimem.harness_profiles import database, drafts, jsonl
+from aimem.harness_profiles import base, database, drafts, jsonl, opencode_parts
 from aimem.harness_profiles.base import Reading, Source, Unreadable, Usage
 from aimem.shapes import mapping, number, sequence, string, total
 from aimem.system import files, folders
 
 _MESSAGES_A_READ = 300
-_BOOKKEEPING = ("step-start", "step-finish", "patch", "snapshot", "reasoning", "compaction", "agent", "retry")
-_UNSHOWN = ("system", "skill", "idle", "agent-switched", "model-switched", "location-switched")
 
 
 class Message(NamedTuple):
@@ -29,6 +28,9 @@ class Message(NamedTuple):
     created: object
     data: Json | None
     parts: list[Json | None]
+
+
+Messages = Callable[[str, list[int | str]], Iterable[Message]]  # Of a session, after a position.
 
 
 def _data_folder() -> str:
@@ -108,10 +110,9 @@ def read(source: Source, position: Json, *, final: bool) -> Reading:
         info = files.read_json(path)
         after = _after(position, "files")
         info["time_created"] = mapping(info.get("time")).get("created")
-        found = _reading(
-            info, "files", after, _from_files(os.path.dirname(source.paths[1]), source.session, after), final
-        )
-        return _with_revert(found, info, position, lambda id_: os.path.exists(f"{source.paths[1]}/{id_}.json"))
+        found = _reading(info, "files", after, source, partial(_from_files, os.path.dirname(source.paths[1])), final)
+        found = _with_revert(found, info, position, lambda id_: os.path.exists(f"{source.paths[1]}/{id_}.json"))
+        return base.titled(found, position, source, _title(info))
 
     def job(connection: sqlite3.Connection) -> Reading:
         present = database.tables(connection)
@@ -126,8 +127,9 @@ def read(source: Source, position: Json, *, final: bool) -> Reading:
             return Reading([], position)
         after = _after(position, table)
         select = f"SELECT 1 FROM {table} WHERE id = ?"
-        found = _reading(info, table, after, messages(connection, source.session, after), final)
-        return _with_revert(found, info, position, lambda id_: connection.execute(select, [id_]).fetchone())
+        found = _reading(info, table, after, source, partial(messages, connection), final)
+        found = _with_revert(found, info, position, lambda id_: connection.execute(select, [id_]).fetchone())
+        return base.titled(found, position, source, _title(info))
 
     return database.query(path, job)
 
@@ -190,9 +192,12 @@ def _parts_of(kind: str, data: Json) -> list[Json | None]:
     return [{"type": "text", "text": data.get("text"), "synthetic": kind == "synthetic"}]
 
 
-def _reading(info: Json, layout: str, after: list[int | str], found: Iterable[Message], final: bool) -> Reading:
+def _reading(
+    info: Json, layout: str, after: list[int | str], source: Source, messages_of: Messages, final: bool
+) -> Reading:
     """Decode rows, which change in place. The position waits before the first unfinished message."""
-    messages = list(islice(found, _MESSAGES_A_READ + 1))
+    messages = list(islice(messages_of(source.session, after), _MESSAGES_A_READ + 1))
+    edits_of = partial(_subagents_edits, messages_of)
     more = len(messages) > _MESSAGES_A_READ
     replies = [at for at, message in enumerate(messages) if mapping(message.data).get("role") == "assistant"]
     is_fork = "(fork #" in string(info.get("title")) or info.get("fork_session_id")
@@ -207,7 +212,9 @@ def _reading(info: Json, layout: str, after: list[int | str], found: Iterable[Me
         done = overtaken or bool(data.get("error") or mapping(data.get("time")).get("completed"))
         time = clock.normalise(mapping(data.get("time")).get("created") or message.created)
         if not forked or _seconds(time) >= forked:  # A fork starts with copies, under new ids.
-            decoded = _decode(message, done=done or final, script=message.id == scripted)
+            decoded = opencode_parts.decode(
+                message.id, message.data, message.parts, edits_of, done=done or final, script=message.id == scripted
+            )
             items += [item._replace(time=time) if isinstance(item, Draft) else item for item in decoded]
         settled &= done or (data.get("role") != "user" and final)
         after = message.order if settled else after
@@ -241,58 +248,15 @@ def _with_revert(reading: Reading, info: Json, position: Json, exists: Callable[
     return reading._replace(items=[*before, *reading.items, *after], position=position)
 
 
-def _decode(message: Message, *, done: bool, script: bool) -> list[Draft | Proof]:
-    data, id_ = message.data, message.id
-    role = mapping(data).get("role")
-    if role in _UNSHOWN:
-        return []
-    if data is None or role not in ("user", "assistant"):
-        return [
-            drafts.loss(f"Not imported: message {id_}, which is damaged or of an unknown kind", role, f"{id_}:loss")
-        ]
-    found: list[Draft | Proof] = []
-    texts = 0
-    for at, part in enumerate(message.parts):
-        kind = mapping(part).get("type")
-        text = string(mapping(part).get("text"))
-        if part is None or kind not in ("text", "tool", "file", "subtask", *_BOOKKEEPING):
-            reason = f"Not imported: part {at} of message {id_}, which is damaged or of an unknown kind"
-            found.append(drafts.loss(reason, kind, f"{id_}:{at}:loss"))
-        elif kind == "tool":
-            found += _tool(f"{id_}:{part.get('callID') or at}", part)
-        elif part.get("synthetic") or part.get("ignored"):
-            found += drafts.proofs(text, id_)
-        elif kind == "text":
-            key, texts = f"{id_}:text:{texts}", texts + 1
-            if role == "user":
-                found.append(drafts.request(key, _unquoted(text), id_ if texts == 1 else "", script=script))
-            elif done or mapping(part.get("time")).get("end"):
-                found.append(drafts.summary(key, text) if data.get("summary") is True else drafts.reply(key, text))
-    if error := mapping(data.get("error")):
-        text = string(mapping(error.get("data")).get("message") or error.get("message") or error.get("name"))
-        aborted = "abort" in string(error.get("name") or error.get("type")).lower()
-        found.append(drafts.interrupt(f"{id_}:error") if aborted else drafts.api_error(f"{id_}:error", text))
-    return found
+def _subagents_edits(messages_of: Messages, session: str) -> list[Draft]:
+    found = (
+        item
+        for one in (messages_of(session, []) if re.fullmatch(r"\w+", session) else ())
+        for item in opencode_parts.decode(one.id, one.data, one.parts, lambda _: [], done=True, script=False)
+    )
+    return drafts.subagents_edits(found, {})
 
 
-def _tool(key: str, part: Json) -> list[Draft]:
-    state = mapping(part.get("state"))
-    status = state.get("status")
-    if status not in ("running", "completed", "error"):
-        return []
-    found = [drafts.tool_call(f"{key}:call", key, string(part.get("tool")), state.get("input"))]
-    if status != "running":
-        error = mapping(state.get("error")).get("message") or state.get("error")
-        text = drafts.visible_text(state.get("output") or error or state.get("content"))
-        code = mapping(state.get("metadata") or state.get("structured")).get("exit")
-        text = f"Exit code {code}\n{text}" if code else text
-        found.append(drafts.tool_result(f"{key}:result", key, text, failed=status == "error" or bool(code)))
-    return found
-
-
-def _unquoted(text: str) -> str:
-    """A prompt without the quotes that `opencode run` puts around an argument with spaces."""
-    inner = text[1:-1]
-    if text[:1] == text[-1:] == '"' and " " in inner and '"' not in inner.replace('\\"', ""):
-        return inner.replace('\\"', '"')
-    return text
+def _title(info: Json) -> str:
+    title = string(info.get("title"))
+    return "" if title.startswith("New session - ") else title

@@ -3,13 +3,13 @@
 import json
 import os
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from aimem import clock
 from aimem.events import Json, digest
 from aimem.harness_profiles import arguments, javascript, jsonl
 from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Mcp, Plugin
 from aimem.harness_profiles.base import Caller, Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
-from aimem.harness_profiles.pi_session import decode
 from aimem.shapes import mapping, number, string, total
 from aimem.system import files, folders
 
@@ -22,7 +22,7 @@ _EXTENSION = """\
 export default function (pi) {
   const server = SERVER;
   if (server) pi.registerMcpServer?.("aimem", { ...server, exposure: "direct" });
-  let session;
+  let session, typed = "";
   // An editor speaks RPC or ACP to the program, or loads it as a library.
   const isProgram = /\\b(pi|omp|pi-coding-agent.*cli\\.[jt]s)$/.test(process.argv[1]);
   const isServer = process.argv.some((word) => /^(--mode=)?(rpc|rpc-ui|acp)$/.test(word));
@@ -40,7 +40,14 @@ export default function (pi) {
   pi.on("session_start", (event, context) => start(event.reason ?? "startup", context));
   pi.on("session_compact", (_, context) => start("compact", context));
   pi.on("session_switch", (event, context) => start(event.reason ?? "resume", context));
-  pi.on("before_agent_start", () => { if (session?.headless) pi.appendEntry("aimem-script"); });
+  pi.on("input", ({ text }) => { typed = text; });
+  pi.on("before_agent_start", ({ prompt }) => {
+    if (session?.headless) pi.appendEntry("aimem-script");
+    // Only what a template expands to is stored, and that is not the user's words.
+    const isTemplate = /^\\/(?!skill:)[\\w:.-]+(\\s|$)/.test(typed) && !typed.includes(prompt.trim());
+    if (isTemplate) pi.appendEntry("aimem-typed", { text: typed, length: prompt.length });
+    typed = "";
+  });
   pi.on("agent_end", async () => session && report(session, "Stop"));
   pi.on("session_shutdown", async () => session && report(session, "SessionEnd"));
 }
@@ -116,8 +123,11 @@ class Pi(Profile):
         return next((s for s in self.discover(None) if isinstance(s, Source) and s.session == session), None)
 
     def read(self, source: Source, position: Json, *, final: bool) -> Reading:
+        from aimem.harness_profiles.pi_session import decode  # Not needed to launch.
+
         lineage = digest(_first_ancestor(source.paths[0]) or source.session, 12)
-        return jsonl.read(source, position, decode, final=final, initial=lambda _: {"lineage": lineage})
+        decoder = partial(decode, source.paths[0])
+        return jsonl.read(source, position, decoder, final=final, initial=lambda _: {"lineage": lineage})
 
     def usage(self, source: Source, folder: str) -> Usage:
         """Read usage. Each reply has its own cost, so the sum needs the whole file, and past 32 MiB is unknown."""

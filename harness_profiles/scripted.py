@@ -50,7 +50,7 @@ def mark(source: Source, position: Json, reading: Reading, subject: Callable[[st
     prompts = [
         (at, item, item.time)
         for at, item in enumerate(items)
-        if isinstance(item, Draft) and item.kind == "message" and item.role == "user" and item.time
+        if isinstance(item, Draft) and item.via in ("prompt", "goal", "script") and item.time
     ]
     if prompts and (starts := _load()):
         for at, prompt, given in prompts:

@@ -11,12 +11,13 @@ from aimem.actors import meter
 from aimem.actors.channels import call
 from aimem.actors.run_info import RunInfo
 from aimem.actors.tail_importer import CatchUp
-from aimem.briefing import story
+from aimem.briefing import offering, story
 from aimem.capture import checkpoint, discovery, usage_readings
 from aimem.events import SessionKey
+from aimem.harness_profiles import HARNESSES
 from aimem.store import queries, run_folder, sessions, workstreams
 from aimem.store.runs import Report
-from aimem.text import count
+from aimem.text import count, size
 
 _SCOUT_SECONDS = 0.1
 _MOST_REMARKS = 10
@@ -43,18 +44,30 @@ async def conclude(info: RunInfo, importer: trio.MemorySendChannel[CatchUp], sco
         return Report()
     if events:
         await info.wrap_up(binding.key, git_state)
+    await _give_receipt(info)
     if any(event.is_reply for event in events) and not info.run.reads_file:
         await _check_delivery(info, binding.key)
     if meter.ended_on_quota(events):
         turn = (await info.in_thread(partial(sessions.outline, key=binding.key, root=""))).unanswered
-        return Report(exhausted=True, refused=True, request=turn.events[0].text if turn else "")
+        return Report(exhausted=True, refused=True, request=turn.asked_for if turn else "")
     return Report(exhausted=usage_readings.room(binding.harness, usage_readings.stored_quotas()) == 0)
+
+
+async def _give_receipt(info: RunInfo) -> None:
+    """Say what the session was told of the others' work, if anything."""
+    job = partial(offering.last_receipt, wanted=lambda receipt: receipt.run == info.run.id and receipt.sources)
+    if receipt := await info.in_thread(job):
+        sources = " and ".join(harness_profiles.get(name).title for name in receipt.sources if name in HARNESSES)
+        info.warn(
+            f"{harness_profiles.get(receipt.harness).title} was told {size(receipt.text) / 1000:.1f} KB of the work in "
+            f"{sources}. `aimem delta --last` prints it."
+        )
 
 
 async def _check_delivery(info: RunInfo, key: SessionKey) -> None:
     """Warn if the model has answered, and its session does not hold all that was known at the start."""
-    left = await info.in_thread(partial(story.unseen, workstream=info.workstream(), root="", reader=key))
-    if any(event.kind == "message" and event.time < info.run.started for event in left.unseen.events):
+    _, first = await info.in_thread(lambda index: queries.extent(index, *story.gap_of(index, info.workstream(), key)))
+    if first and first < info.run.started:
         cause = (
             "its store does not show the text: it came too late, or this version no longer takes it that way"
             if run_folder.hooked(info.run.folder)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from aimem import clock, transcript
 from aimem.briefing import digest
 from aimem.briefing.story import Story
+from aimem.store import sessions
+from aimem.store.database import Index
 from aimem.text import clip, clip_middle, count, defuse, flat, lines_size, relative, size
 
 _STOPPED = {"quota": "The quota ran out.", "error": "The provider failed.", "interrupt": "It was interrupted."}
@@ -17,29 +19,26 @@ def delta(story: Story, budget: int, history: str, command: str) -> str:
     events = [e for e in unseen.events if not e.undone and (e.note == "loss" or not e.is_bookkeeping)]
     events += filter(None, [unseen.git_state])
     undone = f"{count(len(unseen.undone), 'event')} that the user undid" if unseen.undone else ""
-    for tool_bytes in (None, 1200, 400, 200):
+    for tool_bytes in (None, 2400, 1200, 700, 400) if story.is_whole else ():
         shortened = "the middle of long tool output" if tool_bytes else ""
         frame = [*tail, *_left_out([shortened, undone], history, command)]
         room = budget - lines_size([*head, *frame])
         if (body := _within(transcript.render(events, tool_bytes=tool_bytes), room)) is not None:
             return "\n".join([*head, *body, *frame])
-    replies = sum(event.is_reply for event in events)
-    calls = sum(event.kind == "tool_call" for event in events)
-    most = (
-        f"most of {count(replies, 'reply', 'replies')} and {count(calls, 'tool call')}, and the rest of each cut line"
-    )
-    frame = [*tail, *_left_out([most, undone], history, command)]
-    body = digest.render(story, budget - lines_size([*head, *frame]))
-    room = budget - lines_size([*head, *frame]) - 1
-    return "\n".join([*head, clip_middle("\n".join(body), room), *frame])
+    frame = [*tail, *_left_out([f"much of {count(story.events, 'event')}", undone], history, command)]
+    room = budget - lines_size([*head, *frame])
+    return "\n".join([*head, clip_middle("\n".join(digest.render(unseen, room)), room - 1), *frame])
 
 
-def history_lines(story: Story) -> Iterator[str]:
+def history_lines(index: Index, story: Story) -> Iterator[str]:
+    """The history file, a paragraph at a time."""
     if story.is_empty:
         yield "This session has seen all of its workstream. `aimem log --limit 0` prints it."
         return
     yield f"# History\n\n{_introduction(story)}"
-    yield from transcript.render(story.unseen.events, ids=True)
+    selection, since = story.gap
+    pieces = [story.unseen] if story.is_whole else sessions.pieces(index, selection, "", since)
+    yield from transcript.render((event for piece in pieces for event in piece.events), ids=True)
 
 
 def _within(lines: Iterator[str], room: int) -> list[str] | None:
@@ -54,7 +53,7 @@ def _within(lines: Iterator[str], room: int) -> list[str] | None:
 
 def _introduction(story: Story) -> str:
     events = story.unseen.events
-    harnesses = ", ".join(dict.fromkeys(event.harness for event in events))
+    harnesses = ", ".join(story.harnesses)
     first, last = clock.short(events[0].time), clock.short(events[-1].time)
     return (
         f'Quoted history of the workstream "{defuse(story.workstream)}", kept by aimem: what this session has '

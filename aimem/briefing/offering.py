@@ -1,38 +1,56 @@
 """Telling a live session its opening, and recording that as an offer before the text can be seen."""
 
 import os
+from collections.abc import Callable
 
-from aimem.briefing import opening, wrap_up
-from aimem.briefing.opening import Opening
+from aimem.briefing import fencing, opening, wrap_up
+from aimem.briefing.opening import Opening, Start
 from aimem.capture.live import LiveSession
 from aimem.errors import AimemError, Warn
-from aimem.store import ledger, scope
+from aimem.store import ledger, queries, receipts, scope
 from aimem.store.database import Index
 from aimem.store.indexer import follow
 from aimem.store.notes import Offer
+from aimem.store.receipts import Receipt
 from aimem.system import locks
 from aimem.system.own_commands import typed_command
 
 
-def offer(index: Index, session: LiveSession, source: str, warn: Warn) -> tuple[Opening, str]:
-    """What the session is told at its start, and the text of that. `source` is why it starts.
+def offer(index: Index, session: LiveSession, source: str, warn: Warn) -> tuple[Opening, list[str]]:
+    """What the session is told at its start, and the text of that, a part for each hook. `source` is why it starts.
 
     The index must have caught up. The offer counts as delivered only once the harness's store shows its token.
     """
     wrap_up.wrap_up_direct(index)  # One that has just ended owes this session its handoff.
     here = scope.checkout_of(session.cwd)._replace(root=session.root)
-    reader, token = session.key if session.key.session else None, os.urandom(10).hex()
+    start, token = Start(session.key if session.key.session else None, source, session.left), os.urandom(10).hex()
     with locks.held(f"{index.project.id}.handoffs"):
         follow(index)
-        told = opening.prepare(index, session.workstream, here, reader, source, warn)
+        told = opening.prepare(index, session.workstream, here, start, warn)
         told = told._replace(handoff=None) if session.script else told
-        if text := told.text(token, session.history, typed_command()):
+        if session.most_bytes:
+            told = told._replace(max_bytes=min(told.max_bytes, session.most_bytes))
+        text = told.text(session.history, typed_command(), session.hook_bytes)
+        if parts := fencing.fence(text, token, session.hook_bytes):
             try:
                 ledger.note(index.project.id, "events", _record(session, told, token))
                 follow(index)
+                receipts.save(index.project.id, _receipt(session, told, token, "\n".join(parts)))
             except (AimemError, OSError) as fault:  # Better told twice than not at all.
                 warn(str(fault))
-    return told, text
+    return told, parts
+
+
+def last_receipt(index: Index, wanted: Callable[[Receipt], object]) -> Receipt | None:
+    """The newest text among those wanted that a session is known to have been told."""
+    found = filter(wanted, receipts.newest_first(index.project.ids))
+    return next((one for one in found if not one.needs_proof or queries.is_delivered(index, one.token)), None)
+
+
+def _receipt(session: LiveSession, told: Opening, token: str, text: str) -> Receipt:
+    sources = () if told.story.is_empty else tuple(told.story.harnesses)
+    workstream = session.workstream.id if session.workstream else ""
+    return Receipt(token, session.key.harness, text, workstream, session.run, sources, session.keeps_what_it_is_told)
 
 
 def _record(session: LiveSession, told: Opening, token: str) -> Offer:

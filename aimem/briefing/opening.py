@@ -1,15 +1,16 @@
 """All that a session is told at its start. Briefing, handoff and delta share one fence and one budget."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 from aimem import clock
-from aimem.briefing import delta, handoffs, story, wiki_briefing
+from aimem.briefing import delta, fencing, handoffs, reminder, story, wiki_briefing
 from aimem.briefing.handoffs import Handoff
 from aimem.briefing.story import Story
 from aimem.briefing.wiki_briefing import Briefing, Item
 from aimem.errors import AimemError, Warn
-from aimem.events import FENCE, SessionKey, digest
-from aimem.session import fold
+from aimem.events import SessionKey, digest
+from aimem.session import Session, fold
 from aimem.store import queries, workstreams
 from aimem.store.checkout import Checkout
 from aimem.store.database import Index
@@ -17,11 +18,19 @@ from aimem.store.workstreams import Workstream
 from aimem.system import settings
 from aimem.text import clip, flat, size
 
-# Claude Code shows a model only a preview past 10,000 UTF-16 units, and Codex cuts past 10,000 bytes.
-BUDGET = 9_500
+T = TypeVar("T")
+
 PREVIEW_TOKEN = "0" * 20  # Matches no offer, so a preview that reaches a model consumes nothing.
 
 _DELTA_SHARE = 0.7
+
+
+class Start(NamedTuple):
+    """A session that is starting."""
+
+    reader: SessionKey | None  # None while it has no id.
+    source: str  # Why: startup, resume, clear, new, fork or compact.
+    left: SessionKey | None = None  # The session that its process was in just before.
 
 
 class Opening(NamedTuple):
@@ -29,49 +38,64 @@ class Opening(NamedTuple):
     briefing: Briefing
     briefing_chars: int
     handoff: Handoff | None
+    max_bytes: int = settings.Delta().max_bytes
+    recalled: Session = fold([])  # What it knew before it lost its context.
 
-    def text(self, token: str, history: str = "", command: str = "aimem") -> str:
-        """The text to inject, or "" if there is nothing to tell. `history` is the file with the whole story."""
-        opening, closing = f'<{FENCE} id="{token}">\n', f"\n</{FENCE}>"
-        budget = BUDGET - size(opening + closing) - 4
-        missed = "" if self.story.is_empty else delta.delta(self.story, budget, history, command)
-        room = budget - min(size(missed), int(BUDGET * _DELTA_SHARE))
+    def text(self, history: str = "", command: str = "aimem", hook_bytes: int = 0) -> str:
+        """What to tell, or "" if there is nothing, leaving room for `fencing.fence`. `history` has the whole story."""
+        budget = fencing.room(self.max_bytes, hook_bytes) - 4
+        shortest = int(budget * _DELTA_SHARE)
+        room = budget - min(size(self._missed(budget, history, command)) if self._may_be_short else budget, shortest)
         wanted = size(self.briefing.render(min(room, self.briefing_chars)))
         handoff = self.handoff.render(max(room // 2, room - wanted)) if self.handoff else ""
         before = [self.briefing.render(min(room - size(handoff), self.briefing_chars)), handoff]
-        if (left := budget - size("".join(before))) < size(missed):
-            missed = delta.delta(self.story, left, history, command)
-        told = "\n\n".join(filter(None, (*before, missed)))
-        return told and opening + told + closing
+        return "\n\n".join(filter(None, (*before, self._missed(budget - size("".join(before)), history, command))))
+
+    def _missed(self, budget: int, history: str, command: str) -> str:
+        if self.story.is_empty:
+            return reminder.render(self.recalled, min(budget, reminder.BYTES))
+        return delta.delta(self.story, budget, history, command)
+
+    @property
+    def _may_be_short(self) -> bool:
+        return sum(len(event.text) for event in self.story.unseen.work if event.kind == "message") < self.max_bytes
 
     @property
     def briefing_mark(self) -> str:
         return digest(text) if (text := self.briefing.render(self.briefing_chars)) else ""
 
 
-def prepare(
-    index: Index, workstream: Workstream | None, here: Checkout, reader: SessionKey | None, source: str, warn: Warn
-) -> Opening:
-    """Gather what a session is to be told. `source` is why it starts: a compaction or clear gets only the briefing.
-
-    There is no workstream for a session that was started directly.
-    """
-    told = story.unseen(index, workstream, here.root, reader) if workstream else Story("", fold([]))
-    if source == "compact":  # The delta went with the session's start, and is in the summary.
-        told = Story(told.workstream, fold([]))
-    try:
-        chosen = settings.briefing(here.markers)
-    except AimemError as error:
-        warn(f"{error}\nUntil then, the briefing has its default settings.")
-        chosen = settings.Briefing()
+def prepare(index: Index, workstream: Workstream | None, here: Checkout, start: Start, warn: Warn) -> Opening:
+    """Gather what a session is to be told. There is no workstream for one that was started directly."""
+    reader, source, left = start
+    told = Story("", fold([]))
+    if workstream and source != "compact":  # After a compaction, the delta that it was told is in its summary.
+        told = story.unseen(index, workstream, here.root, reader)
+    chosen = _setting(settings.briefing, settings.Briefing(), here, warn)
     is_on = chosen.inject_on_session_start
     listed = wiki_briefing.gather(index.project, paused(index, workstream)) if is_on else Briefing({})
-    opening = Opening(told, listed, chosen.max_chars, None)
-    if reader and source != "compact" and opening.briefing_mark == _briefing_held(index, reader):
+    opening = Opening(told, listed, chosen.max_chars, None, max_bytes(here, warn))
+    if reader and source == "compact":
+        return opening._replace(recalled=reminder.known_to(index, workstream, here.root, reader))
+    if reader and opening.briefing_mark == _briefing_held(index, reader):
         opening = opening._replace(briefing=Briefing({}))
+    if source in ("clear", "new", "startup"):
+        opening = opening._replace(recalled=reminder.carried_over(index, workstream, here.root, left))
     if source in ("compact", "clear") or (source == "new" and workstream):
         return opening
     return opening._replace(handoff=_handoff_for(index, workstream, reader.session if reader else ""))
+
+
+def max_bytes(here: Checkout, warn: Warn) -> int:
+    return _setting(settings.delta, settings.Delta(), here, warn).max_bytes
+
+
+def _setting(read: Callable[[tuple[str, ...]], T], default: T, here: Checkout, warn: Warn) -> T:
+    try:
+        return read(here.markers)
+    except AimemError as error:
+        warn(f"{error}\nUntil then, what a session is told has its default settings.")
+        return default
 
 
 def _handoff_for(index: Index, workstream: Workstream | None, session: str) -> Handoff | None:

@@ -3,54 +3,82 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from aimem import rewinds
 from aimem.events import Event, SessionKey
-from aimem.session import Session, fold
+from aimem.session import Session
 from aimem.store import queries, sessions
 from aimem.store.database import Index
+from aimem.store.queries import Selection
 from aimem.store.workstreams import Workstream
+
+
+class Gap(NamedTuple):
+    """Where the part that a reader lacks is stored."""
+
+    selection: Selection = {}
+    since: str = ""  # The reader cleared the slate then, and wants nothing earlier.
 
 
 class Story(NamedTuple):
     workstream: str  # Its name.
-    unseen: Session
-    from_start: bool = False  # The reader knows nothing yet, so the goal of this part is the goal of the work.
+    unseen: Session  # Of a very long story, only a `sessions.sketch`.
+    events: int = 0  # How many there are in all.
+    gap: Gap = Gap()
     positions: dict[str, int] = {}  # How far the reader will have seen each session, once told.
     retracted: Sequence[Event] = ()  # Requests that the reader was told of, and that the user has undone since.
 
     @property
     def is_empty(self) -> bool:
-        news = bool(self.unseen.events and self.retracted)
-        return not news and all(event.kind in ("checkpoint", "annotation") for event in self.unseen.events)
+        events = self.unseen.events
+        is_news = (event.kind not in ("checkpoint", "annotation") or event.opens_turn for event in events)
+        return not (events and self.retracted) and not any(is_news)
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.unseen.events) >= self.events
+
+    @property
+    def harnesses(self) -> list[str]:
+        return list(dict.fromkeys(event.harness for event in self.unseen.events))
+
+
+def gap_of(index: Index, workstream: Workstream, reader: SessionKey | None) -> Gap:
+    """What the reader has missed. A `reader` of None is a session that does not exist yet, and lacks everything."""
+    own = queries.select(index, [reader] if reader else [])
+    told = told_to(index, reader) if reader else {}
+    behind = {}
+    for number, (_, end) in queries.select(index, workstream.links).items():
+        key = queries.session_by_number(index, number).key
+        seen = max(told.get(str(key), -1), own.get(number, (-1, -1))[1])
+        if (last := min(queries.last_seq(index, number), end)) > seen:
+            behind[number] = (seen, last)
+    return Gap(behind, workstream.links.get(reader, "") if reader else "")
 
 
 def unseen(index: Index, workstream: Workstream, root: str, reader: SessionKey | None) -> Story:
-    """What the reader has missed. A `reader` of None is a session that does not exist yet, and is told everything."""
-    own = queries.select(index, [reader] if reader else [])
-    told = _told(index, reader) if reader else {}
-    seen, behind = {}, {}
-    for number, span in queries.select(index, workstream.links).items():
-        key = queries.session_by_number(index, number).key
-        seen[key] = max(told.get(str(key), -1), own.get(number, (-1, -1))[1])
-        if min(queries.last_seq(index, number), span[1]) > seen[key]:
-            behind[number] = span
-    whole = fold(queries.events(index, behind), root)  # Whole, since a rewind may reach back into what was told.
-    positions = {str(event.source): event.seq for event in sorted(whole.after(seen).events, key=lambda e: e.seq)}
-    since = workstream.links.get(reader, "") if reader else ""
-    news = whole.after(seen, since)
-    known = fold([event for event in whole.events if event.seq <= seen[event.source]])
-    retracted = [event for event in known.requests if event.id in whole.undone and event.time > since]
-    own_starts = [session.first for number in own if (session := queries.session_by_number(index, number)).events]
-    from_start = not (told or since or (news.events and own_starts and min(own_starts) <= news.events[0].time))
-    return Story(workstream.name, news, from_start, positions, retracted)
+    gap = gap_of(index, workstream, reader)
+    undone, regretted = set[str](), list[str]()
+    for number, (seen, last) in gap.selection.items():
+        if queries.has_branched(index, number):  # A rewind may reach back into what was told.
+            links = [link for link in queries.links(index, number) if link.seq <= last]
+            undone |= rewinds.undone(links)
+            known = [link for link in links if link.seq <= seen]
+            newly = undone - rewinds.undone(known)
+            regretted += [link.id for link in known if link.is_request and link.id in newly]
+    retracted = [event for event in queries.load(index, queries.rows_of(index, regretted)) if event.time > gap.since]
+    positions = {str(queries.session_by_number(index, number).key): last for number, (_, last) in gap.selection.items()}
+    news = sessions.sketch(index, gap.selection, root, gap.since, undone)
+    return Story(workstream.name, news, queries.extent(index, *gap)[0], gap, positions, retracted)
 
 
-def _told(index: Index, reader: SessionKey) -> dict[str, int]:
+def told_to(index: Index, reader: SessionKey) -> dict[str, int]:
     """How far the reader has been told each session. A delta that came with a prompt is lost if that is undone."""
     given, dropped = queries.delivered(index, reader), set()
-    if any(delivery.parent for delivery, _ in given):
-        own = sessions.outline(index, reader, "")
-        dropped = {turn.request.parent for turn in own.turns if turn.request and turn.undone}
-        dropped -= {"", *(request.parent for request in own.requests)}
+    own = queries.select(index, [reader]) if any(delivery.parent for delivery, _ in given) else {}
+    for links in (queries.links(index, number) for number in own if queries.has_branched(index, number)):
+        undone = rewinds.undone(links)
+        dropped |= {link.parent for link in links if link.id in undone and not link.is_rewind}
+        dropped -= {"", *(link.parent for link in links if link.id not in undone and not link.is_rewind)}
     told: dict[str, int] = {}
     for offer in [offer for delivery, offer in given if delivery.parent not in dropped]:
         told |= {key: max(seq, told.get(key, -1)) for key, seq in offer.positions.items()}

@@ -1,15 +1,40 @@
 """Which events of a batch may enter the ledger, and what they are known to follow when the clock was set back."""
 
+import json
+import re
 import time
+from collections.abc import Iterable
+from functools import cached_property
 
 from aimem import clock
 from aimem.events import SessionKey
+from aimem.sanitizer.gate import Sealed
 from aimem.store import queries, tombstones
 from aimem.store.database import Index
 from aimem.store.notes import Cursor
 
 LIVE_SECONDS = 600  # An event this recent is work in progress, and no old session's.
+_WORD = r"\w+"
 _LAG_SECONDS = 600  # A harness may write an event this long after the time that it gives it.
+
+
+class Witnesses:
+    """Texts that a forget has searched and left. They are read only if one is asked for."""
+
+    def __init__(self, texts: Iterable[Sealed | str]) -> None:
+        self._texts = texts
+
+    def hold(self, record: Sealed) -> bool:
+        """Does one of them have all of the record's words, in order?"""
+        return _words(record) in self._words
+
+    @cached_property
+    def _words(self) -> str:
+        return "\n".join(map(_words, self._texts))
+
+
+def _words(text: Sealed | str) -> str:
+    return f" {' '.join(re.findall(_WORD, text if isinstance(text, str) else json.loads(text.line)['text']))} "
 
 
 class Admission:
@@ -19,6 +44,7 @@ class Admission:
         self._index, self._now = index, clock.now()
         self._forgotten = tombstones.load(index.project.ids).in_ledger(index.project.id)
         self._settled = tombstones.settled(index.project.ids) if self._forgotten.spans else set()
+        self._forgets = tombstones.read(index.project.ids)
         self._newest = next(iter(queries.newest_sessions(index, 1)), None)
 
     def floor(self, key: SessionKey, cursor: Cursor, first: str) -> str:
@@ -46,3 +72,16 @@ class Admission:
             return None
         after = max([floor, *(span.end for span in spans)])
         return after if after > time_ else ""
+
+    def is_forgotten(self, id_: str) -> bool:
+        return id_ in self._forgotten.ids
+
+    def was_spared(self, record: Sealed, session: str, time_: str, reading: int | None, searched: Witnesses) -> bool:
+        """Is it safe from the forgets that came before the `reading` which found it, and so never saw it? None is all.
+
+        A tombstone does not hold the text that was forgotten. So after such a forget, only words that it left are safe.
+        """
+        unaware = [one for one in self._forgets if (reading is None or one.reading < reading) and time_ <= one.time]
+        if any(one.session in ("", session) and one.start <= time_ < one.end for one in unaware):
+            return False
+        return not any(one.by in ("text", "page", "sync") and one.ids for one in unaware) or searched.hold(record)

@@ -14,7 +14,7 @@ from functools import cache, partial
 from multiprocessing.connection import Connection
 from typing import NamedTuple
 
-from aimem.capture import catch_up, discovery, pipeline
+from aimem.capture import catch_up, discovery, pipeline, rereading
 from aimem.capture.pipeline import Batch
 from aimem.errors import AimemError, Warn
 from aimem.events import SessionKey
@@ -52,6 +52,10 @@ class Importer:
         gc.freeze()  # Or each collection walks the list of sessions.
         follow(index)
         cursors = queries.cursors(index, [pipeline.stored_key(one) for one in sources])
+        outdated = [one for one in sources if cursors.get(pipeline.stored_key(one), Cursor()).is_outdated]
+        for source in outdated:
+            self._read_again(index, source, cursors[pipeline.stored_key(source)])
+        sources = sorted(set(sources) - set(outdated), key=lambda source: source.updated) if outdated else sources
         loads = _loads_from_a_child if len(sources) >= _WORTH_A_PROCESS else _loads
         finished = 0
         with closing(loads(sources, cursors)) as arriving:
@@ -59,6 +63,16 @@ class Importer:
                 self._commit(index, load)
                 self._progress(load.finished - finished)
                 finished = load.finished
+
+    def _read_again(self, index: Index, source: Source, cursor: Cursor) -> None:
+        try:
+            done = rereading.read_again(index, source, cursor, pipeline.sanitizer_for(source.cwd, self._warn))
+        except Unreadable as fault:
+            self._warn(str(fault))
+        else:
+            self.counts += done.counts
+            self.changed |= done.changed
+        self._progress(1)
 
     def _commit(self, index: Index, load: Load) -> None:
         for problem in load.problems:

@@ -9,7 +9,7 @@ from functools import cache
 from aimem import harness_profiles
 from aimem.capture.admission import LIVE_SECONDS
 from aimem.errors import AimemError, Warn
-from aimem.events import Draft, SessionKey
+from aimem.events import LABELS, Draft, SessionKey
 from aimem.harness_profiles.base import Profile, Source, Unreadable
 from aimem.sanitizer.gate import clean
 from aimem.session import fold
@@ -107,7 +107,7 @@ def _age(source: Source) -> float:
 def goal_of(source: Source) -> str:
     """What a session that is not imported is about, sanitized and on one line. Empty if nothing was said in it."""
     items = harness_profiles.get(source.harness).read(source, {}, final=False).items
-    drafts = [item for item in items if isinstance(item, Draft)]
+    drafts = [item for item in items if isinstance(item, Draft) and item.note not in LABELS]
     events = [draft.as_event(source.key, seq) for seq, draft in enumerate(drafts)]
     session = fold([event._replace(text=clean(event.text)) if event.is_request else event for event in events])
     said = filter(None, (session.goal, *session.requests, session.summary, session.last_reply))

@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+from aimem import harness_profiles
 from aimem.capture import catch_up, direct_sessions, lease
 from aimem.capture.direct_sessions import DirectSession
 from aimem.events import SessionKey
 from aimem.harness_profiles import HARNESSES
+from aimem.harness_profiles.base import ONE_HOOK_BYTES
 from aimem.store import bindings, run_folder, runs, workstreams
 from aimem.store.notes import Offer
 from aimem.store.registry import Project
@@ -22,16 +24,22 @@ class LiveSession(NamedTuple):
     script: bool = False  # A script drives it, so it takes no handoff and leaves none.
     run: str = ""  # The id of its run. Empty for one that was started directly.
     history: str = ""  # The path of the file that has its whole story.
+    hook_bytes: int = 0  # The most that one hook can tell it, and that all of its hooks can. 0 is no limit.
+    most_bytes: int = 0
+    left: SessionKey | None = None  # The session that its process was in just before.
 
 
 def of_run(project: Project, run: Run, key: SessionKey) -> LiveSession:
     workstream, history = workstreams.by_id(project, run.workstream), run_folder.history_path(run.folder)
-    return LiveSession(key, run.cwd, run.worktree, workstream, not run.reads_file, run=run.id, history=history)
+    session = LiveSession(key, run.cwd, run.worktree, workstream, not run.reads_file, run=run.id, history=history)
+    return session._replace(hook_bytes=harness_profiles.get(run.harness).hook_bytes, most_bytes=run.max_bytes)
 
 
 def of_direct(project: Project, direct: DirectSession, key: SessionKey) -> LiveSession:
     linked = next((one for one in workstreams.all_workstreams(project) if key in one.links), None)
-    return LiveSession(key, direct.cwd, direct.root, linked, direct.harness in HARNESSES, direct.script)
+    is_harness = direct.harness in HARNESSES
+    limit = harness_profiles.get(direct.harness).hook_bytes if is_harness else ONE_HOOK_BYTES  # It has only one hook.
+    return LiveSession(key, direct.cwd, direct.root, linked, is_harness, direct.script, most_bytes=limit)
 
 
 def keys_of(direct: DirectSession) -> list[SessionKey]:

@@ -12,9 +12,9 @@ from functools import partial
 from typing import NamedTuple
 
 from aimem import clock, harness_profiles
-from aimem.capture.admission import Admission
+from aimem.capture.admission import Admission, Witnesses
 from aimem.errors import AimemError, Warn
-from aimem.events import Draft, Proof, SessionKey, digest
+from aimem.events import LABELS, READING, Draft, Proof, SessionKey, digest
 from aimem.harness_profiles.base import Reading, Source
 from aimem.records import from_json, to_json
 from aimem.sanitizer import credential_files, paths
@@ -50,7 +50,8 @@ class Stored(NamedTuple):
     seq: int
     time: str
     record: Sealed
-    is_loss: bool
+    note: str
+    reading: int  # See `Draft.reading`.
     redactions: int
 
 
@@ -89,7 +90,13 @@ def import_source(index: Index, source: Source, sanitizer: Sanitizer, *, final: 
     """Store what a session has gained since its cursor. Returns whether there was anything. May raise Unreadable."""
     found = False
     while True:
-        for batch in batches(source, index.ask(queries.cursor(stored_key(source))), sanitizer, final=final):
+        if (cursor := index.ask(queries.cursor(stored_key(source)))).is_outdated:
+            from aimem.capture import rereading
+
+            found = True
+            rereading.read_again(index, source, cursor, sanitizer, final=final)
+            continue
+        for batch in batches(source, cursor, sanitizer, final=final):
             found = True
             if commit(index, [batch]).outrun:
                 break
@@ -130,19 +137,21 @@ def sanitize(chunk: Chunk, ignored: IgnoredPaths, cwd: str) -> Batch:
     events, tally = [], Counter[str]()
     for draft in drafts:
         # Time never runs backwards within a session, so that sorting by time keeps the native order.
-        last = draft.time if draft.time and last < draft.time < tomorrow else last
-        seq += 1
+        if draft.note not in LABELS:  # A label has no place among the events.
+            last = draft.time if draft.time and last < draft.time < tomorrow else last
+            seq += 1
         call = draft.call and digest(draft.call, 10)
         before = tally.total()
         if draft.kind == "tool_call":
             draft = _mute_call(draft, call, muted, ignored, cwd, tally)
         elif draft.kind == "tool_result":
-            draft = _mute_result(draft, muted.pop(call, "ignored" if ignored.everything else "").split(), tally)
+            reasons = muted.get(call) if draft.note == "pending" else muted.pop(call, None)
+            draft = _mute_result(draft, (reasons or "ignored" * ignored.everything).split(), tally)
         event = draft.as_event(key, seq, last)
         if record := seal_event(event, tally):
-            events.append(Stored(event.id, seq, last, record, draft.note == "loss", tally.total() - before))
-    last, muted = last if drafts else start.time, dict(list(muted.items())[-200:])
-    cursor = Cursor(*key, seq, last, chunk.stamp, chunk.reading.position, clock.now(), muted)
+            events.append(Stored(event.id, seq, last, record, draft.note, draft.reading, tally.total() - before))
+    last, muted = last if seq > start.seq else start.time, dict(list(muted.items())[-200:])
+    cursor = Cursor(*key, seq, last, chunk.stamp, chunk.reading.position, clock.now(), muted, READING)
     sealed = seal({name: value for name, value in cursor._asdict().items() if name != "muted" or muted})
     proofs = [item for item in chunk.reading.items if isinstance(item, Proof)]
     return Batch(key, start, events, proofs, from_json(Cursor, json.loads(sealed.line)) or cursor, sealed)
@@ -202,7 +211,7 @@ def commit(index: Index, batches: Sequence[Batch]) -> Committed:
             if batch.start != current:
                 done.outrun.add(batch.key)
                 continue
-            new = _new_records(index, batch._replace(events=_admitted(admission, batch)), owners, done)
+            new = new_records(index, batch._replace(events=admitted(admission, batch)), owners, done)
             if new or batch.cursor.position != batch.start.position:
                 records += new
                 latest[batch.key] = batch
@@ -212,23 +221,29 @@ def commit(index: Index, batches: Sequence[Batch]) -> Committed:
     return done
 
 
-def _admitted(admission: Admission, batch: Batch) -> list[Stored]:
+def admitted(admission: Admission, batch: Batch) -> list[Stored]:
+    """The events that no forget covers, each with what it is known to follow."""
     floor = admission.floor(batch.key, batch.start, batch.events[0].time) if batch.events else ""
-    return [
-        event._replace(record=event.record.following(after)) if after else event
+    kept = [
+        event._replace(record=event.record.with_fields(after=after)) if after else event
         for event in batch.events
         if (after := admission.after(event.id, batch.key.session, event.time, floor)) is not None
     ]
+    searched = Witnesses(event.record for event in kept if event.reading == 1)
+    return [e for e in kept if admission.was_spared(e.record, batch.key.session, e.time, e.reading, searched)]
 
 
-def _new_records(index: Index, batch: Batch, owners: dict[str, tuple[str, int]], done: Committed) -> list[Sealed]:
+def new_records(index: Index, batch: Batch, owners: dict[str, tuple[str, int]], done: Committed) -> list[Sealed]:
+    """What the ledger lacks of a batch: events, and notes of what a fork shares and of what was delivered."""
     records = []
     shared: dict[str, int] = {}
     for event in batch.events:
-        if event.id not in owners:
+        if event.note in LABELS:
+            records += [] if queries.has_label(index, event.id) else [event.record]
+        elif event.id not in owners:
             owners[event.id] = (batch.key.session, event.seq)
             records.append(event.record)
-            done.counts["losses" if event.is_loss else "events"] += 1
+            done.counts["losses" if event.note == "loss" else "events"] += 1
             done.counts["redactions"] += event.redactions
             done.changed.add(batch.key)
         elif (owner := owners[event.id])[0] != batch.key.session:  # A fork: the event stays where it was first seen.

@@ -48,7 +48,9 @@ def records(owner: Owner, sources: Sequence[Source], warn: Warn) -> Iterator[Jso
     sanitizer_for = cache(partial(pipeline.sanitizer_for, warn=warn))
     for key, source in zip(keys, sources, strict=True):
         try:
-            for batch in pipeline.batches(source, cursors.get(key, Cursor()), sanitizer_for(source.cwd), final=True):
+            cursor = cursors.get(key, Cursor())
+            start = Cursor() if cursor.is_outdated else cursor
+            for batch in pipeline.batches(source, start, sanitizer_for(source.cwd), final=True):
                 yield from (json.loads(event.record.line) for event in batch.events)
         except Unreadable as fault:
             warn(str(fault))

@@ -135,10 +135,11 @@ def _describe(summary: Json, request: Request, *, confirmed: bool) -> None:
         print("Nothing matches.")
         return
     events = [record for record in records if record["type"] == "event"]
+    handoffs = sum(record["type"] == "handoff" for record in records)
     print(
         f"{'Forgot' if confirmed else 'Would forget'} {count(len(events), 'event')} "
         f"of {count(len({event['session'] for event in events}), 'session')}, "
-        f"{count(len(records) - len(events), 'handoff')} and {count(len(summary['pages_removed']), 'page')}, "
+        f"{count(handoffs, 'handoff')} and {count(len(summary['pages_removed']), 'page')}, "
         f"and {'edited' if confirmed else 'edit'} {count(len(summary['pages_edited']), 'page')}."
     )
     if not confirmed:

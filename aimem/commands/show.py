@@ -1,4 +1,8 @@
+from collections.abc import Iterable
+from functools import partial
+
 from aimem.commands import parsing
+from aimem.events import Event
 from aimem.search import listing, lookup
 from aimem.store import scope
 from aimem.system import screen
@@ -21,9 +25,18 @@ def main(argv: list[str]) -> None:
         if one.page:
             guarding.require_readable(one.project, one.page.path, author.current())
     if args.json:
-        pages = [one.page.to_json() for one in found if one.page]
-        screen.print_json([*(event.to_json() for one in found for event in one.events), *pages])
+        with screen.json_list() as add:
+            for one in found:
+                lookup.with_events(one, lambda events: add(event.to_json() for event in events))
+            add(one.page.to_json() for one in found if one.page)
         return
     for id_, one in zip(args.ids, found, strict=True):
-        is_timeline = args.around and not (one.is_session or one.page)
-        screen.say(listing.timeline(one.events, id_) if is_timeline else lookup.render(one) + "\n")
+        if args.around and not (one.session or one.page):
+            screen.say(listing.timeline(one.events, id_))
+        else:
+            lookup.with_events(one, partial(_print, one))
+
+
+def _print(found: lookup.Found, events: Iterable[Event]) -> None:
+    for paragraph in lookup.paragraphs(found, events):
+        screen.say(f"{paragraph}\n")

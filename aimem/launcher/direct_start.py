@@ -10,7 +10,8 @@ from aimem.briefing import offering, wrap_up
 from aimem.capture import direct_sessions, live
 from aimem.capture.catch_up import read_project
 from aimem.capture.direct_sessions import DirectSession
-from aimem.events import digest
+from aimem.events import SessionKey, digest
+from aimem.harness_profiles import HARNESSES
 from aimem.store import registry
 from aimem.store.database import Index
 from aimem.sync import background
@@ -33,7 +34,14 @@ def _offer(direct: DirectSession, source: str, called: float, index: Index) -> s
             return ""
         if direct.follows_person:  # Now, while the session does not hold the script's prompt yet.
             wrap_up.leave_handoff(index, session)
-        told, text = offering.offer(index, session, source, screen.remark)
+        told, parts = offering.offer(index, session._replace(left=_left(direct, index)), source, screen.remark)
         unproven = told.handoff.id if told.handoff and not session.keeps_what_it_is_told else direct.handoff
         direct_sessions.update(direct, told=time.time(), owed="", handoff=unproven, follows_person=False)
-    return text
+    return "".join(parts)
+
+
+def _left(direct: DirectSession, index: Index) -> SessionKey | None:
+    """The session that the same process was in before this one."""
+    others = [one for one in direct_sessions.of_project(index.project.ids) if one.key != direct.key]
+    same = [one for one in others if direct.process and one.process == direct.process and one.harness in HARNESSES]
+    return max(same, key=lambda one: one.started).key if same else None

@@ -27,29 +27,30 @@ _STORING_SECONDS = 8.0
 def main(argv: list[str], begun: bytes) -> int:
     """Answer one hook call. `begun` is what the fast path has read of the input."""
     called = time.time()
-    given = scan(argv, "--agent --event --run")
+    given = scan(argv, "--agent --event --run --part")
     agent = given.value("--agent")
     event = given.value("--event")
     if given.has("-h --help"):
         print(USAGE, end="")
     elif given.has("--run") or not direct_hooks.is_silenced():
         try:
-            if reply := _respond(agent, event, given.value("--run"), called, begun):
+            if reply := _respond(agent, event, given.value("--run"), given.value("--part"), called, begun):
                 print(json.dumps(reply))
         except Exception as error:
             _report(agent, event, str(error) or type(error).__name__)
     return 0
 
 
-def _respond(name: str, event: str, run_folder: str, called: float, begun: bytes) -> Json | None:
+def _respond(name: str, event: str, run_folder: str, part: str, called: float, begun: bytes) -> Json | None:
     moment = hook_payload.moment_of(event)
     name = name if name in HARNESSES else _agent(name).name
     given = hook_payload.read(begun)
     if run_folder:
         from aimem.launcher.run_hook import start
 
-        told = start(run_folder, name, given)
-        direct_hooks.note_managed(run_folder, name, given)
+        told = start(run_folder, name, given, part)
+        if not part:
+            direct_hooks.note_managed(run_folder, name, given)
         return _agent(name).injection(event, told)
     _set_deadline(name, event, _STORING_SECONDS)
     direct = None if hook_payload.is_borrowed(name, given) else direct_hooks.note(name, moment, given)

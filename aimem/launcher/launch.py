@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
 from aimem import clock, harness_profiles, mcp_catalog
+from aimem.briefing import fencing
 from aimem.capture import lease
 from aimem.errors import AimemError, UsageError
 from aimem.harness_profiles.base import Launch, Plan, Profile
@@ -17,7 +18,7 @@ from aimem.launcher.supervisor_link import SupervisorLink
 from aimem.store import bindings, checkout, project_lookup, run_folder, runs, scope, workstreams
 from aimem.store.bindings import Binding
 from aimem.store.runs import Report, Run
-from aimem.system import folders, screen
+from aimem.system import folders, screen, settings
 from aimem.system.own_commands import own_command
 from aimem.system.settings_files import switch
 
@@ -118,6 +119,8 @@ def _run(place: Place, options: Options, profile: Profile, executable: str, run:
     launch = Launch(
         executable, args, run.cwd, run.folder, hook, mcp, mcp_catalog.READ_ONLY, context_file, resume, options.yolo
     )
+    max_bytes = _max_bytes(run.cwd)
+    launch = launch._replace(parts=fencing.hooks_needed(max_bytes, profile.hook_bytes))
     plan = profile.plan(launch)
     for text in plan.remarks:
         screen.remark(text)
@@ -125,7 +128,7 @@ def _run(place: Place, options: Options, profile: Profile, executable: str, run:
         scope.bind(
             place.project, run.workstream, Binding(profile.name, plan.session, resume.paths[0] if resume else "")
         )
-    run = run._replace(session=plan.session, reads_file=plan.reads_file)
+    run = run._replace(session=plan.session, reads_file=plan.reads_file, max_bytes=max_bytes)
     run_folder.save(run, plan.memo)
     supervisor = SupervisorLink(run)
     if plan.reads_file:
@@ -139,6 +142,14 @@ def _run(place: Place, options: Options, profile: Profile, executable: str, run:
     for text in report.remarks:
         screen.remark(text)
     return Leg(profile.name, status, intent.headless, report)
+
+
+def _max_bytes(cwd: str) -> int:
+    """How much the session may be told. The supervisor reports a fault in the setting."""
+    try:
+        return settings.delta(scope.checkout_of(cwd).markers).max_bytes
+    except AimemError:
+        return settings.Delta().max_bytes
 
 
 def _execute(run: Run, executable: str, plan: Plan, signal_pipe: int, supervisor: SupervisorLink) -> int:

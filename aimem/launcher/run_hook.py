@@ -10,7 +10,8 @@ from aimem.store import registry, run_folder, scope
 from aimem.store.bindings import Binding
 
 
-def start(folder: str, agent: str, payload: Json) -> str:
+def start(folder: str, agent: str, payload: Json, part: str = "") -> str:
+    """What the hook is to tell. With a `part`, it only waits for that part of what the first hook asks for."""
     run = run_folder.load(folder)
     if run is None or harness_profiles.get(agent).name != run.harness:
         return ""
@@ -20,6 +21,8 @@ def start(folder: str, agent: str, payload: Json) -> str:
     is_nested = bool(earlier) and earlier.get("pid") != payload.get("pid")
     if not session or session != clean(session) or payload.get("agent_id") or is_nested:
         return ""
+    if part:
+        return run_folder.further_part(run.folder, session, int(part))
     os.environ["AIMEM_DATA_DIR"] = run.data_dir
     project = registry.by_id(run.project)
     if project is None:
@@ -30,4 +33,4 @@ def start(folder: str, agent: str, payload: Json) -> str:
     binding = Binding(run.harness, session, string(payload.get("transcript_path")))
     scope.bind(project, run.workstream, binding, clock.now() if cleared else "")
     run_folder.note_hooked(run.folder, session, payload.get("pid"))
-    return run_folder.ask(run, session, source)
+    return run_folder.ask(run, session, source, string(earlier.get("session")) if cleared else "")

@@ -85,8 +85,11 @@ def _owed(index: Index, only: Collection[SessionKey] | None, active: Collection[
 def _batch(index: Index, keys: Sequence[SessionKey], root: str, active: Collection[SessionKey]) -> list[str]:
     read = []
     for row in filter(None, (queries.session(index, key) for key in keys)):
-        own = own_part(session := sessions.whole(index, [row.key], root), row.key)
-        read.append(_Read(row, session, own, findings.extract(own)))
+        selection = queries.select(index, [row.key])
+        own = own_part(session := sessions.sketch(index, selection, root), row.key)
+        is_whole = len(session.events) < sessions.RECENT
+        pieces = [own] if is_whole else sessions.pieces(index, {row.number: selection[row.number]}, root)
+        read.append(_Read(row, session, own, [found for piece in pieces for found in findings.extract(piece)]))
     with index.transaction():
         for one in read:
             index.db.execute("DELETE FROM findings WHERE session = ?", [one.row.number])
@@ -94,7 +97,7 @@ def _batch(index: Index, keys: Sequence[SessionKey], root: str, active: Collecti
             values = [(one.row.number, f.kind, f.key, f.time, json.dumps(f._asdict())) for f in counted]
             index.db.executemany("INSERT INTO findings VALUES (?, ?, ?, ?, ?)", values)
     pages = []
-    undone = {id_ for one in read for id_ in one.own.undone} if paths.exists(index.project) else set()
+    undone = sessions.undone(index, [one.row.number for one in read]) if paths.exists(index.project) else set()
     if undone or any(one.found or one.own.did_work for one in read):
         with batch_for(index.project) as batch:
             rules.withdraw(batch, undone)

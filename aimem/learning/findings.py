@@ -41,7 +41,7 @@ def _finding(
 
 def extract(session: Session) -> list[Finding]:
     """All that a session teaches. Rules come from what the user typed, and from nothing else."""
-    talk = [event for event in session.work if event.via != "script"]
+    talk = [event for event in session.work if event.via != "script" and event.role != "subagent"]
     signals = ((event, signal) for event in talk if event.is_request for signal in rule_signals.find(event.text))
     said = [_finding(signal.strength, signal.subject, signal.text, event) for event, signal in signals]
     unkept = {event.call for event in session.work if event.text.startswith("[not kept")}

@@ -104,7 +104,8 @@ def _ended(index: Index, only: Collection[SessionKey] | None) -> list[tuple[Sess
 
 def _session(project: Project, root: str, settings: Llm, key: SessionKey) -> list[str]:
     forgotten = tombstones.mark(project.ids)
-    session = consolidate.own_part(with_index(project, partial(sessions.whole, keys=[key], root=root)), key)
+    session = with_index(project, lambda index: sessions.sketch(index, queries.select(index, [key]), root))
+    session = consolidate.own_part(session, key)
     if not session.did_work:
         return []
     lines, known = _lines(session.work, root), catalogue.drafted(project, 40)
@@ -136,8 +137,7 @@ def _lines(events: Sequence[Event], root: str) -> dict[str, str]:
 
 def _line(event: Event, root: str, width: int) -> str:
     limit = width // 4 + 60 if event.kind.startswith("tool_") else width
-    label = "Script" if event.via == "script" else transcript.label(event)
-    return f"{event.id[:SHORT_ID]} {label}: {clip_middle(flat(relative(event.text, root)), limit)}"
+    return f"{event.id[:SHORT_ID]} {transcript.label(event)}: {clip_middle(flat(relative(event.text, root)), limit)}"
 
 
 def _claims(given: object, shown: Container[str]) -> list[Claim]:

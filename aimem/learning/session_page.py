@@ -57,7 +57,7 @@ def render(session: Session, own: Session, found: Sequence[Finding], links: Sequ
 
 
 def _most_edited(session: Session) -> list[str]:
-    edits = Counter(path for step in session.steps if step.call.action == "edit" for path in step.files)
+    edits = Counter(path for step in session.steps if step.is_edit for path in step.files)
     listed = ", ".join(f"`{flat(path)}`" for path in sorted(session.changed_files, key=lambda path: -edits[path])[:40])
     return [listed] if listed else []
 
@@ -97,7 +97,7 @@ def _largest(turns: Sequence[Turn], most: int, size: Callable[[Turn], int]) -> l
 
 
 def _asked(turn: Turn, limit: int) -> str:
-    return clip(short_paths(flat(turn.events[0].text[:2000])), limit)
+    return clip(short_paths(flat(turn.asked_for[:2000])), limit)
 
 
 def _completed(session: Session) -> list[str]:

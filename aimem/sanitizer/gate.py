@@ -5,7 +5,7 @@ from collections import Counter
 from functools import lru_cache
 from typing import Any, final
 
-from aimem.events import Event, Json
+from aimem.events import LABELS, Event, Json
 from aimem.sanitizer import markup, personal, secrets
 
 MESSAGE_CHARS = 100_000
@@ -26,9 +26,9 @@ class Sealed:
             raise TypeError("only the sanitizer makes a Sealed record: call seal() or seal_event()")
         self.line = _encode(record).encode()
 
-    def following(self, time: str) -> "Sealed":
-        """The same record, with that time as its `after`."""
-        return Sealed({**json.loads(self.line), "after": _clean_name(time)}, _KEY)
+    def with_fields(self, **fields: object) -> "Sealed":
+        """The same record with these fields set, which are sanitized too."""
+        return Sealed({**json.loads(self.line), **clean_value(fields)}, _KEY)
 
 
 def clean(text: str, tally: Counter[str] | None = None) -> str:
@@ -44,11 +44,16 @@ def seal(record: Json) -> Sealed:
 
 def seal_event(event: Event, tally: Counter[str]) -> Sealed | None:
     """Sanitize and cut an event. None for a message of which nothing is left. No cut can hide a secret."""
-    limit = TOOL_CHARS if event.kind in ("tool_call", "tool_result") else MESSAGE_CHARS
+    limit = TOOL_CHARS if event.kind in ("tool_call", "tool_result") and event.action != "plan" else MESSAGE_CHARS
     text = _head_and_tail(clean(event.text, tally).strip("\n"), limit)
     if event.kind in ("message", "compaction") and not text.strip():
         return None
-    record = {"type": "event", **event.to_json(), "text": text, "session": _clean_name(event.session)}
+    record = {
+        "type": "label" if event.note in LABELS else "event",
+        **event.to_json(),
+        "text": text,
+        "session": _clean_name(event.session),
+    }
     for name in ("tool", "files"):  # The remaining fields are hashes, counts and aimem's own words.
         if name in record:
             record[name] = clean_value(record[name])

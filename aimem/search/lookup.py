@@ -1,26 +1,31 @@
 """The two steps after a search: the timeline around a hit, and whole records by id."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from aimem import transcript
 from aimem.capture.catch_up import read_project
 from aimem.errors import AimemError
-from aimem.events import Event
+from aimem.events import Event, SessionKey
 from aimem.store import queries, registry, sessions
 from aimem.store.database import Index
+from aimem.store.indexer import with_index
 from aimem.store.registry import GLOBAL, Project
 from aimem.text import quote, strip_controls
 from aimem.wiki import catalogue, paths
 from aimem.wiki import reading as wiki
 from aimem.wiki.page import Page
 
+T = TypeVar("T")
+
+_NEWEST = 500
+
 
 class Found(NamedTuple):
     project: Project
-    events: Sequence[Event]
-    is_session: bool = False
+    events: Sequence[Event]  # Of a session, only the newest; `with_events` reads them all.
+    session: SessionKey | None = None
     page: Page | None = None
 
 
@@ -46,15 +51,26 @@ def _find(index: Index, id_: str, around: int) -> Found | None:
         events = queries.load(index, queries.rows_around(index, matches[0], around))
         return Found(index.project, sessions.marked(index, events))
     if session := queries.session_by_prefix(index, id_):
-        return Found(index.project, sessions.whole(index, [session.key]).events, is_session=True)
+        return Found(index.project, sessions.newest_events(index, [session.key], _NEWEST), session.key)
     catalogue.update(index)
     entry = catalogue.by_id(index, id_)
     return Found(index.project, [], page=wiki.read(index.project, entry.path)) if entry else None
 
 
-def render(found: Found) -> str:
+def with_events(found: Found, take: Callable[[Iterable[Event]], T]) -> T:
+    """Hand all of a record's events to `take`. A session's are read as they are asked for, however long it is."""
+
+    def job(index: Index) -> T:
+        pieces = sessions.pieces(index, queries.select(index, filter(None, [found.session])))
+        return take(event for piece in pieces for event in piece.events)
+
+    return with_index(found.project, job) if found.session else take(found.events)
+
+
+def paragraphs(found: Found, events: Iterable[Event]) -> Iterator[str]:
     """A record as Markdown, whole. A page is quoted like any other recalled text."""
     if found.page:
         name = wiki.address(found.project, found.page.path) + wiki.byline(found.page.teammate)
-        return f"## Page {name}\n{quote(found.page.text)}"
-    return "\n\n".join(transcript.render(found.events, ids=True)).lstrip()
+        yield f"## Page {name}\n{quote(found.page.text)}"
+    for at, paragraph in enumerate(transcript.render(events, ids=True)):
+        yield paragraph if at else paragraph.lstrip()

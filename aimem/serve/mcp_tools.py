@@ -1,5 +1,6 @@
 """What each MCP tool does. The project is the caller's own: its run's, or that of the folder it started us in."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from aimem import clock, transcript
@@ -87,9 +88,21 @@ def memory_timeline(given: Json) -> Json:
 def memory_get(given: Json) -> Json:
     here, offset = scope.current(), given.get("offset", 0)
     found = [_find(here, id_) for id_ in given["ids"][:_MOST]]
-    text = "\n\n".join(map(lookup.render, found))
+    text = ""
+    for one in found:
+        text += "\n\n" * bool(text) + lookup.with_events(one, partial(_start_of, one, offset + _PAGE_CHARS - len(text)))
     result = {"project": here.name, "note": EVIDENCE, "text": text[offset : offset + _PAGE_CHARS]}
     return result | ({"next_offset": offset + _PAGE_CHARS} if len(text) > offset + _PAGE_CHARS else {})
+
+
+def _start_of(found: lookup.Found, chars: int, events: Iterable[Event]) -> str:
+    """A record as text, up to the paragraph that passes `chars`."""
+    kept = []
+    for paragraph in lookup.paragraphs(found, events):
+        kept.append(paragraph)
+        if (chars := chars - len(paragraph)) < 0:
+            break
+    return "\n\n".join(kept)
 
 
 def memory_recent(given: Json) -> Json:

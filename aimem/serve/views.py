@@ -117,7 +117,7 @@ def timeline(given: Given) -> Json:
 def record(given: Given) -> Json:
     id_ = given.get("id", "")
     found = lookup.find(_project(given), id_, 15)
-    cards = [_card(found.project, e, 1 << 20 if e.id.startswith(id_) else _CARD_BYTES) for e in found.events[-500:]]
+    cards = [_card(found.project, e, 1 << 20 if e.id.startswith(id_) else _CARD_BYTES) for e in found.events]
     return {"events": cards}
 
 

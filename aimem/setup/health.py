@@ -157,6 +157,7 @@ def check_settings() -> None:
     here = scope.current().checkout
     paths.from_settings(here.root, here.markers)
     settings.briefing(here.markers)
+    settings.delta(here.markers)
     for read in (llm_settings.llm, settings.embeddings, settings.dream):
         read()
     for name in respelled(read_toml(user_file())).keys() - set(_TABLES):

@@ -12,26 +12,28 @@ from aimem.system import files, folders, locks, sqlite
 
 T = TypeVar("T")
 
-VERSION = 4  # In the file's name: another version builds its own index, and so needs no migration.
+VERSION = 5  # In the file's name: another version builds its own index, and so needs no migration.
 TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'"
 
 _SCHEMA = f"""
 CREATE TABLE segments (id INTEGER PRIMARY KEY, name TEXT UNIQUE, inode TEXT, done INTEGER, texts INTEGER DEFAULT 0);
 CREATE TABLE sessions (
     id INTEGER PRIMARY KEY, harness TEXT, native TEXT, events INTEGER DEFAULT 0, first TEXT, last TEXT,
-    place TEXT, stamp TEXT, UNIQUE (native, harness)
+    place TEXT, stamp TEXT, revised INTEGER DEFAULT -1, UNIQUE (native, harness)
 );
 CREATE INDEX sessions_by_place ON sessions (place);
 CREATE TABLE cursors (session INTEGER PRIMARY KEY, seq INTEGER, written TEXT, cursor TEXT);
 CREATE TABLE events (
     row INTEGER PRIMARY KEY, id TEXT UNIQUE, time TEXT, seq INTEGER, kind TEXT,
-    segment INTEGER, offset INTEGER, length INTEGER, after TEXT, note TEXT, is_landmark INTEGER
+    segment INTEGER, offset INTEGER, length INTEGER, after TEXT, note TEXT, landmarks INTEGER
 );
 CREATE TABLE summaries (
     session INTEGER PRIMARY KEY, events INTEGER, root TEXT, title TEXT, goal TEXT, last_reply TEXT, status TEXT,
     undone TEXT
 );
-CREATE TABLE tree (row INTEGER PRIMARY KEY, parent TEXT, node TEXT, is_rewind INTEGER);
+CREATE TABLE tree (row INTEGER PRIMARY KEY, parent TEXT, node TEXT, call TEXT, is_rewind INTEGER);
+CREATE TABLE labels (id TEXT UNIQUE, session INTEGER, name TEXT, time TEXT, seq INTEGER, text TEXT);
+CREATE INDEX labels_by_session ON labels (session);
 CREATE TABLE files (path TEXT, row INTEGER, PRIMARY KEY (path, row)) WITHOUT ROWID;
 CREATE TABLE offers (token TEXT PRIMARY KEY, record TEXT, handoff TEXT) WITHOUT ROWID;
 CREATE TABLE handoffs (time TEXT, record TEXT UNIQUE);

@@ -7,14 +7,16 @@ from typing import TypeVar
 
 from aimem.events import Event, Json, event_from_json
 from aimem.records import from_json
-from aimem.session import is_landmark
-from aimem.store import database, rows, segments, tombstones, words
+from aimem.session import landmarks
+from aimem.store import database, queries, rows, segments, tombstones, words
 from aimem.store.database import Index, Stale
 from aimem.store.notes import Delivery, Offer, Share
+from aimem.store.queries import Place
 from aimem.store.registry import Project
 from aimem.store.segments import Batch
 
 _TRANSACTION_BYTES = 16 << 20
+_UNSEARCHED = ("loss", "interrupt", "rewind", "misread")
 
 
 T = TypeVar("T")
@@ -62,13 +64,15 @@ class _Segment:
     """The part of one segment that goes into one transaction."""
 
     def __init__(self, index: Index, name: str, inode: str) -> None:
-        self.db, self.name = index.db, name
+        self.index, self.db, self.name = index, index.db, name
         mark = tombstones.mark(index.project.ids)
         self.db.execute("INSERT INTO forgotten SELECT ? WHERE NOT EXISTS (SELECT * FROM forgotten)", [mark])
         self.forgotten = tombstones.load(index.project.ids).in_ledger(name.partition("/")[0]) if mark else None
         self.db.execute("INSERT OR IGNORE INTO segments (name, inode, done) VALUES (?, ?, 0)", [name, inode])
         (self.id,) = self.db.execute("SELECT id FROM segments WHERE name = ?", [name]).fetchone()
-        self.sessions: dict[tuple[str, str], list[int]] = {}  # Each one's id, and its count of events.
+        self.sessions: dict[tuple[str, str], list[int]] = {}  # Each one's id, count of events and last revised seq.
+        self.revisions: dict[tuple[str, str], list[tuple[Event, Place]]] = {}
+        self.added_texts = 0
         self.texts: list[tuple[int, str]] = []
         self.times: dict[int, list[str]] = {}
         self.after: dict[int, str] = {}
@@ -82,16 +86,20 @@ class _Segment:
             end = batch.end
             if end - start >= _TRANSACTION_BYTES:
                 break
-        self.texts.sort()  # FTS5 writes out all it holds whenever a row number goes down.
-        self.db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", self.texts)
+        self._store_texts()
+        for key, arrived in self.revisions.items():
+            self._index_again(self.sessions[key], arrived)
+            self._store_texts()
         update = (
             "UPDATE sessions SET events = ?1, first = min(coalesce(first, ?2), ?2), "
             "last = max(coalesce(last, ?3), ?3), place = max(coalesce(place, ''), ?3, ?4) WHERE id = ?5"
         )
-        for id_, count in self.sessions.values():
+        for id_, count, _ in self.sessions.values():
             if times := self.times.get(id_):
                 self.db.execute(update, (count, min(times), max(times), self.after.get(id_, ""), id_))
-        self.db.execute("UPDATE segments SET done = ?, texts = texts + ? WHERE id = ?", [end, len(self.texts), self.id])
+        self.db.execute(
+            "UPDATE segments SET done = ?, texts = texts + ? WHERE id = ?", [end, self.added_texts, self.id]
+        )
         return end - start >= _TRANSACTION_BYTES
 
     def _apply_batch(self, batch: Batch) -> None:
@@ -101,7 +109,7 @@ class _Segment:
             if record.get("type") != "event":
                 self._apply_note(record)
             elif event := event_from_json(record):
-                self._apply_event(event, offset, length)
+                self._apply_event(event, Place(self.id, offset, length))
         for cursor in batch.closing.get("cursors", []):
             match cursor:
                 case {"harness": str(harness), "session": str(native), "seq": int(seq), "written": str(written)}:
@@ -117,30 +125,72 @@ class _Segment:
                     if stored.rowcount:
                         self.db.execute("UPDATE sessions SET stamp = ? WHERE id = ?", [cursor.get("stamp"), session])
 
-    def _apply_event(self, event: Event, offset: int, length: int) -> None:
-        session = self._session(event.harness, event.session)
-        row = rows.row_of(session[0], session[1], event)
-        values = (row, event.id, event.time, event.seq, event.kind, self.id, offset, length, event.after, event.note)
-        insert = "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        if not self.db.execute(insert, (*values, is_landmark(event))).rowcount:
-            return  # Two machines, or two importers, stored the same event.
-        session[1] += 1
-        self.times.setdefault(session[0], []).append(event.time)
+    def _apply_event(self, event: Event, place: Place) -> None:
+        """Index an event. One that belongs among those already indexed waits until its session is indexed again."""
+        number, _, revised = session = self._session(event.harness, event.session)
+        if event.revision or event.seq <= revised:
+            self.revisions.setdefault((event.harness, event.session), []).append((event, place))
+        elif self._insert(number, session[1], event, place):
+            session[1] += 1
+
+    def _insert(self, number: int, position: int, event: Event, place: Place) -> bool:
+        row = rows.row_of(number, position, event)
+        values = (row, event.id, event.time, event.seq, event.kind, *place, event.after, event.note, landmarks(event))
+        if not self.db.execute(
+            "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values
+        ).rowcount:
+            return False  # Two machines, or two importers, stored the same event.
+        self.times.setdefault(number, []).append(event.time)
         if event.after:
-            self.after[session[0]] = max(event.after, self.after.get(session[0], ""))
-        if event.parent or event.node or event.note == "rewind":
-            self.db.execute(
-                "INSERT INTO tree VALUES (?, ?, ?, ?)", (row, event.parent, event.node, event.note == "rewind")
-            )
-        if event.note not in ("loss", "interrupt", "rewind"):
+            self.after[number] = max(event.after, self.after.get(number, ""))
+        if event.parent or event.node or event.note == "rewind" or (event.call and event.is_request):
+            link = (row, event.parent, event.node, event.call, event.note == "rewind")
+            self.db.execute("INSERT INTO tree VALUES (?, ?, ?, ?, ?)", link)
+        if event.note not in _UNSEARCHED:
             self.texts.append((row, words.searchable(event.text)))
         if event.files:
             self.db.executemany("INSERT OR IGNORE INTO files VALUES (?, ?)", [(path, row) for path in event.files])
+        return True
+
+    def _index_again(self, session: list[int], arrived: list[tuple[Event, Place]]) -> None:
+        """Give a session's events new rows, in order, with the highest revision of each."""
+        span = rows.span_of(session[0])
+        select = "SELECT row, segment, offset, length FROM events WHERE row BETWEEN ? AND ? ORDER BY row"
+        placed = self.db.execute(select, span).fetchall()
+        latest: dict[str, tuple[tuple[str, int], int, int, Place]] = {}  # By id: its order, revision, row and place.
+        for (row, *place), event in zip(placed, queries.stream(self.index, [one[0] for one in placed]), strict=True):
+            latest[event.id] = (event.time, event.seq), event.revision, row, Place(*place)
+            if event.note not in _UNSEARCHED:
+                delete = "INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)"
+                self.db.execute(delete, [row, words.searchable(event.text)])
+                self.added_texts -= 1
+        for event, at in arrived:
+            session[2] = max(session[2], event.seq if event.revision else -1)
+            if event.id not in latest or event.revision > latest[event.id][1]:
+                row = latest[event.id][2] if event.id in latest else span[1] + len(latest)
+                latest[event.id] = (event.time, event.seq), event.revision, row, at
+        for table in ("events", "tree", "files"):
+            self.db.execute(f"DELETE FROM {table} WHERE row BETWEEN ? AND ?", span)
+        for table in ("summaries", "consolidated"):
+            self.db.execute(f"DELETE FROM {table} WHERE session = ?", [session[0]])
+        ordered = sorted(latest.items(), key=lambda one: (one[1][0], one[1][2]))
+        session[1] = 0
+        for (_, (*_, at)), event in zip(
+            ordered, queries.read(self.index, [(i, one[3]) for i, one in ordered]), strict=True
+        ):
+            session[1] += self._insert(session[0], session[1], event, at)
+        self.db.execute("UPDATE sessions SET revised = ? WHERE id = ?", [session[2], session[0]])
+
+    def _store_texts(self) -> None:
+        self.texts.sort()  # FTS5 writes out all it holds whenever a row number goes down.
+        self.db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", self.texts)
+        self.added_texts += len(self.texts)
+        self.texts.clear()
 
     def _apply_note(self, record: Json) -> None:
         """Index a record that is no event. One of an unknown type is a newer version's, and is skipped."""
         if offer := from_json(Offer, record):
-            values = [offer.token, json.dumps(record), offer.handoff]
+            values: list[object] = [offer.token, json.dumps(record), offer.handoff]
             self.db.execute("INSERT OR IGNORE INTO offers VALUES (?, ?, ?)", values)
         elif delivery := from_json(Delivery, record):
             number = self._session(delivery.harness, delivery.session)[0]
@@ -151,6 +201,11 @@ class _Segment:
             fork, owner = (self._session(share.harness, native)[0] for native in (share.session, share.owner))
             insert = "INSERT INTO shares VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET seq = max(seq, ?3)"
             self.db.execute(insert, [fork, owner, share.seq])
+        elif record.get("type") == "label" and (label := event_from_json(record)):
+            number = self._session(label.harness, label.session)[0]
+            values = [label.id, number, label.note, label.time, label.seq, label.text]
+            self.db.execute("INSERT OR IGNORE INTO labels VALUES (?, ?, ?, ?, ?, ?)", values)
+            self.db.execute("DELETE FROM summaries WHERE session = ?", [number])
         elif record.get("type") in ("handoff", "handoff_end") and isinstance(record.get("time"), str):
             place = max(record["time"], str(record.get("after", "")))
             self.db.execute("INSERT OR IGNORE INTO handoffs VALUES (?, ?)", [place, json.dumps(record)])
@@ -159,6 +214,6 @@ class _Segment:
         key = (harness, native)
         if key not in self.sessions:
             self.db.execute("INSERT OR IGNORE INTO sessions (harness, native) VALUES (?, ?)", key)
-            select = "SELECT id, events FROM sessions WHERE harness = ? AND native = ?"
+            select = "SELECT id, events, revised FROM sessions WHERE harness = ? AND native = ?"
             self.sessions[key] = list(self.db.execute(select, key).fetchone())
         return self.sessions[key]

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from aimem.events import Json
+from aimem.events import READING, Json
 
 
 class Cursor(NamedTuple):
@@ -16,6 +16,11 @@ class Cursor(NamedTuple):
     position: Json = {}  # The profile's own.
     written: str = ""  # Empty for a session that was never read.
     muted: Json = {}  # For each call whose result is yet to come, why that is not to be kept whole.
+    reading: int = 1  # The `READING` of the decoders that it belongs to.
+
+    @property
+    def is_outdated(self) -> bool:
+        return bool(self.written) and self.reading < READING
 
 
 class Offer(NamedTuple):

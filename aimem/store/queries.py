@@ -2,13 +2,15 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
 from aimem.errors import AimemError
 from aimem.events import Event, Json, SessionKey, event_from_json
 from aimem.records import from_json
+from aimem.rewinds import Link
+from aimem.session import OPENS_TURN, PLAN, REPORT, SUBSTANTIAL, TODO
 from aimem.store import rows, segments
 from aimem.store.database import Index, Query, Stale
 from aimem.store.notes import Cursor, Delivery, Offer
@@ -16,11 +18,25 @@ from aimem.system.files import parse_object
 
 EVERYTHING = 1 << 62
 
-_ORDER = "max(e.time, e.after) DESC, s.native DESC, s.harness DESC, e.seq DESC, e.kind = 'checkpoint' DESC"
+_ORDER = "max(e.time, e.after) DESC, s.native DESC, s.harness DESC, e.seq DESC, e.kind = 'checkpoint' DESC, e.row DESC"
+_SELECTED = (
+    "json_each(:spans) j CROSS JOIN events e "
+    "ON e.row BETWEEN json_extract(j.value, '$[0]') AND json_extract(j.value, '$[1]') "
+    "AND e.seq > json_extract(j.value, '$[2]') AND e.seq <= json_extract(j.value, '$[3]')"
+)
+_SHOWN = "e.note != 'misread' AND max(e.time, e.after) > :since"
 
 
 # Sessions by their number in the index, each with the range of `seq` that is wanted: above the first, up to the second.
 Selection = Mapping[int, tuple[int, int]]
+
+
+class Place(NamedTuple):
+    """Where an event is stored."""
+
+    segment: int
+    offset: int
+    length: int
 
 
 class SessionRow(NamedTuple):
@@ -72,40 +88,88 @@ def select(index: Index, keys: Iterable[SessionKey]) -> dict[int, tuple[int, int
 
 def events(index: Index, selection: Selection | None = None, limit: int = 0) -> list[Event]:
     """The selected events, in native order within a session and by time across them. With a limit, the newest."""
-    source = "events e"
-    if selection is not None:
-        source = (
-            "json_each(:spans) j CROSS JOIN events e "
-            "ON e.row BETWEEN json_extract(j.value, '$[0]') AND json_extract(j.value, '$[1]') "
-            "AND e.seq > json_extract(j.value, '$[2]') AND e.seq <= json_extract(j.value, '$[3]')"
-        )
-    spans = [(*rows.span_of(number), *span) for number, span in (selection or {}).items()]
+    return load(index, ordered_rows(index, selection, limit))
+
+
+def ordered_rows(index: Index, selection: Selection | None, limit: int = 0, since: str = "") -> list[int]:
+    """The rows of `events`, perhaps only of those after a time."""
     found = index.db.execute(
-        f"SELECT e.row FROM {source} JOIN sessions s ON s.id = e.row >> {rows.SESSION_SHIFT} "
-        f"ORDER BY {_ORDER} LIMIT :limit",
-        {"spans": json.dumps(spans), "limit": min(limit, EVERYTHING) or -1},
+        f"SELECT e.row FROM {'events e' if selection is None else _SELECTED} "
+        f"JOIN sessions s ON s.id = e.row >> {rows.SESSION_SHIFT} WHERE {_SHOWN} ORDER BY {_ORDER} LIMIT :limit",
+        {"spans": _spans(selection or {}), "since": since, "limit": min(limit, EVERYTHING) or -1},
     )
-    return load(index, [row for (row,) in found][::-1])
+    return [row for (row,) in found][::-1]
+
+
+def landmark_rows(index: Index, selection: Selection, since: str) -> list[tuple[int, int, str]]:
+    """Each selected event that is a request, a landmark or a summary, in order: its row, landmarks and kind."""
+    found = index.db.execute(
+        f"SELECT e.row, landmarks, kind FROM {_SELECTED} JOIN sessions s ON s.id = e.row >> {rows.SESSION_SHIFT} "
+        f"WHERE (landmarks OR {rows.IS_REQUEST_SQL} OR kind IN ('compaction', 'checkpoint')) AND {_SHOWN} "
+        f"ORDER BY {_ORDER}",
+        {"spans": _spans(selection), "since": since},
+    )
+    return found.fetchall()[::-1]
+
+
+def extent(index: Index, selection: Selection, since: str) -> tuple[int, str]:
+    """How many events are selected, and the time of the first message among them."""
+    select = f"SELECT count(*), min(iif(kind = 'message', e.time, NULL)) FROM {_SELECTED} WHERE {_SHOWN}"
+    number, first = index.db.execute(select, {"spans": _spans(selection), "since": since}).fetchone()
+    return number, first or ""
+
+
+def _spans(selection: Selection) -> str:
+    return json.dumps([(*rows.span_of(number), *span) for number, span in selection.items()])
 
 
 def load(index: Index, wanted: Sequence[int]) -> list[Event]:
     """Events by row, read from their segments."""
+    return list(stream(index, wanted))
+
+
+def stream(index: Index, wanted: Sequence[int]) -> Iterator[Event]:
+    """`load`, one event at a time."""
     places = index.db.execute(
-        "SELECT e.id, s.name, e.offset, e.length FROM json_each(?) j CROSS JOIN events e ON e.row = j.value "
-        "JOIN segments s ON s.id = e.segment ORDER BY j.key",
+        "SELECT e.id, e.segment, e.offset, e.length FROM json_each(?) j CROSS JOIN events e ON e.row = j.value "
+        "ORDER BY j.key",
         [json.dumps(wanted)],
     )
-    loaded, opened = [], {}
+    return read(index, ((id_, Place(*place)) for id_, *place in places))
+
+
+def read(index: Index, places: Iterable[tuple[str, Place]]) -> Iterator[Event]:
+    """The events with these ids, from where the index has them."""
+    opened: dict[int, tuple[str, int]] = {}
     with ExitStack() as stack:
-        for id_, name, offset, length in places:
-            if name not in opened:
-                opened[name] = os.open(segments.segment_path(name), os.O_RDONLY)
-                stack.callback(os.close, opened[name])
-            event = event_from_json(parse_object(os.pread(opened[name], length, offset)) or {})
+        for id_, (segment, offset, length) in places:
+            if segment not in opened:
+                (name,) = index.db.execute("SELECT name FROM segments WHERE id = ?", [segment]).fetchone()
+                opened[segment] = name, os.open(segments.segment_path(name), os.O_RDONLY)
+                stack.callback(os.close, opened[segment][1])
+            event = event_from_json(parse_object(os.pread(opened[segment][1], length, offset)) or {})
             if event is None or event.id != id_:
-                raise Stale(f"segment {name} was edited")
-            loaded.append(event)
-    return loaded
+                raise Stale(f"segment {opened[segment][0]} was edited")
+            yield event
+
+
+def labels(index: Index, numbers: Iterable[int]) -> dict[str, str]:
+    """The labels of the latest of these sessions: its title, branch and pull request, as they last were."""
+    select = (
+        "SELECT name, text FROM labels WHERE session = (SELECT id FROM sessions "
+        "WHERE id IN (SELECT value FROM json_each(?)) ORDER BY place DESC LIMIT 1) ORDER BY time, seq, rowid"
+    )
+    return dict(index.db.execute(select, [json.dumps(list(numbers))]))
+
+
+def links(index: Index, number: int) -> list[Link]:
+    """A session's tree, in order."""
+    select = (
+        f"SELECT id, seq, coalesce(parent, ''), coalesce(node, ''), coalesce(call, ''), note = 'rewind', "
+        f"{rows.IS_REQUEST_SQL} FROM events LEFT JOIN tree USING (row) WHERE row BETWEEN ? AND ? "
+        "AND kind != 'checkpoint' AND note != 'misread' ORDER BY max(time, after), seq, row"
+    )
+    return list(map(Link._make, index.db.execute(select, rows.span_of(number))))
 
 
 def last_seq(index: Index, number: int) -> int:
@@ -126,13 +190,16 @@ def headers(keys: Iterable[SessionKey], limit: int) -> Query[list[Event]]:
 
 
 def outline(index: Index, number: int, recent: int) -> list[Event]:
-    """A session's goal, its to-do lists, its last reply, its whole last turn, and its `recent` newest events."""
-    own, asked = "FROM events WHERE row BETWEEN ?1 AND ?2", rows.IS_REQUEST_SQL
+    """A session's goal, its plans and to-dos, its last reply, its whole last turn, and its `recent` newest events."""
+    own = "FROM events WHERE row BETWEEN ?1 AND ?2 AND note != 'misread'"
     select = (
-        f"SELECT row {own} AND (is_landmark AND NOT {asked} OR row >= (SELECT max(row) {own} AND {asked}) "
-        f"OR row = (SELECT row {own} AND {asked} ORDER BY NOT is_landmark, row LIMIT 1) "
-        f"OR row = (SELECT max(row) {own} AND {rows.CLASS_SQL} = {rows.REPLY} AND kind = 'message') "
-        f"OR row > (SELECT max(row) {own}) - ?3) ORDER BY max(time, after), seq, kind = 'checkpoint'"
+        f"SELECT row {own} AND (landmarks & {TODO | PLAN} "
+        f"OR row >= coalesce((SELECT max(row) {own} AND landmarks & {OPENS_TURN}), 0) "
+        f"OR row = (SELECT row {own} AND {rows.IS_REQUEST_SQL} ORDER BY NOT landmarks & {SUBSTANTIAL}, row LIMIT 1) "
+        f"OR row = (SELECT min(row) {own} AND {rows.IS_REQUEST_SQL}) "
+        f"OR row = (SELECT max(row) {own} AND {rows.CLASS_SQL} = {rows.REPLY} AND kind = 'message' "
+        f"AND NOT landmarks & {REPORT}) "
+        f"OR row > (SELECT max(row) {own}) - ?3) ORDER BY max(time, after), seq, kind = 'checkpoint', row"
     )
     return load(index, [row for (row,) in index.db.execute(select, [*rows.span_of(number), recent * rows.STEP])])
 
@@ -157,11 +224,19 @@ def rows_by_prefix(index: Index, start: str) -> list[int]:
     return [row for (row,) in index.db.execute(select, [start])]
 
 
+def rows_of(index: Index, ids: Sequence[str]) -> list[int]:
+    select = "SELECT row FROM json_each(?) j CROSS JOIN events e ON e.id = j.value"
+    return [row for (row,) in index.db.execute(select, [json.dumps(ids)])]
+
+
 def rows_around(index: Index, row: int, count: int) -> list[int]:
     """An event's row, with those of `count` events on either side in its session."""
-    select = "SELECT row FROM events WHERE row BETWEEN ? AND ? ORDER BY time, seq, kind = 'checkpoint'"
+    select = (
+        "SELECT row FROM events WHERE row BETWEEN ? AND ? AND (note != 'misread' OR row = ?) "
+        "ORDER BY time, seq, kind = 'checkpoint', row"
+    )
     span = rows.span_of(row >> rows.SESSION_SHIFT)
-    ordered = [other for (other,) in index.db.execute(select, span)] if count else [row]
+    ordered = [other for (other,) in index.db.execute(select, [*span, row])] if count else [row]
     at = ordered.index(row)
     return ordered[max(0, at - count) : at + count + 1]
 
@@ -211,6 +286,10 @@ def owners(index: Index, ids: Sequence[str]) -> dict[str, tuple[str, int]]:
     return {id_: (native, seq) for id_, native, seq in found}
 
 
+def has_label(index: Index, id_: str) -> bool:
+    return bool(index.db.execute("SELECT 1 FROM labels WHERE id = ?", [id_]).fetchone())
+
+
 def delivered(index: Index, key: SessionKey) -> list[tuple[Delivery, Offer]]:
     """What this session's own store proves that it was given. An offer that is not known covers nothing."""
     found = index.db.execute(
@@ -219,6 +298,10 @@ def delivered(index: Index, key: SessionKey) -> list[tuple[Delivery, Offer]]:
         key,
     )
     return [(Delivery(token, key.harness, key.session, parent), _offer(text)) for token, parent, text in found]
+
+
+def is_delivered(index: Index, token: str) -> bool:
+    return bool(index.db.execute("SELECT 1 FROM deliveries WHERE token = ?", [token]).fetchone())
 
 
 def undelivered_handoffs(run_id: str) -> Query[list[Offer]]:

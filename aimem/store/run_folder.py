@@ -5,11 +5,12 @@ A hook leaves a question in `asks/` and writes a byte to the `wake` pipe. The su
 
 import os
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from aimem.errors import AimemError
-from aimem.events import Json
+from aimem.events import Json, digest
 from aimem.store import runs
 from aimem.store.runs import Run
 from aimem.system import files, folders
@@ -22,6 +23,7 @@ class Ask(NamedTuple):
     name: str
     session: str  # Empty for a session that has no id yet.
     source: str  # Why the session started: startup, resume, clear, fork or compact.
+    left: str = ""  # The session that the process was in before, if that was another.
 
 
 def create(run_id: str) -> str:
@@ -99,27 +101,48 @@ def note_hooked(folder: str, session: str, pid: object) -> None:
     files.write_json(f"{folder}/hooked.json", {"session": session, "pid": pid}, durable=False)
 
 
-def ask(run: Run, session: str, source: str) -> str:
+def ask(run: Run, session: str, source: str, left: str = "") -> str:
     """Ask the supervisor what to tell a session. If it is late, one line stands in and the delta stays pending."""
     name = f"{run.folder}/asks/{time.time_ns()}"
-    files.write_json(f"{name}.ask", {"session": session, "source": source}, durable=False)
+    files.write_json(f"{name}.ask", {"session": session, "source": source, "left": left}, durable=False)
     with suppress(OSError):  # A supervisor that is not listening yet looks for questions when it starts.
         descriptor = os.open(wake_path(run.folder), os.O_WRONLY | os.O_NONBLOCK)
         os.write(descriptor, b".")
         os.close(descriptor)
-    deadline = time.monotonic() + ANSWER_SECONDS
-    while not os.path.exists(f"{name}.answer"):
-        if time.monotonic() > deadline:
-            return LATE.format(harness=run.harness)
-        time.sleep(0.005)
+    if not _wait(lambda: os.path.exists(f"{name}.answer")):
+        return LATE.format(harness=run.harness)
     return files.read_text(f"{name}.answer")
+
+
+def further_part(folder: str, session: str, part: int) -> str:
+    """For a hook that runs beside the one that asks: its part of the answer, often empty, and given once."""
+
+    def taken() -> list[str]:
+        ending = f".{digest(session, 8)}.{part}"
+        names = [f"{folder}/asks/{name}" for name in folders.names(f"{folder}/asks") if name.endswith(ending)]
+        return [name for name in names if time.time() - files.modified(name) < 2 * ANSWER_SECONDS][-1:]
+
+    for path in taken() if _wait(taken) else ():
+        text = files.read_text(path)
+        files.remove(path)
+        return text
+    return ""
+
+
+def _wait(is_ready: Callable[[], object]) -> bool:
+    deadline = time.monotonic() + ANSWER_SECONDS
+    while not is_ready():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.005)
+    return True
 
 
 def unanswered(folder: str) -> list[Ask]:
     names = folders.names(f"{folder}/asks")
     stems = [name.removesuffix(".ask") for name in names if name.endswith(".ask")]
     questions = {stem: files.read_json(f"{folder}/asks/{stem}.ask") for stem in stems if f"{stem}.answer" not in names}
-    return [Ask(stem, str(asked.get("session", "")), str(asked.get("source", ""))) for stem, asked in questions.items()]
+    return [Ask(stem, *(str(asked.get(name, "")) for name in Ask._fields[1:])) for stem, asked in questions.items()]
 
 
 def write(path: str, text: str) -> None:
@@ -128,5 +151,9 @@ def write(path: str, text: str) -> None:
         files.replace(path, text.encode(), durable=False)
 
 
-def answer(folder: str, question: Ask, text: str) -> None:
-    write(f"{folder}/asks/{question.name}.answer", text)
+def answer(folder: str, question: Ask, parts: Sequence[str], hooks: int) -> None:
+    """Answer the hook that asked, and each of the others that waits beside it."""
+    first, *further = [*parts, *[""] * (hooks - len(parts))]
+    for part, text in enumerate(further, 2):
+        write(f"{folder}/asks/{question.name}.{digest(question.session, 8)}.{part}", text)
+    write(f"{folder}/asks/{question.name}.answer", first)

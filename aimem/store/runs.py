@@ -24,6 +24,7 @@ class Run(NamedTuple):
     child: int = 0
     session: str = ""  # At first the session that it began in, if known; once published, the one that it is in.
     reads_file: bool = False
+    max_bytes: int = 0  # How much its session may be told, and so how many hooks it was given.
     heartbeat: str = ""  # This and the rest are the supervisor's to publish.
     activity: str = ""
     import_lag_ms: int = -1

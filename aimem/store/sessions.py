@@ -1,18 +1,21 @@
-"""Stored sessions as views read them: folded whole, summed up for a listing, or as events with the undone marked."""
+"""Stored sessions as views read them: folded in pieces or in part, summed up for a listing, or as events with the undone marked."""
 
 import json
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from aimem import rewinds
 from aimem.events import Event, SessionKey
-from aimem.session import Session, Status, fold
-from aimem.store import queries
+from aimem.session import PLAN, STANDING, TODO, Session, Status, fold
+from aimem.store import queries, rows
 from aimem.store.database import Index
-from aimem.store.queries import SessionRow
+from aimem.store.queries import Selection, SessionRow
 from aimem.system import locks
 from aimem.text import clip, flat
+
+RECENT = 3000  # The events that a view holds at once. Few real sessions have as many.
 
 
 class Summary(NamedTuple):
@@ -25,9 +28,46 @@ class Summary(NamedTuple):
     undone: list[str]
 
 
-def whole(index: Index, keys: Iterable[SessionKey], root: str = "") -> Session:
-    """The fold of these sessions, with what a fork among them shares with its parent."""
-    return fold(queries.events(index, queries.select(index, keys)), root)
+def pieces(index: Index, selection: Selection, root: str = "", since: str = "") -> Iterator[Session]:
+    """All that is selected, in bounded memory: folds of a few thousand events, cut between turns where they can be."""
+    gone, events = undone(index, selection), list[Event]()
+    for event in queries.stream(index, queries.ordered_rows(index, selection, 0, since)):
+        if len(events) >= RECENT and (event.opens_turn or (len(events) >= 2 * RECENT and event.kind != "tool_result")):
+            yield fold(events, root, undone=gone)
+            events = []
+        events.append(event)
+    if events:
+        yield fold(events, root, undone=gone)
+
+
+def sketch(
+    index: Index, selection: Selection, root: str, since: str = "", gone: Container[str] | None = None
+) -> Session:
+    """A fold of any length in bounded time: the newest events, and from before them what can still matter.
+
+    That is the user's words, the last plans and to-dos, and the last summary. `gone` is `undone`, if that is known.
+    """
+    recent = queries.ordered_rows(index, selection, RECENT, since)
+    older = _still_mattering(queries.landmark_rows(index, selection, since), recent) if len(recent) == RECENT else []
+    events = queries.load(index, [*older, *recent])
+    return fold(events, root, queries.labels(index, selection), undone(index, selection) if gone is None else gone)
+
+
+def _still_mattering(landmarks: Sequence[tuple[int, int, str]], recent: Sequence[int]) -> list[int]:
+    shown = set(recent)
+    older = [one for one in landmarks if one[0] not in shown]
+    requests = [row for row, _, _ in older if row % rows.STEP == rows.REQUEST]
+    kept = {*requests[:20], *requests[-500:]}
+    for mark, most in ((STANDING, 1500), (TODO, 200), (PLAN, 10)):
+        kept.update([row for row, marks, _ in older if marks & mark][-most:])
+    kept.update({kind: row for row, _, kind in older if kind in ("compaction", "checkpoint")}.values())
+    return [row for row, _, _ in older if row in kept]
+
+
+def undone(index: Index, numbers: Iterable[int]) -> set[str]:
+    """The ids of all that the user undid in these sessions."""
+    branched = (number for number in numbers if queries.has_branched(index, number))
+    return {id_ for number in branched for id_ in rewinds.undone(queries.links(index, number))}
 
 
 def outline(index: Index, key: SessionKey, root: str, recent: int = 0) -> Session:
@@ -35,10 +75,10 @@ def outline(index: Index, key: SessionKey, root: str, recent: int = 0) -> Sessio
 
     Of the other events it may hold only the `recent` newest.
     """
-    match list(queries.select(index, [key])):
+    match list(selection := queries.select(index, [key])):
         case [number] if not queries.has_branched(index, number):
-            return fold(queries.outline(index, number, recent), root)
-    return whole(index, [key], root)
+            return fold(queries.outline(index, number, recent), root, queries.labels(index, [number]))
+    return sketch(index, selection, root)
 
 
 def summary(index: Index, row: SessionRow, root: str | None) -> Summary:
@@ -47,11 +87,11 @@ def summary(index: Index, row: SessionRow, root: str | None) -> Summary:
         "SELECT title, goal, last_reply, status, undone FROM summaries "
         "WHERE session = ? AND events = ? AND root = coalesce(?, root)"
     )
-    for title, goal, reply, status, undone in index.db.execute(select, [row.number, row.events, root]).fetchall():
-        return Summary(title, goal, reply, status, json.loads(undone))
+    for title, goal, reply, status, gone in index.db.execute(select, [row.number, row.events, root]).fetchall():
+        return Summary(title, goal, reply, status, json.loads(gone))
     session = outline(index, row.key, root or "")
     goal, reply = (clip(flat(event.text), 200) if event else "" for event in (session.goal, session.last_reply))
-    made = Summary(session.title, goal, reply, session.status, sorted(session.undone))
+    made = Summary(session.title, goal, reply, session.status, sorted(undone(index, [row.number])))
     values = [row.number, row.events, session.root, *made[:-1], json.dumps(made.undone)]
     index.db.execute("PRAGMA busy_timeout = 0")  # A reader never waits to save itself work.
     with suppress(sqlite3.OperationalError):
@@ -63,10 +103,8 @@ def summary(index: Index, row: SessionRow, root: str | None) -> Summary:
 def marked(index: Index, events: Sequence[Event]) -> list[Event]:
     """The events with `undone` set, for a view that shows too little of their sessions to fold them."""
     found = filter(None, (queries.session(index, key) for key in {event.source for event in events}))
-    undone = {
-        id_ for row in found if queries.has_branched(index, row.number) for id_ in summary(index, row, None).undone
-    }
-    return [event._replace(undone=True) if event.id in undone else event for event in events]
+    gone = {id_ for row in found if queries.has_branched(index, row.number) for id_ in summary(index, row, None).undone}
+    return [event._replace(undone=True) if event.id in gone else event for event in events]
 
 
 def newest_events(index: Index, keys: Iterable[SessionKey] | None, limit: int) -> list[Event]:

@@ -10,6 +10,8 @@ from aimem.shapes import sequence
 from aimem.store import merges, segments
 from aimem.system import files, folders
 
+FORGETTABLE = ("event", "label", "handoff")  # The types of record that hold text.
+
 
 class Tombstone(NamedTuple):
     """The record of one forget."""
@@ -26,6 +28,7 @@ class Tombstone(NamedTuple):
     who: str = ""  # This and `pages`, a count, are for the audit.
     pages: int = 0
     time: str = ""
+    reading: int = 1  # The `READING` with which native stores were searched for `ids`.
     type: str = "tombstone"
 
 
@@ -55,7 +58,7 @@ class Tombstones(NamedTuple):
         kind, time, after = record.get("type"), record.get("time"), record.get("after", "")
         if kind in ("workstream", "link"):
             return any(span.is_whole_project for span in self.spans_over("", time, after))
-        return kind in ("event", "handoff") and (
+        return kind in FORGETTABLE and (
             str(record.get("id")) in self.ids or bool(self.spans_over(record.get("session"), time, after))
         )
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from aimem import clock
 from aimem.errors import AimemError
-from aimem.events import SHORT_ID, Json
+from aimem.events import READING, SHORT_ID, Json
 from aimem.store import segments, tombstones
 from aimem.store.registry import Project
 from aimem.store.tombstones import Tombstone
@@ -64,7 +64,7 @@ def _stored(project: Project) -> Iterator[tuple[str, Json]]:
     """Each record with the id of its ledger."""
     for name in segments.segment_names(project.ids, "events"):
         for batch in segments.read_batches(name):
-            kept = (entry.record for entry in batch.entries if entry.record.get("type") in ("event", "handoff"))
+            kept = (entry.record for entry in batch.entries if entry.record.get("type") in tombstones.FORGETTABLE)
             yield from ((name.partition("/")[0], record) for record in kept)
 
 
@@ -77,7 +77,7 @@ def names(request: Request, record: Json) -> bool:
 
 
 def make(project: Project, request: Request, unimported: Iterable[Json]) -> Plan:
-    tombstone = Tombstone(request.by, project.ids)
+    tombstone = Tombstone(request.by, project.ids, reading=READING)
     if request.by == "session":
         unimported = [record for record in unimported if record["session"].startswith(request.value)]
         request = request._replace(value=_session(project, request.value, unimported))

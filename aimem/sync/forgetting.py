@@ -9,7 +9,7 @@ from aimem.capture.catch_up import read_project
 from aimem.errors import Warn
 from aimem.events import Json
 from aimem.harness_profiles.base import Source
-from aimem.store import notices, scope, tombstones
+from aimem.store import notices, receipts, scope, tombstones
 from aimem.store.registry import Project
 from aimem.sync import forget_ledger, forget_plan, forget_wiki
 from aimem.sync.forget_plan import Plan, Request
@@ -41,6 +41,7 @@ def forget(
             if is_news:
                 forget_ledger.write_tombstone(planned, author.current().name, len(affected.removed | affected.edited))
                 notices.clear()  # One may quote what is going.
+            receipts.clear(None if project.is_global else project.ids)
             if not unread:
                 spans = tombstones.load(project.ids).spans
                 tombstones.settle(

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from aimem.text import strip_controls
@@ -20,6 +20,21 @@ def say(text: str) -> None:
 
 def print_json(value: object) -> None:
     print(json.dumps(value, ensure_ascii=False, indent=2 if sys.stdout.isatty() else None))
+
+
+@contextmanager
+def json_list() -> Iterator[Callable[[Iterable[object]], None]]:
+    """Print a list too long to hold. Yields the function that adds to it."""
+    indent, before = 2 if sys.stdout.isatty() else None, "["
+
+    def add(items: Iterable[object]) -> None:
+        nonlocal before
+        for item in items:
+            print(before + json.dumps(item, ensure_ascii=False, indent=indent), end="")
+            before = ", "
+
+    yield add
+    print("[]" if before == "[" else "]")
 
 
 def table(header: Sequence[str], lines: Sequence[Sequence[object]]) -> None:

@@ -18,6 +18,13 @@ class Briefing(NamedTuple):
     max_chars: int = 4000
 
 
+class Delta(NamedTuple):
+    max_bytes: int = 16_000
+
+
+DELTA_BYTES, DELTA_BYTES_IN_WORDS = range(2_000, 100_001), "a number from 2,000 to 100,000"
+
+
 class Llm(NamedTuple):
     provider: str = ""  # `anthropic`, `openai` for any compatible server, or a harness.
     model: str = ""
@@ -52,6 +59,15 @@ def briefing(markers: tuple[str, ...]) -> Briefing:
     settings = Briefing()
     for path in (settings_files.user_file(), *reversed(markers)):
         settings = read_table(path, "briefing", settings)
+    return settings
+
+
+def delta(markers: tuple[str, ...]) -> Delta:
+    """Read `[delta]`, as `briefing` reads its table."""
+    settings = Delta()
+    for path in (settings_files.user_file(), *reversed(markers)):
+        if (settings := read_table(path, "delta", settings)).max_bytes not in DELTA_BYTES:
+            raise SettingsError(path, f"[delta] max_bytes must be {DELTA_BYTES_IN_WORDS}")
     return settings
 
 

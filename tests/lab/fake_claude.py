@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -46,9 +47,12 @@ def start(source="", **payload):
     hooks = json.loads(Path(option("--plugin-dir"), "hooks/hooks.json").read_text())["hooks"]
     source = source or ("resume" if option("--resume") else "startup")
     payload = {"session_id": session.id, "transcript_path": str(session.path), "source": source, **payload}
-    command = hooks["SessionStart"][0]["hooks"][0]["command"]
-    printed = subprocess.run(
-        command, shell=True, input=json.dumps(payload), text=True, stdout=subprocess.PIPE, check=True
-    ).stdout
-    session.told = json.loads(printed)["hookSpecificOutput"]["additionalContext"] if printed else ""
+
+    def fire(hook):
+        options = {"input": json.dumps(payload), "text": True, "stdout": subprocess.PIPE, "check": True}
+        printed = subprocess.run(hook["command"], shell=True, **options).stdout
+        return json.loads(printed)["hookSpecificOutput"]["additionalContext"] if printed else ""
+
+    with ThreadPoolExecutor() as pool:
+        session.told = "\n".join(filter(None, pool.map(fire, hooks["SessionStart"][0]["hooks"])))
     return session

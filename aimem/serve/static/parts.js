@@ -52,7 +52,7 @@ function choice(label, options, value, change) {
 function typeOf(item) {
   if (item.type === "page") return ["page", capital(item.kind)];
   if (item.failed) return ["failure", item.note === "quota" ? "Quota" : "Failed"];
-  if (item.kind === "message") return item.role === "user" ? ["request", "Request"] : ["reply", "Reply"];
+  if (item.kind === "message") return item.role === "user" ? ["request", "Request"] : ["reply", item.role === "subagent" ? "Report" : "Reply"];
   if (item.kind === "tool_call") return ["tool", { shell: "Command", edit: "Edit", read: "Read", todo: "To-dos" }[item.action] ?? item.tool];
   return ["tool", item.kind === "tool_result" ? "Output" : item.label];
 }

@@ -1,0 +1,191 @@
+"""The talk of a long story, cut to a budget: the recent nearly whole, the older ever shorter, the user's words least.
+
+Each entry has a weight, and gets bytes in proportion to it. The proportion is the largest at which all of them fit.
+"""
+
+import re
+from collections.abc import Callable, Container, Sequence
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from aimem import clock, lessons, transcript, wording
+from aimem.briefing import steps
+from aimem.briefing.shortening import Message, is_filler
+from aimem.events import Event
+from aimem.session import Session, Step, is_go_ahead, is_standing, is_substantial
+from aimem.text import count, lines_size, relative, sentences, shape, size
+
+_LEAST_BYTES = 110  # An entry that would get fewer, and is longer, is left out.
+_SHORT_REPLY = 120  # Words of the user's up to this long may mean nothing without the message before them.
+_SEARCHED_CHARS = 150_000  # Of the newest talk, for what was tried and why. That is slow.
+
+# What each kind of entry weighs when it is the newest, and after how many later messages it weighs half.
+_WEIGHTS = {
+    "user": (1.5, 14), "closing": (1.0, 6), "remark": (0.7, 6), "summary": (1.6, 20), "report": (0.7, 12),
+    "plan": (0.5, 8), "steps": (0.12, 3),
+}  # fmt: skip
+
+
+class Entry(NamedTuple):
+    event: Event  # Its first.
+    heading: str
+    render: Callable[[int], str]  # Within a number of bytes.
+    length: int  # Roughly, when whole.
+    weight: float
+    is_answered: bool = False  # The user's next words point back to it.
+
+
+def entries(session: Session, told_apart: Container[str]) -> list[Entry]:
+    """All that was said, with the steps in between. `told_apart` has the ids of events that another section shows."""
+    by_call = {step.call.id: step for step in session.steps if step.call.action not in ("todo", "task")}
+    refused = {step.call.call: step for step in session.steps if step.outcome == "refused"}
+    shown = [event for event in session.work if _is_said(event) or event.id in by_call]
+    said = [event for event in shown if _is_said(event)]
+    weights = dict(zip((event.id for event in said), _weights(session, said), strict=True))
+    answers = {before.id: event for before, event in pairwise(said) if _points_back(event, before)}
+    found, age = [], len(said)
+    for (is_said, _), run in groupby(shown, lambda event: (_is_said(event), event.source)):
+        if not is_said:
+            found.append(_steps_entry([by_call[event.id] for event in run], age))
+            continue
+        for event in run:
+            age -= 1
+            answer = answers.get(event.id)
+            weight = max(weights[event.id], weights[answer.id] / 2 if answer else 0)
+            found.append(_entry(event, session, weight, answer, refused.get(event.call), event.id in told_apart))
+    return found
+
+
+def render(found: Sequence[Entry], budget: int) -> list[str]:
+    """The entries as lines, within `budget` bytes."""
+    low, high = 0.0, 1e9
+    for _ in range(22):  # By an estimate first, so that only what will be shown is ever shortened.
+        scale = (max(low, 1) * high) ** 0.5
+        fits = _estimate(found, scale) <= budget
+        low, high = (scale, high) if fits else (low, scale)
+    low, high, best = low / 2, low * 4 + 1, list[str]()
+    for _ in range(9):
+        scale = (low + high) / 2
+        if lines_size(lines := _lines(found, scale)) <= budget:
+            low, best = scale, lines
+        else:
+            high = scale
+    return best or _newest_only(found, budget)
+
+
+def _newest_only(found: Sequence[Entry], budget: int) -> list[str]:
+    return [found[-1].heading, found[-1].render(budget - 100)] if found and budget > 100 + _LEAST_BYTES else []
+
+
+def _estimate(found: Sequence[Entry], scale: float) -> float:
+    widths = ((entry.length, scale * entry.weight) for entry in found)
+    return sum(min(length, width) + 12 for length, width in widths if width >= _LEAST_BYTES)
+
+
+def _lines(found: Sequence[Entry], scale: float) -> list[str]:
+    lines: list[str] = []
+    source, heading, missed = None, "", list[Event]()
+    for entry in found:
+        event, width = entry.event, int(min(scale * entry.weight, 1e7))
+        if width < _LEAST_BYTES:
+            missed += [event] * _is_said(event)
+            continue
+        lines += _gap(missed)
+        if event.source != source:
+            lines.append(f"### {event.harness}, {clock.short(event.time)}")
+        goes_on = entry.heading == heading == "Agent:" and event.source == source and not missed
+        lines += filter(None, ("" if goes_on else entry.heading, entry.render(width)))
+        source, heading, missed = event.source, entry.heading, []
+    return lines + _gap(missed) if lines else []
+
+
+def _gap(missed: Sequence[Event]) -> list[str]:
+    turns = sum(event.opens_turn for event in missed)
+    return [f"[… {count(turns, 'turn')} …]" if turns else "[…]"] if missed else []
+
+
+def _is_said(event: Event) -> bool:
+    is_remarkable = event.note in ("interrupt", "quota", "error") or event.opens_turn
+    return event.kind in ("message", "compaction") or event.is_report or event.action == "plan" or is_remarkable
+
+
+def _points_back(event: Event, before: Event) -> bool:
+    """Is it a short reply of the user's, such as "yes" or "the second", to what the agent said just before?"""
+    return event.is_request and event.opens_turn and before.is_reply and len(event.text) <= _SHORT_REPLY
+
+
+def _entry(
+    event: Event, session: Session, weight: float, answer: Event | None, refused: Step | None, is_told_apart: bool
+) -> Entry:
+    heading = "Agent" if event.is_reply and not event.action else transcript.label(event)
+    if is_told_apart:
+        return Entry(event, f"({heading}: see above.)", lambda _: "", 0, 1)
+    if event.kind == "annotation":
+        return Entry(
+            event, f"({transcript.label(event) if event.failed else event.text.rstrip('.')}.)", lambda _: "", 0, weight
+        )
+    if refused and event.via == "refusal":
+        heading = f"User, refusing {steps.name(refused)}"
+    picked = re.search(r"(?i)(?:^|option |do |with |go )\W?(\d|[a-e](?=\W*$))\b", answer.text) if answer else None
+    text = relative(_last_part(event.text) if event.kind == "compaction" else event.text, session.root)
+    message = Message(
+        text,
+        is_users=event.is_request,
+        ends_in_point=bool(answer) or event.kind == "compaction",
+        picked=picked[1].lower() if picked else "",
+    )
+    return Entry(event, f"{heading}:", message.quoted, size(text), weight, bool(answer))
+
+
+def _last_part(summary: str) -> str:
+    """A summary without the working-out that some harnesses keep before it."""
+    return summary.rpartition("\nSummary:\n")[2]
+
+
+def _steps_entry(run: Sequence[Step], age: int) -> Entry:
+    return Entry(
+        run[0].call, "", lambda limit: steps.render(run, limit), 300 * len(run), _aged("steps", age) * (1 if age else 3)
+    )
+
+
+def _aged(kind: str, age: int) -> float:
+    weight, half_life = _WEIGHTS[kind]
+    return weight / (1 + age / half_life)
+
+
+def _weights(session: Session, said: Sequence[Event]) -> list[float]:
+    closing = {reply.id for turn in session.turns for reply in turn.replies[-1:]}
+    latest = {event.id for event in (session.summary, *(plan.event for plan in session.plans[-2:])) if event}
+    weights, seen, searched = [], set(), 0
+    for age, event in enumerate(reversed(said)):
+        form = (event.role, shape(event.text[:300]))
+        is_repeat = age > 6 and form in seen and len(event.text) > 20
+        seen.add(form)
+        if event.is_request:
+            weight = _users_weight(event, age)
+        elif event.kind == "compaction" or event.action == "plan":
+            weight = _aged("plan" if event.action else "summary", age) * (1 if event.id in latest else 0.1)
+        elif event.is_reply:
+            searched += 0 if is_repeat else len(event.text)
+            cues = lessons.cue_weight(event.text[:3000]) if searched < _SEARCHED_CHARS and not is_repeat else 0
+            weight = _agents_weight(event, age, cues, is_closing=event.id in closing)
+        else:
+            weight = _aged("report" if event.is_report else "remark", age)
+        weights.append(weight * (0.2 if is_repeat else 1))
+    return weights[::-1]
+
+
+def _users_weight(event: Event, age: int) -> float:
+    """What the user demanded, forbade or chose does not fade, and what else they said fades slowly."""
+    if re.fullmatch(wording.THANKS_OR_SLIP, event.text):
+        return _aged("remark", age)
+    least = 0.3 if is_standing(event) else 0.1 if is_substantial(event) and not is_go_ahead(event) else 0.05
+    return max(_aged("user", age), least / (1 + age / 3000))
+
+
+def _agents_weight(event: Event, age: int, cues: float, *, is_closing: bool) -> float:
+    """A reply that tells what was tried, or why, fades slowly. A remark that only announces a step soon goes."""
+    weight = _aged("closing" if is_closing else "remark", age)
+    if not is_closing and len(event.text) < 160 and not cues:
+        return weight / (12 if all(map(is_filler, sentences(event.text))) or event.text.startswith("Now ") else 3)
+    return max(weight, min(cues, 6) * 0.025 if cues >= lessons.THRESHOLD else 0)
