@@ -136,8 +136,6 @@ def event_from_json(record: Json) -> Event | None:
     fields: Json = {name: value for name, value in record.items() if type(value) is _TYPES.get(name)}
     if "files" in fields:
         fields["files"] = tuple(map(str, fields["files"]))
-    if fields.get("role") == "user" and fields.get("kind") == "message":
-        fields.setdefault("via", "prompt")
     try:
         return Event(**fields)
     except TypeError:

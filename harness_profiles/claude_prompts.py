@@ -72,7 +72,9 @@ def sent(key: str, text: str, state: Json) -> list[Draft]:
         call = state.get("background", {}).get(task) or _element("tool-use-id", text)
         ended = drafts.late_result(f"{task}:ended", call, summary, failed=_element("status", text) == "failed")
         return [ended if _element("status", text) in ("completed", "failed") else drafts.judged(ended, "pending")]
-    return [drafts.notice(f"{task}:{digest(summary)}" if task else key, summary or text)]
+    if "-notification>" in text:
+        return [drafts.notice(f"{task}:{digest(summary)}", summary)] if summary else []
+    return [drafts.notice(key, text)]
 
 
 def subagent_in(text: str) -> str:

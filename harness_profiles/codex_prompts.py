@@ -12,7 +12,7 @@ _EDITORS_CONTEXT = (
 )
 _COMMANDS = {
     "/init": r"Generate a file named AGENTS\.md that serves as a contributor guide",
-    "/review": r"Review the (?:current )?code changes (?:\(staged|introduced by|against the base).*prioritized.*findings",
+    "/review": r"Review the (?:current )?code changes (?:\(staged|introduced by|against the base).*prioritized",
 }
 _SENT = ("<heartbeat>", "<hook_prompt", "<codex_internal_context", "<turn_aborted>", "<user_action>", "<skill>")
 

@@ -45,7 +45,7 @@ def test_every_view_agrees_on_the_goal_the_last_reply_and_the_status(world, turn
     found = views.views(world, views.eventful(world, turns))
     delta, handoff, page, listed = (found[name] for name in ("delta", "handoff", "session page", "memory_recent"))
     goals = {
-        "delta": re.search(r"## Goal\n> (.*)" if turns else r"User:\n> (.{9,})", delta)[1],
+        "delta": re.search(r"User:\n> (.{9,})", delta)[1],
         "handoff": re.match("Asked: (.*)", handoff["summary"])[1],
         "page": re.search(r"## Request\n- (.*) `", page)[1],
         "title": re.search("title: (.*)", page)[1],

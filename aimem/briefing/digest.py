@@ -110,7 +110,7 @@ def _task(session: Session, cap: int) -> list[str]:
 
 def _state(session: Session, plan: Plan | None, caps: dict[str, int]) -> list[str]:
     """Where things stand: what fails, what is done and open, and what has changed."""
-    done = [clip(flat(todo.text), 120) for todo in session.checklist if todo.state == "done"]
+    done = [f"[x] {clip(flat(todo.text), 120)}" for todo in session.checklist if todo.state == "done"]
     commits = [clip(flat(f"{commit.id[:8]} {commit.subject}"), 100) for commit in session.commits]
     return [
         *_listed("Commands that failed", _failure_lines(session), caps["failures"]),
@@ -123,9 +123,9 @@ def _state(session: Session, plan: Plan | None, caps: dict[str, int]) -> list[st
 
 
 def _failure_lines(session: Session) -> list[str]:
-    """The failures of the last turns. Those that were not seen to pass come last, and so are cut last."""
+    """The failures of the last turns, and those that kept coming. The ones not seen to pass are last, and cut last."""
     start = session.asked[-_FAILURE_LASTS].events[0].time if len(session.asked) > _FAILURE_LASTS else ""
-    recent = [failure for failure in session.failures if failure.result.time >= start]
+    recent = [failure for failure in session.failures if failure.result.time >= start or failure.times > 2]
     failing = [failure for failure in recent if not failure.passed_later]
     in_doubt = {part for failure in failing for part in shell.chained(failure.step.command)}
     passed = [failure for failure in recent if failure.passed_later and failure.step.command not in in_doubt]

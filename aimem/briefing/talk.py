@@ -93,7 +93,7 @@ def _lines(found: Sequence[Entry], scale: float) -> list[str]:
         lines += _gap(missed)
         if event.source != source:
             lines.append(f"### {event.harness}, {clock.short(event.time)}")
-        goes_on = entry.heading == heading == "Agent:" and event.source == source and not missed
+        goes_on = entry.heading == heading == "Assistant:" and event.source == source and not missed
         lines += filter(None, ("" if goes_on else entry.heading, entry.render(width)))
         source, heading, missed = event.source, entry.heading, []
     return lines + _gap(missed) if lines else []
@@ -117,7 +117,7 @@ def _points_back(event: Event, before: Event) -> bool:
 def _entry(
     event: Event, session: Session, weight: float, answer: Event | None, refused: Step | None, is_told_apart: bool
 ) -> Entry:
-    heading = "Agent" if event.is_reply and not event.action else transcript.label(event)
+    heading = transcript.label(event)
     if is_told_apart:
         return Entry(event, f"({heading}: see above.)", lambda _: "", 0, 1)
     if event.kind == "annotation":
@@ -188,4 +188,4 @@ def _agents_weight(event: Event, age: int, cues: float, *, is_closing: bool) -> 
     weight = _aged("closing" if is_closing else "remark", age)
     if not is_closing and len(event.text) < 160 and not cues:
         return weight / (12 if all(map(is_filler, sentences(event.text))) or event.text.startswith("Now ") else 3)
-    return max(weight, min(cues, 6) * 0.025 if cues >= lessons.THRESHOLD else 0)
+    return max(weight, 0.03 * is_closing, min(cues, 6) * 0.025 if cues >= lessons.THRESHOLD else 0)

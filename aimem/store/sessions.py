@@ -1,4 +1,4 @@
-"""Stored sessions as views read them: folded in pieces or in part, summed up for a listing, or as events with the undone marked."""
+"""Stored sessions as views read them: folded in pieces or in part, summed up, or as events with the undone marked."""
 
 import json
 import sqlite3

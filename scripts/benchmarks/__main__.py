@@ -9,7 +9,8 @@ BENCHMARKS = {
     "appends": ("durable single-event appends from 32 writers", None),
     "idle": ("CPU and memory of an idle run and an idle feed", None),
     "wiki": ("a write and a search with 5,000 pages", None),
-    "continuity": ("how much of a real Pi session reaches the next harness", "a Pi session file"),
+    "long-session": ("time and memory after a session of 50,000 events", None),
+    "continuity": ("what the next agent is told of real sessions", "a folder with sessions/ and labels/"),
     "sanitizer": ("missed secrets, false positives and time on hostile text", "a Pi session file"),
     "recall": ("search quality", "LongMemEval-S or LoCoMo, as .json or .json.xz"),
     "scale": ("import and search speed, with every session in one project", "LongMemEval-S, as .json or .json.xz"),
@@ -30,4 +31,4 @@ for name, (purpose, data) in BENCHMARKS.items():
             "--model", type=Path, metavar="FOLDER", help="search by meaning too; see scripts/fetch-model"
         )
 args = vars(parser.parse_args())
-import_module(f"scripts.benchmarks.{args.pop('name')}").main(**args)
+import_module(f"scripts.benchmarks.{args.pop('name').replace('-', '_')}").main(**args)

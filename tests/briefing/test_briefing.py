@@ -55,8 +55,8 @@ def test_a_long_delta_keeps_two_thirds_beside_a_long_briefing_and_handoff(world,
     write(aimem, "big", "pinned\n" * 3000, "--pinned")
     aimem("handoff", "begin", "handed " * 2000, "--next", "the next step")
     text = told(world)
-    assert len(text.encode()) <= 9500 and "> pinned" in text and "the next step" in text
-    assert len(text[text.index("Quoted history") :].encode()) >= 9500 * 2 / 3
+    assert len(text.encode()) <= 16_000 and "> pinned" in text and "the next step" in text
+    assert len(text[text.index("Quoted history") :].encode()) >= 16_000 * 2 / 3
 
 
 def test_eight_claims_at_once_have_one_winner(world):

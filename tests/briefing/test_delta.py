@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aimem.briefing import opening
+from aimem.briefing import fencing, opening
 from aimem.briefing.handoffs import Handoff
 from aimem.briefing.story import Story
 from aimem.briefing.wiki_briefing import Briefing, Item
@@ -70,13 +70,13 @@ def test_approaches_abandoned_early_in_300_turns_arrive_with_their_reasons(world
     )
     session.say("You've hit your limit · resets 3pm", isApiErrorMessage=True)
     told = delta(world)
-    assert len(told.encode()) <= 9500
+    assert len(told.encode()) <= 16_000
     for _, what, why in approaches:
         assert any(what in line and why in line for line in told.splitlines()), what
     for words in (
-        "## Goal\n> Make the job queue safe", "never touch the legacy schema: finance reads it", "the queue uses row locks",
+        "User:\n> Make the job queue safe", "never touch the legacy schema: finance reads it", "the queue uses row locks",
         "audit.py", "`pytest -q` (passed later", "`make deploy` (not seen to pass): Error: no credentials", "- ship it",
-        "Branch master", "now deploy to staging and tell me", "UNANSWERED", "The quota ran out", "aimem workstream-search",
+        "Branch master", "):\n> now deploy to staging and tell me", "UNANSWERED", "The quota ran out", "aimem workstream-search",
     ):  # fmt: skip
         assert words in told
     assert "- lint" not in told and "hit your limit" not in told
@@ -90,7 +90,7 @@ def test_a_digest_has_what_the_user_typed_on_refusing_a_call(world):
     for number in range(1, 60):
         routine(session, 7 * number + 1, min)
     told = delta(world)
-    assert "refused\n- Bash `git add plan.md`: don't check this in\n- Bash `git push`\n" in told
+    assert "User, refusing `git add plan.md`:\n> don't check this in\n" in told and "`git push` (refused" in told
     assert "Commands that failed" not in told
 
 
@@ -118,12 +118,14 @@ SHAPES = [
     ("compaction", "system", ""),
     ("checkpoint", "system", ""),
 ]
-SHAPES += [("tool_call", "assistant", action) for action in ("shell", "edit", "todo")] + [("tool_result", "tool", "")]
+SHAPES += [("tool_call", "assistant", action) for action in ("shell", "edit", "todo", "plan")] + [
+    ("tool_result", "tool", "")
+]
 
 
-@settings(max_examples=60)
-@given(st.lists(st.tuples(st.sampled_from(SHAPES), TEXT), min_size=1, max_size=25))
-def test_a_delta_never_passes_its_budget_or_closes_early(shapes):
+@settings(max_examples=120)
+@given(st.lists(st.tuples(st.sampled_from(SHAPES), TEXT), min_size=1, max_size=25), st.integers(2_000, 40_000))
+def test_a_delta_never_passes_its_budget_or_closes_early(shapes, max_bytes):
     events = [
         Event(
             str(at),
@@ -144,10 +146,11 @@ def test_a_delta_never_passes_its_budget_or_closes_early(shapes):
     ]
     briefing = Briefing({"Pinned": [Item(str(at), text) for at, (_, text) in enumerate(shapes[1:])]})
     handoff = Handoff("h", "dev", shapes[0][1], {"failed": [shapes[-1][1]]}, time=events[0].time)
-    text = opening.Opening(Story("w" * 128, fold(events, "/"), True), briefing, 20_000, handoff).text(
-        opening.PREVIEW_TOKEN, "/tmp/history.md"
-    )
-    assert len(text.encode()) <= opening.BUDGET and text.count("</aimem-context>") <= 1
+    story = Story("w" * 128, fold(events, "/"), len(events))
+    text = opening.Opening(story, briefing, 20_000, handoff, max_bytes).text("/tmp/history.md", hook_bytes=9_900)
+    parts = fencing.fence(text, opening.PREVIEW_TOKEN, 9_900)
+    assert len("\n".join(parts).encode()) <= max_bytes and len(parts) <= fencing.hooks_needed(max_bytes, 9_900)
+    assert all(len(part.encode()) <= 9_900 and part.count("</aimem-context>") == 1 for part in parts)
 
 
 def test_the_digest_claims_no_more_than_the_tools_show(world):

@@ -40,4 +40,4 @@ def typed(world, model, harness, prompt, *turns, flags=""):
 
 
 def prompts(world):
-    return {e["text"]: e.get("via", "") for e in world.log("--all") if (e["kind"], e["role"]) == ("message", "user")}
+    return {e["text"]: e["via"] for e in world.log("--all") if (e["kind"], e["role"]) == ("message", "user")}

@@ -19,6 +19,7 @@ from aimem.harness_profiles import (
     crush_store,
     gemini_chat,
     jsonl,
+    opencode_parts,
     opencode_store,
     pi_session,
 )
@@ -60,23 +61,22 @@ def transcript(decoder, initial, data):
     seal(state)
 
 
+def rollout(data):
+    transcript(codex_rollout.Decoder(Source("codex", "s", (__file__,)), {}, False, lambda _: None), {"file": "f"}, data)
+
+
 def opencode(data):
     first, *parts = [parse_object(line) for line in data.split(b"\n")]
-    stored(opencode_store._decode(opencode_store.Message("id", [], 0, first, parts), done=True, script=False))
+    decode = partial(opencode_parts.decode, "id", edits_of=lambda _: [], done=True, script=False)
+    stored(decode(first, parts))
     for kind in ("shell", "compaction", "assistant", "user") if first else ():
         whole = {**first, "role": "assistant"}
-        stored(
-            opencode_store._decode(
-                opencode_store.Message("id", [], 0, whole, opencode_store._parts_of(kind, whole)),
-                done=True,
-                script=False,
-            )
-        )
+        stored(decode(whole, opencode_store._parts_of(kind, whole)))
 
 
 def crush_row(data):
     for role in ("user", "assistant"):
-        stored(crush_store.decode({"id": "id", "role": role}, crush_store.parts_of(text_of(data)), done=True))
+        stored(crush_store.decode({"id": "id", "role": role}, crush_store.parts_of(text_of(data)), {}, done=True))
 
 
 def hook_payload(data):
@@ -131,9 +131,9 @@ def settings_file(data):
 
 
 TARGETS = {
-    "claude": partial(transcript, claude_transcript.decode, {}),
-    "codex": partial(transcript, codex_rollout.Decoder({}, False), {"file": "f"}),
-    "pi": partial(transcript, pi_session.decode, {"lineage": "l"}),
+    "claude": partial(transcript, partial(claude_transcript.decode, "/none.jsonl"), {}),
+    "codex": rollout,
+    "pi": partial(transcript, partial(pi_session.decode, "/none.jsonl"), {"lineage": "l"}),
     "gemini": partial(transcript, gemini_chat.decode, {}),
     "opencode": opencode,
     "crush": crush_row,

@@ -143,7 +143,7 @@ def test_the_history_file_is_private_and_whole(world):
     script = "s = start(); h = Path(os.environ['AIMEM_HISTORY'])\nprint(json.dumps([s.told, str(h), h.read_text(), h.stat().st_mode]))"
     fake_claude.install(world, script)
     told, path, history, mode = json.loads(world.run("aimem", "run", "claude").stdout)
-    assert path in told and len(told.encode()) <= 9500 and mode & 0o777 == 0o600
+    assert path in told and len(told.encode()) <= 16_000 and mode & 0o777 == 0o600
     assert all(f"reply {number} " in history for number in range(300))
 
 

@@ -39,7 +39,8 @@ def started(world, command, *calls):
 def authors(aimem):
     aimem("import")
     events = aimem("log", "--all", "--limit", "0", "--json")
-    return [event.get("via", "person") for event in events if (event["kind"], event["role"]) == ("message", "user")]
+    said = [event["via"] for event in events if (event["kind"], event["role"]) == ("message", "user")]
+    return ["script" if via == "script" else "person" for via in said]
 
 
 def learned(world, aimem):

@@ -54,7 +54,7 @@ def test_a_script_and_a_person_take_turns_in_one_session(world, model, harness):
     again = "From now on, always answer with JSON."
     world.run(harness.NAME, "-p" if harness is claude else "exec", *resume, again)
     eventually(lambda: not world.processes())
-    assert prompts(world) == {SCRIPTED: "script", rule: "", again: "script"}
+    assert prompts(world) == {SCRIPTED: "script", rule: "prompt", again: "script"}
     (left,) = open_handoffs(world)
     assert "Last reply: Understood." in left and again not in left
     briefing = world.run("aimem", "briefing").stdout.partition("## Rules")[2].partition("\n## ")[0]
@@ -68,7 +68,7 @@ def test_a_person_in_an_editor_is_no_script_but_what_its_agent_starts_is(world, 
     model.script(Turn(say="Understood."))
     line = json.dumps({"type": "user", "message": {"role": "user", "content": "Go on with it"}})
     world.run("claude", "-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json", stdin=line)
-    assert "half way" in model.shown() and prompts(world) == {SCRIPTED: "script", "Go on with it": ""}
+    assert "half way" in model.shown() and prompts(world) == {SCRIPTED: "script", "Go on with it": "prompt"}
 
 
 @pytest.mark.parametrize("harness", [opencode, pi, omp, crush, gemini], ids=lambda harness: harness.NAME)
@@ -80,7 +80,7 @@ def test_the_others_capture_too_and_keep_the_handoff_for_the_person(world, model
     assert open_handoffs(world) == ["half way through the parser"]
     shown = typed(world, model, harness, "Finish the parser please", Turn(say="It is finished."))
     assert said(world) == [SCRIPTED, "Reviewed.", "Finish the parser please", "It is finished."]
-    assert prompts(world) == {SCRIPTED: "script", "Finish the parser please": ""}
+    assert prompts(world) == {SCRIPTED: "script", "Finish the parser please": "prompt"}
     assert "memory_query" in shown and "aimem-recall" in shown and "Never modify" not in shown
     assert shown.count("half way through the parser") == (harness is not crush)
     assert not world.json("doctor")["faults"]
@@ -143,6 +143,6 @@ def test_an_agent_with_no_readable_transcript_is_captured_from_its_hooks(world, 
             terminal.wait("It is finished.")
             eventually(lambda: "half way through the parser" not in open_handoffs(world))
         shown = model.shown()
-        assert prompts(world)["Go on with it"] == ""
+        assert prompts(world)["Go on with it"] == "prompt"
     assert shown.count("half way through the parser") == 1
     assert not [h for h in world.json("handoff") if not h["automatic"]] and not world.json("doctor")["faults"]

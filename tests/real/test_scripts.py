@@ -16,6 +16,6 @@ def test_an_import_learns_the_persons_rule_and_not_the_scripts(world, model, har
     typed(world, model, harness, rule, Turn(say="Understood."))
     world.run("aimem", "import")
     world.run("aimem", "consolidate")
-    assert prompts(world) == {SCRIPTED: "script", rule: ""}
+    assert prompts(world) == {SCRIPTED: "script", rule: "prompt"}
     rules = world.run("aimem", "briefing").stdout.partition("## Rules")[2].partition("\n## ")[0]
     assert rule in rules and "Never modify" not in rules
