@@ -11,9 +11,10 @@ from aimem.actors.run_info import STORAGE_FAULTS, RunInfo
 from aimem.actors.tail_importer import CatchUp
 from aimem.briefing import delta, fencing, offering, story
 from aimem.briefing.opening import Opening
-from aimem.briefing.story import Gap, Story
+from aimem.briefing.story import Story
 from aimem.capture import catch_up, live
 from aimem.events import SessionKey
+from aimem.session import fold
 from aimem.store import queries, run_folder
 from aimem.store.database import Index
 from aimem.store.run_folder import Ask
@@ -21,7 +22,6 @@ from aimem.sync import background
 
 _LEARNING_SECONDS = 1.5
 _SYNC_SECONDS = 2.0
-_HEAD_START_SECONDS = 1.5  # For the delta, before a long history competes with it.
 
 
 async def build_briefings(
@@ -44,6 +44,7 @@ async def build_briefings(
                 await history.write(told)
             while True:
                 for question in run_folder.unanswered(run.folder):
+                    history.hold()
                     await call(importer, None)
                     with trio.move_on_after(_LEARNING_SECONDS):  # A rule said just before the switch belongs in it.
                         await learned.wait()
@@ -59,29 +60,37 @@ class _History:
     """Keeps the history file. A very long story takes seconds to write, which no session's start waits for."""
 
     def __init__(self, info: RunInfo, nursery: trio.Nursery) -> None:
-        self._info, self._nursery = info, nursery
-        self._path, self._latest = run_folder.history_path(info.run.folder), Gap()
+        self._info, self._nursery, self._path = info, nursery, run_folder.history_path(info.run.folder)
+        self._writing, self._unwritten = trio.CancelScope(), Story("", fold([]))
 
-    async def write(self, told: Story) -> None:
-        is_written, self._latest = told.gap == self._latest, told.gap
-        if told.is_whole:
+    def hold(self) -> None:
+        """Stop writing, so that the delta has the process to itself. The next `write` goes on."""
+        self._writing.cancel()
+
+    async def write(self, told: Story | None) -> None:
+        """Write this story, or with None the one that was held."""
+        if told and told.is_whole:
             await self._write(told)
-        elif not is_written:
+        elif not (told := told or self._unwritten).is_whole:
             run_folder.write(self._path, "This history is very long, and will be here in a few seconds.\n")
-            self._nursery.start_soon(self._write, told, _HEAD_START_SECONDS)
+            self._writing, self._unwritten = trio.CancelScope(), told
+            self._nursery.start_soon(self._write_within, self._writing, told)
 
-    async def _write(self, told: Story, delay: float = 0) -> None:
+    async def _write_within(self, scope: trio.CancelScope, told: Story) -> None:
+        with scope:
+            await self._write(told)
+
+    async def _write(self, told: Story) -> None:
         def job(index: Index) -> None:
-            with open(draft := f"{self._path}.{os.urandom(4).hex()}", "w", encoding="utf-8") as file:
+            with open(draft := f"{self._path}.new", "w", encoding="utf-8") as file:
                 for paragraph in delta.history_lines(index, told):
                     trio.from_thread.check_cancelled()
                     file.write(f"{paragraph}\n\n")
-            if told.gap == self._latest:
-                os.replace(draft, self._path)
+            os.replace(draft, self._path)
 
-        await trio.sleep(delay)
         with suppress(*STORAGE_FAULTS):  # Also once the run's folder is gone.
             await self._info.in_thread(job)
+        self._unwritten = Story("", fold([]))
 
 
 async def _answer(info: RunInfo, question: Ask, history: _History) -> list[str]:
@@ -98,6 +107,5 @@ async def _answer(info: RunInfo, question: Ask, history: _History) -> list[str]:
     except STORAGE_FAULTS as fault:
         info.warn(str(fault))
         return [run_folder.LATE.format(harness=info.run.harness)]
-    if question.source != "compact":
-        await history.write(told.story)
+    await history.write(None if question.source == "compact" else told.story)
     return parts

@@ -1,6 +1,8 @@
 """Learns from linked sessions: what a crash left owed, then after each turn. The user's exit never waits on it."""
 
+import os
 import time
+from collections.abc import Callable
 from functools import partial
 
 import structlog
@@ -9,7 +11,8 @@ import trio
 from aimem.actors.run_info import STORAGE_FAULTS, RunInfo
 from aimem.capture import direct_sessions
 from aimem.capture.catch_up import read_project
-from aimem.learning.consolidate import consolidate
+from aimem.errors import AimemError
+from aimem.learning.consolidate import consolidate, has_long_one_owed
 from aimem.store import workstreams
 
 _QUIET_SECONDS = 1.0
@@ -38,6 +41,19 @@ async def learn(info: RunInfo, *, ended: bool = False) -> None:
     keys += [direct.key for direct in direct_sessions.of_project(project.ids) if direct.root == run.worktree]
     job = partial(consolidate, project, run.worktree, list(dict.fromkeys(keys)), ended=run.id if ended else "")
     try:
-        await trio.to_thread.run_sync(job)
+        is_long = await info.in_thread(partial(has_long_one_owed, only=keys))
+        await trio.to_thread.run_sync(partial(_in_a_process, job) if is_long else job)
     except STORAGE_FAULTS as fault:
         structlog.get_logger().warning("consolidation is owed", reason=str(fault))
+
+
+def _in_a_process(job: Callable[[], object]) -> None:
+    """Seconds of work in a thread would starve the one that builds a delta. The process ends when its job does."""
+    import multiprocessing
+
+    os.environ["PYTHONSAFEPATH"] = "1"  # Or it would import from the current folder, the user's checkout.
+    process = multiprocessing.get_context("spawn").Process(target=job)
+    process.start()
+    process.join()
+    if process.exitcode:
+        raise AimemError(f"the process that learns from a long session ended with status {process.exitcode}.")

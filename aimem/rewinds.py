@@ -5,26 +5,26 @@ from typing import NamedTuple
 
 
 class Link(NamedTuple):
-    """As much of an event as places it in its session's tree."""
+    """As much of an event as places it in its session's tree. A run of events that have no place can be one link."""
 
-    id: str
-    seq: int
-    parent: str
-    node: str
-    call: str
-    is_rewind: bool
-    is_request: bool
+    first: int  # Where it starts and ends, in the caller's own numbering.
+    last: int
+    parent: str = ""
+    node: str = ""
+    call: str = ""
+    is_rewind: bool = False
+    is_request: bool = False
 
 
-def undone(links: Sequence[Link]) -> set[str]:
-    """The ids that are undone among one session's events, which are in order.
+def undone(links: Sequence[Link]) -> list[Link]:
+    """Those that are undone among one session's links, which are in order.
 
     An event follows the one before it, unless it names a `parent`. It then follows what an earlier event with that
     parent followed, or else the last event of that `node`. What the final event does not follow from is undone.
     A rewind note with no parent takes back just the one event that has its `call`.
     """
     taken_back = {link.call for link in links if link.is_rewind and link.call and not link.parent}
-    withdrawn = {link.id for link in links if link.call in taken_back and link.is_request}
+    withdrawn = [link for link in links if link.call in taken_back and link.is_request]
     links = [link for link in links if link.call not in taken_back]
     follows: list[int] = []
     by_parent: dict[str, int] = {}
@@ -36,9 +36,8 @@ def undone(links: Sequence[Link]) -> set[str]:
         if link.node:
             by_node[link.node] = at
         follows.append(before)
-    left = {link.id for link in links}
-    at = len(links) - 1
+    left, at = withdrawn, len(links) - 1
     while at >= 0:
-        left.discard(links[at].id)
+        left += links[follows[at] + 1 : at]
         at = follows[at]
-    return left | withdrawn
+    return left

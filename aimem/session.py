@@ -365,8 +365,8 @@ def landmarks(event: Event) -> int:
 
 def _undone(events: Sequence[Event]) -> set[str]:
     sessions: dict[SessionKey, list[Link]] = {}
-    for e in events:
+    for at, e in enumerate(events):
         if e.kind != "checkpoint":
-            link = Link(e.id, e.seq, e.parent, e.node, e.call, e.note == "rewind", e.is_request)
+            link = Link(at, at, e.parent, e.node, e.call, e.note == "rewind", e.is_request)
             sessions.setdefault(e.source, []).append(link)
-    return {id_ for links in sessions.values() for id_ in rewinds.undone(links)}
+    return {events[link.first].id for links in sessions.values() for link in rewinds.undone(links)}

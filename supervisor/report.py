@@ -11,11 +11,11 @@ from aimem.actors import meter
 from aimem.actors.channels import call
 from aimem.actors.run_info import RunInfo
 from aimem.actors.tail_importer import CatchUp
-from aimem.briefing import offering, story
+from aimem.briefing import story
 from aimem.capture import checkpoint, discovery, usage_readings
 from aimem.events import SessionKey
 from aimem.harness_profiles import HARNESSES
-from aimem.store import queries, run_folder, sessions, workstreams
+from aimem.store import queries, receipts, run_folder, sessions, workstreams
 from aimem.store.runs import Report
 from aimem.text import count, size
 
@@ -55,7 +55,7 @@ async def conclude(info: RunInfo, importer: trio.MemorySendChannel[CatchUp], sco
 
 async def _give_receipt(info: RunInfo) -> None:
     """Say what the session was told of the others' work, if anything."""
-    job = partial(offering.last_receipt, wanted=lambda receipt: receipt.run == info.run.id and receipt.sources)
+    job = partial(receipts.last, wanted=lambda receipt: receipt.run == info.run.id and receipt.sources)
     if receipt := await info.in_thread(job):
         sources = " and ".join(harness_profiles.get(name).title for name in receipt.sources if name in HARNESSES)
         info.warn(

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from itertools import islice
 
 from aimem import clock, shell
 from aimem.briefing import steps, talk
@@ -28,7 +29,7 @@ def render(session: Session, budget: int) -> list[str]:
     plan = current_plan(session)
     entries = talk.entries(session, {plan.event.id} if plan else ())
     said = sum(entry.length + 12 for entry in entries if entry.heading)
-    for scale in (8, 3, 1):  # The other parts grow only into room that the talk does not need.
+    for scale in (8, 3, 1) if said < budget else [1]:  # The other parts grow only into room that the talk leaves.
         caps = {name: int(share * scale * budget) for name, share in _SHARES.items()}
         caps["plan"] = caps["plan"] if scale > 1 else min(caps["plan"], _WHOLE_PLAN)
         before = [*_task(session, caps["task"]), *plan_lines(plan, caps["plan"]), *_progress(session, plan)]
@@ -89,8 +90,8 @@ def _after(session: Session, event: Event) -> Sequence[Event]:
 def _task(session: Session, cap: int) -> list[str]:
     """The goal that the user set, the last request that says what to do, and their latest words if those are others."""
     openers = [event for event in session.work if event.opens_turn]
-    telling = [e for e in openers if not e.is_request or (is_substantial(e) and not is_go_ahead(e))] or openers
-    asked = telling[-1:]
+    telling = (e for e in reversed(openers) if not e.is_request or (is_substantial(e) and not is_go_ahead(e)))
+    asked = list(islice(telling, 1)) or openers[-1:]
     latest = [event for event in _after(session, asked[0]) if event.is_request][-1:] if asked else []
     parts = [("goal", event) for event in session.requests if event.via == "goal"][-1:]
     parts += [("request", event) for event in asked if event.via != "goal"]

@@ -1,13 +1,12 @@
 """Telling a live session its opening, and recording that as an offer before the text can be seen."""
 
 import os
-from collections.abc import Callable
 
 from aimem.briefing import fencing, opening, wrap_up
 from aimem.briefing.opening import Opening, Start
 from aimem.capture.live import LiveSession
 from aimem.errors import AimemError, Warn
-from aimem.store import ledger, queries, receipts, scope
+from aimem.store import ledger, receipts, scope
 from aimem.store.database import Index
 from aimem.store.indexer import follow
 from aimem.store.notes import Offer
@@ -39,12 +38,6 @@ def offer(index: Index, session: LiveSession, source: str, warn: Warn) -> tuple[
             except (AimemError, OSError) as fault:  # Better told twice than not at all.
                 warn(str(fault))
     return told, parts
-
-
-def last_receipt(index: Index, wanted: Callable[[Receipt], object]) -> Receipt | None:
-    """The newest text among those wanted that a session is known to have been told."""
-    found = filter(wanted, receipts.newest_first(index.project.ids))
-    return next((one for one in found if not one.needs_proof or queries.is_delivered(index, one.token)), None)
 
 
 def _receipt(session: LiveSession, told: Opening, token: str, text: str) -> Receipt:

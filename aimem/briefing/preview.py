@@ -1,11 +1,11 @@
 """What a session would be told now, and what the last one was told. Nothing is consumed."""
 
-from aimem.briefing import fencing, offering, opening, wiki_briefing
+from aimem.briefing import fencing, opening, wiki_briefing
 from aimem.briefing.opening import Start
 from aimem.capture.catch_up import locate, read_project
 from aimem.events import SessionKey
 from aimem.harness_profiles.base import Profile
-from aimem.store import bindings, workstreams
+from aimem.store import bindings, receipts, workstreams
 from aimem.store.receipts import Receipt
 from aimem.store.scope import Scope
 from aimem.store.workstreams import Workstream
@@ -38,7 +38,7 @@ def last_told(here: Scope, profile: Profile | None) -> str:
         is_here = receipt.workstream in ("", here.workstream.id if here.workstream else "")
         return is_here and (profile is None or receipt.harness == profile.name)
 
-    receipt = here.project and read_project(here.project, lambda index: offering.last_receipt(index, is_wanted))
+    receipt = here.project and read_project(here.project, lambda index: receipts.last(index, is_wanted))
     return receipt.text if receipt else ""
 
 

@@ -57,15 +57,15 @@ def gap_of(index: Index, workstream: Workstream, reader: SessionKey | None) -> G
 
 def unseen(index: Index, workstream: Workstream, root: str, reader: SessionKey | None) -> Story:
     gap = gap_of(index, workstream, reader)
-    undone, regretted = set[str](), list[str]()
+    undone, regretted = set[str](), list[int]()
     for number, (seen, last) in gap.selection.items():
         if queries.has_branched(index, number):  # A rewind may reach back into what was told.
-            links = [link for link in queries.links(index, number) if link.seq <= last]
-            undone |= rewinds.undone(links)
-            known = [link for link in links if link.seq <= seen]
-            newly = undone - rewinds.undone(known)
-            regretted += [link.id for link in known if link.is_request and link.id in newly]
-    retracted = [event for event in queries.load(index, queries.rows_of(index, regretted)) if event.time > gap.since]
+            gone, known = rewinds.undone(queries.links(index, number, last)), queries.links(index, number, seen)
+            undone |= queries.ids_within(index, gone)
+            regretted += sorted(
+                link.first for link in set(known) & set(gone) - set(rewinds.undone(known)) if link.is_request
+            )
+    retracted = [event for event in queries.load(index, regretted) if event.time > gap.since]
     positions = {str(queries.session_by_number(index, number).key): last for number, (_, last) in gap.selection.items()}
     news = sessions.sketch(index, gap.selection, root, gap.since, undone)
     return Story(workstream.name, news, queries.extent(index, *gap)[0], gap, positions, retracted)
@@ -76,9 +76,9 @@ def told_to(index: Index, reader: SessionKey) -> dict[str, int]:
     given, dropped = queries.delivered(index, reader), set()
     own = queries.select(index, [reader]) if any(delivery.parent for delivery, _ in given) else {}
     for links in (queries.links(index, number) for number in own if queries.has_branched(index, number)):
-        undone = rewinds.undone(links)
-        dropped |= {link.parent for link in links if link.id in undone and not link.is_rewind}
-        dropped -= {"", *(link.parent for link in links if link.id not in undone and not link.is_rewind)}
+        undone = set(rewinds.undone(links))
+        dropped |= {link.parent for link in undone if not link.is_rewind}
+        dropped -= {"", *(link.parent for link in links if link not in undone and not link.is_rewind)}
     told: dict[str, int] = {}
     for offer in [offer for delivery, offer in given if delivery.parent not in dropped]:
         told |= {key: max(seq, told.get(key, -1)) for key, seq in offer.positions.items()}

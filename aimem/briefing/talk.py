@@ -17,7 +17,8 @@ from aimem.text import count, lines_size, relative, sentences, shape, size
 
 _LEAST_BYTES = 110  # An entry that would get fewer, and is longer, is left out.
 _SHORT_REPLY = 120  # Words of the user's up to this long may mean nothing without the message before them.
-_SEARCHED_CHARS = 150_000  # Of the newest talk, for what was tried and why. That is slow.
+_LONG_AGO = 2000  # After this many later messages, even what fades slowly weighs half.
+_SEARCHED_CHARS = 80_000  # Of the newest talk, for what was tried and why. That is slow.
 
 # What each kind of entry weighs when it is the newest, and after how many later messages it weighs half.
 _WEIGHTS = {
@@ -39,12 +40,12 @@ def entries(session: Session, told_apart: Container[str]) -> list[Entry]:
     """All that was said, with the steps in between. `told_apart` has the ids of events that another section shows."""
     by_call = {step.call.id: step for step in session.steps if step.call.action not in ("todo", "task")}
     refused = {step.call.call: step for step in session.steps if step.outcome == "refused"}
-    shown = [event for event in session.work if _is_said(event) or event.id in by_call]
-    said = [event for event in shown if _is_said(event)]
+    said = list(filter(_is_said, session.work))
     weights = dict(zip((event.id for event in said), _weights(session, said), strict=True))
     answers = {before.id: event for before, event in pairwise(said) if _points_back(event, before)}
+    shown = (event for event in session.work if event.id in weights or event.id in by_call)
     found, age = [], len(said)
-    for (is_said, _), run in groupby(shown, lambda event: (_is_said(event), event.source)):
+    for (is_said, _), run in groupby(shown, lambda event: (event.id in weights, event.source)):
         if not is_said:
             found.append(_steps_entry([by_call[event.id] for event in run], age))
             continue
@@ -58,18 +59,20 @@ def entries(session: Session, told_apart: Container[str]) -> list[Entry]:
 
 def render(found: Sequence[Entry], budget: int) -> list[str]:
     """The entries as lines, within `budget` bytes."""
-    low, high = 0.0, 1e9
-    for _ in range(22):  # By an estimate first, so that only what will be shown is ever shortened.
-        scale = (max(low, 1) * high) ** 0.5
-        fits = _estimate(found, scale) <= budget
-        low, high = (scale, high) if fits else (low, scale)
-    low, high, best = low / 2, low * 4 + 1, list[str]()
-    for _ in range(9):
-        scale = (low + high) / 2
-        if lines_size(lines := _lines(found, scale)) <= budget:
+    heaviest = sorted(found, key=lambda entry: -entry.weight)
+    low, high = 1.0, 1e9
+    for _ in range(14):  # By an estimate first, so that little is shortened that will not be shown.
+        scale = (low * high) ** 0.5
+        low, high = (scale, high) if _seems_to_fit(heaviest, scale, budget) else (low, scale)
+    scale, low, high, best = low, low / 3, low * 3, list[str]()
+    for _ in range(8):
+        if (used := lines_size(lines := _lines(found, scale))) <= budget:
             low, best = scale, lines
         else:
             high = scale
+        if 0.99 * budget < used <= budget:
+            break
+        scale = (low * high) ** 0.5
     return best or _newest_only(found, budget)
 
 
@@ -77,9 +80,12 @@ def _newest_only(found: Sequence[Entry], budget: int) -> list[str]:
     return [found[-1].heading, found[-1].render(budget - 100)] if found and budget > 100 + _LEAST_BYTES else []
 
 
-def _estimate(found: Sequence[Entry], scale: float) -> float:
-    widths = ((entry.length, scale * entry.weight) for entry in found)
-    return sum(min(length, width) + 12 for length, width in widths if width >= _LEAST_BYTES)
+def _seems_to_fit(heaviest: Sequence[Entry], scale: float, budget: float) -> bool:
+    for entry in heaviest:
+        if scale * entry.weight < _LEAST_BYTES or budget < 0:
+            break
+        budget -= min(entry.length, scale * entry.weight) + 12
+    return budget >= 0
 
 
 def _lines(found: Sequence[Entry], scale: float) -> list[str]:
@@ -88,7 +94,7 @@ def _lines(found: Sequence[Entry], scale: float) -> list[str]:
     for entry in found:
         event, width = entry.event, int(min(scale * entry.weight, 1e7))
         if width < _LEAST_BYTES:
-            missed += [event] * _is_said(event)
+            missed += [event] * bool(entry.heading)
             continue
         lines += _gap(missed)
         if event.source != source:
@@ -180,7 +186,7 @@ def _users_weight(event: Event, age: int) -> float:
     if re.fullmatch(wording.THANKS_OR_SLIP, event.text):
         return _aged("remark", age)
     least = 0.3 if is_standing(event) else 0.1 if is_substantial(event) and not is_go_ahead(event) else 0.05
-    return max(_aged("user", age), least / (1 + age / 3000))
+    return max(_aged("user", age), least / (1 + age / _LONG_AGO))
 
 
 def _agents_weight(event: Event, age: int, cues: float, *, is_closing: bool) -> float:
@@ -188,4 +194,5 @@ def _agents_weight(event: Event, age: int, cues: float, *, is_closing: bool) -> 
     weight = _aged("closing" if is_closing else "remark", age)
     if not is_closing and len(event.text) < 160 and not cues:
         return weight / (12 if all(map(is_filler, sentences(event.text))) or event.text.startswith("Now ") else 3)
-    return max(weight, 0.03 * is_closing, min(cues, 6) * 0.025 if cues >= lessons.THRESHOLD else 0)
+    least = min(cues, 6) * 0.025 if cues >= lessons.THRESHOLD else 0.03 * is_closing
+    return max(weight, least / (1 + age / _LONG_AGO))

@@ -58,6 +58,12 @@ def consolidate(
     return Outcome(len(owed), list(dict.fromkeys(pages)))
 
 
+def has_long_one_owed(index: Index, only: Collection[SessionKey]) -> bool:
+    """Will consolidating these take seconds?"""
+    long = [row.key for key in only if (row := queries.session(index, key)) and row.events > sessions.RECENT]
+    return bool(long and _owed(index, long, live.in_progress(index.project)))
+
+
 def page_of(batch: PageBatch, session: str) -> Page | None:
     ending = _ending(session)
     known = (batch.get(path) for path in batch.paths_in("sessions") if path.endswith(ending))

@@ -143,7 +143,7 @@ class _Segment:
         self.times.setdefault(number, []).append(event.time)
         if event.after:
             self.after[number] = max(event.after, self.after.get(number, ""))
-        if event.parent or event.node or event.note == "rewind" or (event.call and event.is_request):
+        if event.parent or event.node or event.note == "rewind" or event.is_request:
             link = (row, event.parent, event.node, event.call, event.note == "rewind")
             self.db.execute("INSERT INTO tree VALUES (?, ?, ?, ?, ?)", link)
         if event.note not in _UNSEARCHED:
@@ -179,6 +179,8 @@ class _Segment:
             ordered, queries.read(self.index, [(i, one[3]) for i, one in ordered]), strict=True
         ):
             session[1] += self._insert(session[0], session[1], event, at)
+            if len(self.texts) >= 2000:
+                self._store_texts()
         self.db.execute("UPDATE sessions SET revised = ? WHERE id = ?", [session[2], session[0]])
 
     def _store_texts(self) -> None:

@@ -19,12 +19,7 @@ from aimem.system.files import parse_object
 EVERYTHING = 1 << 62
 
 _ORDER = "max(e.time, e.after) DESC, s.native DESC, s.harness DESC, e.seq DESC, e.kind = 'checkpoint' DESC, e.row DESC"
-_SELECTED = (
-    "json_each(:spans) j CROSS JOIN events e "
-    "ON e.row BETWEEN json_extract(j.value, '$[0]') AND json_extract(j.value, '$[1]') "
-    "AND e.seq > json_extract(j.value, '$[2]') AND e.seq <= json_extract(j.value, '$[3]')"
-)
-_SHOWN = "e.note != 'misread' AND max(e.time, e.after) > :since"
+_SELECTED = "row BETWEEN ?1 AND ?2 AND seq > ?3 AND seq <= ?4 AND note != 'misread' AND max(time, after) > ?5"
 
 
 # Sessions by their number in the index, each with the range of `seq` that is wanted: above the first, up to the second.
@@ -37,6 +32,19 @@ class Place(NamedTuple):
     segment: int
     offset: int
     length: int
+
+
+class Scanned(NamedTuple):
+    """An event as the index has it. These sort in the order of the events."""
+
+    time: str
+    session: str
+    harness: str
+    seq: int
+    is_checkpoint: bool
+    row: int
+    landmarks: int
+    kind: str
 
 
 class SessionRow(NamedTuple):
@@ -93,34 +101,44 @@ def events(index: Index, selection: Selection | None = None, limit: int = 0) -> 
 
 def ordered_rows(index: Index, selection: Selection | None, limit: int = 0, since: str = "") -> list[int]:
     """The rows of `events`, perhaps only of those after a time."""
-    found = index.db.execute(
-        f"SELECT e.row FROM {'events e' if selection is None else _SELECTED} "
-        f"JOIN sessions s ON s.id = e.row >> {rows.SESSION_SHIFT} WHERE {_SHOWN} ORDER BY {_ORDER} LIMIT :limit",
-        {"spans": _spans(selection or {}), "since": since, "limit": min(limit, EVERYTHING) or -1},
-    )
-    return [row for (row,) in found][::-1]
+    if selection is None:
+        select = f"SELECT e.row FROM events e JOIN sessions s ON s.id = e.row >> {rows.SESSION_SHIFT}"
+        newest = index.db.execute(
+            f"{select} WHERE note != 'misread' ORDER BY {_ORDER} LIMIT ?", [min(limit, EVERYTHING) or -1]
+        )
+        return [row for (row,) in newest][::-1]
+    return [found.row for found in _scan(index, selection, since, "1", min(limit, EVERYTHING))]
 
 
-def landmark_rows(index: Index, selection: Selection, since: str) -> list[tuple[int, int, str]]:
-    """Each selected event that is a request, a landmark or a summary, in order: its row, landmarks and kind."""
-    found = index.db.execute(
-        f"SELECT e.row, landmarks, kind FROM {_SELECTED} JOIN sessions s ON s.id = e.row >> {rows.SESSION_SHIFT} "
-        f"WHERE (landmarks OR {rows.IS_REQUEST_SQL} OR kind IN ('compaction', 'checkpoint')) AND {_SHOWN} "
-        f"ORDER BY {_ORDER}",
-        {"spans": _spans(selection), "since": since},
+def landmark_rows(index: Index, selection: Selection, since: str) -> list[Scanned]:
+    """Each selected event that is a request, a landmark, a summary or a checkpoint, in order."""
+    return _scan(index, selection, since, f"landmarks OR {rows.IS_REQUEST_SQL} OR kind IN ('compaction', 'checkpoint')")
+
+
+def _scan(index: Index, selection: Selection, since: str, where: str, limit: int = 0) -> list[Scanned]:
+    """The selected events that meet a condition, in order. With a limit the newest, which reads no others."""
+    select = (
+        f"SELECT max(time, after), ?6, ?7, seq, kind = 'checkpoint', row, landmarks, kind FROM events "
+        f"WHERE {_SELECTED} AND ({where}) ORDER BY row DESC LIMIT {limit or -1}"
     )
-    return found.fetchall()[::-1]
+    found: list[Scanned] = []
+    for one in _sessions(
+        index, "id IN (SELECT value FROM json_each(?)) ORDER BY place DESC", [json.dumps([*selection])]
+    ):
+        if limit and len(found) == limit and (one.place or "") < found[0].time:
+            break
+        values = [*rows.span_of(one.number), *selection[one.number], since, one.key.session, one.key.harness]
+        found += map(Scanned._make, index.db.execute(select, values))
+        if limit:
+            found = sorted(found)[-limit:]
+    return sorted(found)
 
 
 def extent(index: Index, selection: Selection, since: str) -> tuple[int, str]:
     """How many events are selected, and the time of the first message among them."""
-    select = f"SELECT count(*), min(iif(kind = 'message', e.time, NULL)) FROM {_SELECTED} WHERE {_SHOWN}"
-    number, first = index.db.execute(select, {"spans": _spans(selection), "since": since}).fetchone()
-    return number, first or ""
-
-
-def _spans(selection: Selection) -> str:
-    return json.dumps([(*rows.span_of(number), *span) for number, span in selection.items()])
+    select = f"SELECT count(*), min(iif(kind = 'message', time, NULL)) FROM events WHERE {_SELECTED}"
+    found = [index.db.execute(select, [*rows.span_of(n), *span, since]).fetchone() for n, span in selection.items()]
+    return sum(number for number, _ in found), min((first for _, first in found if first), default="")
 
 
 def load(index: Index, wanted: Sequence[int]) -> list[Event]:
@@ -162,14 +180,24 @@ def labels(index: Index, numbers: Iterable[int]) -> dict[str, str]:
     return dict(index.db.execute(select, [json.dumps(list(numbers))]))
 
 
-def links(index: Index, number: int) -> list[Link]:
-    """A session's tree, in order."""
-    select = (
-        f"SELECT id, seq, coalesce(parent, ''), coalesce(node, ''), coalesce(call, ''), note = 'rewind', "
-        f"{rows.IS_REQUEST_SQL} FROM events LEFT JOIN tree USING (row) WHERE row BETWEEN ? AND ? "
-        "AND kind != 'checkpoint' AND note != 'misread' ORDER BY max(time, after), seq, row"
-    )
-    return list(map(Link._make, index.db.execute(select, rows.span_of(number))))
+def links(index: Index, number: int, last: int = EVERYTHING) -> list[Link]:
+    """A session's tree up to a `seq`, in order and numbered by row."""
+    start, end = rows.span_of(number)
+    select = "SELECT row FROM events WHERE row BETWEEN ? AND ? AND seq <= ? AND kind != 'checkpoint' ORDER BY row DESC"
+    (end,) = index.db.execute(f"{select} LIMIT 1", [start, end, last]).fetchone() or [-1]
+    select = f"SELECT *, {rows.IS_REQUEST_SQL} FROM tree WHERE row BETWEEN ? AND ? ORDER BY row"
+    found: list[Link] = []
+    for row, *place in index.db.execute(select, [start, end]):
+        if row - start >= rows.STEP:
+            found.append(Link(start, row - 1))
+        found.append(Link(row, row, *place))
+        start = row - row % rows.STEP + rows.STEP
+    return [*found, Link(start, end)] if start <= end else found
+
+
+def ids_within(index: Index, wanted: Iterable[Link]) -> set[str]:
+    select = "SELECT id FROM events WHERE row BETWEEN ? AND ? AND kind != 'checkpoint' AND note != 'misread'"
+    return {id_ for link in wanted for (id_,) in index.db.execute(select, link[:2])}
 
 
 def last_seq(index: Index, number: int) -> int:

@@ -2,10 +2,12 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from aimem import records
+from aimem.store import queries
+from aimem.store.database import Index
 from aimem.system import files, folders
 
 _KEPT = 100  # For each project.
@@ -28,10 +30,16 @@ def save(project_id: str, receipt: Receipt) -> None:
         files.remove(f"{folder}/{name}")
 
 
-def newest_first(project_ids: Sequence[str]) -> Iterator[Receipt]:
+def _newest_first(project_ids: Sequence[str]) -> Iterator[Receipt]:
     stored = sorted((name, id_) for id_ in project_ids for name in folders.names(_folder(id_)) if name[0] != ".")
     found = (records.from_json(Receipt, files.read_json(f"{_folder(id_)}/{name}")) for name, id_ in reversed(stored))
     return filter(None, found)
+
+
+def last(index: Index, wanted: Callable[[Receipt], object]) -> Receipt | None:
+    """The newest text among those wanted that a session is known to have been told."""
+    found = filter(wanted, _newest_first(index.project.ids))
+    return next((one for one in found if not one.needs_proof or queries.is_delivered(index, one.token)), None)
 
 
 def clear(project_ids: Sequence[str] | None) -> None:

@@ -11,11 +11,11 @@ from aimem.events import Event, SessionKey
 from aimem.session import PLAN, STANDING, TODO, Session, Status, fold
 from aimem.store import queries, rows
 from aimem.store.database import Index
-from aimem.store.queries import Selection, SessionRow
+from aimem.store.queries import Scanned, Selection, SessionRow
 from aimem.system import locks
 from aimem.text import clip, flat
 
-RECENT = 3000  # The events that a view holds at once. Few real sessions have as many.
+RECENT = 2500  # The events that a view holds at once. Few real sessions have as many.
 
 
 class Summary(NamedTuple):
@@ -53,21 +53,21 @@ def sketch(
     return fold(events, root, queries.labels(index, selection), undone(index, selection) if gone is None else gone)
 
 
-def _still_mattering(landmarks: Sequence[tuple[int, int, str]], recent: Sequence[int]) -> list[int]:
+def _still_mattering(landmarks: Sequence[Scanned], recent: Sequence[int]) -> list[int]:
     shown = set(recent)
-    older = [one for one in landmarks if one[0] not in shown]
-    requests = [row for row, _, _ in older if row % rows.STEP == rows.REQUEST]
-    kept = {*requests[:20], *requests[-500:]}
-    for mark, most in ((STANDING, 1500), (TODO, 200), (PLAN, 10)):
-        kept.update([row for row, marks, _ in older if marks & mark][-most:])
-    kept.update({kind: row for row, _, kind in older if kind in ("compaction", "checkpoint")}.values())
-    return [row for row, _, _ in older if row in kept]
+    older = [one for one in landmarks if one.row not in shown]
+    requests = [one.row for one in older if one.row % rows.STEP == rows.REQUEST]
+    kept = {*requests[:20], *requests[-300:]}
+    for mark, most in ((STANDING, 1000), (TODO, 200), (PLAN, 10)):
+        kept.update([one.row for one in older if one.landmarks & mark][-most:])
+    kept.update({one.kind: one.row for one in older if one.kind in ("compaction", "checkpoint")}.values())
+    return [one.row for one in older if one.row in kept]
 
 
 def undone(index: Index, numbers: Iterable[int]) -> set[str]:
     """The ids of all that the user undid in these sessions."""
-    branched = (number for number in numbers if queries.has_branched(index, number))
-    return {id_ for number in branched for id_ in rewinds.undone(queries.links(index, number))}
+    trees = (queries.links(index, number) for number in numbers if queries.has_branched(index, number))
+    return queries.ids_within(index, (link for tree in trees for link in rewinds.undone(tree)))
 
 
 def outline(index: Index, key: SessionKey, root: str, recent: int = 0) -> Session:

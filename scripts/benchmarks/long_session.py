@@ -6,6 +6,8 @@ import random
 import re
 import subprocess
 import sys
+from contextlib import suppress
+from pathlib import Path
 from statistics import median
 
 from scripts.benchmarks.timing import report
@@ -69,15 +71,24 @@ def report_memory(what, megabytes):
     )
 
 
+def peak(pid):
+    """In MB, or 0 once the process has ended."""
+    with suppress(OSError, TypeError):
+        return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+    return 0
+
+
 def supervisor(world):
     fake_claude.install(world, RUN)
     run = world.start("aimem", "run", "--fresh", "claude", stdin=subprocess.PIPE)
     assert json.loads(run.stdout.readline()) > 10_000, "the delta was late"
     (pid,) = [pid for pid, command in world.processes().items() if " supervise " in command]
-    eventually(lambda: list(world.data.glob("wiki/*/*/sessions/*.md")), seconds=300)
+    (learner,) = eventually(lambda: [pid for pid, command in world.processes().items() if "spawn_main" in command])
+    peaks = []
+    eventually(lambda: peaks.append(peak(learner)) or not peaks[-1], seconds=300)
+    report_memory("The process that learns from it", max(peaks))
     eventually(lambda: next(world.root.glob("tmp/aimem-run-*/history.md")).stat().st_size > 1 << 20, seconds=300)
-    with open(f"/proc/{pid}/status") as status:
-        report_memory("The supervisor", int(re.search(r"VmHWM:\s+(\d+)", status.read())[1]) / 1024)
+    report_memory("The supervisor", peak(pid))
     run.communicate("\n")
 
 

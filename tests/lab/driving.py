@@ -12,6 +12,15 @@ def mcp(harness, tool, **arguments):
     return Turn(tool=f"mcp__aimem{'.' if harness is codex else '__'}{tool}", arguments=arguments)
 
 
+def use(tool, say="", **arguments):
+    return Turn(say=say, tool=tool, arguments=arguments)
+
+
+def warnings(printed):
+    """What a run said at its exit, besides the receipt."""
+    return [line for line in printed.splitlines() if "aimem:" in line and "delta --last" not in line]
+
+
 SIX = (claude, codex, opencode, pi, omp, crush)
 each = pytest.mark.parametrize("harness", SIX, ids=lambda harness: harness.NAME)
 

@@ -33,6 +33,7 @@ class Model:
         self.by_wire: dict[str, deque[Turn]] = {}  # a script of its own for "messages", "chat" and so on
         self.requests: list[dict[str, Any]] = []
         self.all_requests = False  # whether a request with no tools takes a turn too
+        self.subagent = ("", deque())
         self.headers: dict[str, str] = {}  # added to every answer, e.g. rate limits
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.model = self  # type: ignore[attr-defined]
@@ -51,6 +52,11 @@ class Model:
         self.turns = deque(turns)
         self.by_wire = {wire: deque(script) for wire, script in by_wire.items()}
         self.requests = []
+        self.subagent = ("", deque())
+
+    def script_subagent(self, parents_words: str, *turns: Turn) -> None:
+        """After `script`: the turns for requests that lack these words, which only the parent has heard."""
+        self.subagent = (parents_words, deque(turns))
 
     def shown(self) -> str:
         """The first request of the main agent since script(), as JSON text."""
@@ -82,6 +88,8 @@ class _Handler(BaseHTTPRequestHandler):
             request["stream"] = path.endswith(":streamGenerateContent")
         model.requests.append(request)
         script = model.by_wire.get(wire.__name__.rpartition("_")[2], model.turns)
+        if model.subagent[0].encode() not in body:
+            script = model.subagent[1]
         turn = Turn(say="ok")
         if script and (script[0].repeats or model.all_requests or _offers_tools(request)):
             turn = script[0] if script[0].repeats else script.popleft()

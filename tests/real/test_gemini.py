@@ -90,7 +90,7 @@ def test_turns_a_compaction_and_a_clear_in_the_tui(world, model):
         assert "what came before" not in model.shown()
         terminal.quit(gemini.QUIT)
         terminal.wait("status=0")
-        assert "aimem:" not in terminal.screen()
+        assert not warnings(terminal.screen())
     assert said(world)[2:] == [
         *("carry on", "finished it", "and more", "more is done", "after that", "still here", "anew", "clean slate")
     ]

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.lab import claude, codex
+from tests.lab.driving import warnings
 from tests.lab.terminal import Terminal
 from tests.lab.turn import Turn
 from tests.lab.world import eventually
@@ -48,7 +49,7 @@ def test_ten_headless_switches_tell_each_leg_once_and_echo_nothing(world, model)
     for number, harness in enumerate([claude, codex] * 5 + [claude]):
         reading = harness.shell(f'cat "$AIMEM_HISTORY"; {Path(sys.executable).parent}/aimem log')
         done = leg(world, model, harness, f"request-{number}.", reading, Turn(say=f"reply-{number}."), flags=["--yolo"])
-        assert "\naimem:" not in "\n" + done.stderr
+        assert not warnings(done.stderr)
         fresh = model.shown().rpartition("<aimem-context id=")[2]
         assert number == 0 or f"reply-{number - 1}." in fresh
         assert number < 3 or f"reply-{number - 3}." not in fresh.partition("</aimem-context>")[0]
@@ -92,7 +93,7 @@ def test_after_killing_everything_the_other_harness_hears_the_last_words(world, 
     assert any(" supervise " in command for command in world.processes().values())
     world.kill_all()
     done = leg(world, model, other, "go on", Turn(say="ok"))
-    assert "\naimem:" not in "\n" + done.stderr
+    assert not warnings(done.stderr)
     for words in ("Migrating the orders table now", "sleep 60", "UNANSWERED", "began"):
         assert words in model.shown()
     assert said(world) == ["migrate it", "Migrating the orders table now", "go on", "ok"]

@@ -60,7 +60,7 @@ def test_a_turn_in_the_tui(world, model, harness):
         eventually(lambda: b"finished it" in b"".join(snapshot(world.data / "ledger").values()), seconds=2)
         terminal.quit(harness.QUIT)
         terminal.wait("status=0")
-        assert "aimem:" not in terminal.screen()
+        assert not warnings(terminal.screen())
     assert "what came before" in model.shown()
     assert said(world) == ["earlier", "what came before", "carry on", "finished it"]
     assert [e["text"].split()[0] for e in world.log() if e["kind"] == "tool_result"] == ["from-the-tool"]
