@@ -90,9 +90,11 @@ def decode(row: Json, parts: list[tuple[str, Json]] | None, state: Json, *, done
         return [drafts.loss(f"Not imported: message {id_}, which is damaged or of an unknown kind", key=f"{id_}:loss")]
     found = []
     if row["role"] == "user" and not text.startswith(_CONTINUATION):
-        # `crush run` joins piped input, even none, to its prompt with a blank line. The TUI trims what is typed.
+        # The TUI trims what is typed. A template's last newline stays, as does the blank line with which `crush run`
+        # joins piped input, even none, to its prompt.
         typed = "Initialize Project" if text.startswith(_INITIALIZE) else re.sub(_SKILL, r"/\1", text)
-        found.append(drafts.request(id_, typed, script="\n\n" in (text[:2], text[-2:])))
+        is_untyped = text.startswith("\n\n") or (typed == text and text.endswith("\n"))
+        found.append(drafts.request(id_, typed, script=is_untyped))
     elif row["role"] == "assistant" and (done or any(kind == "tool_call" for kind, _ in parts)):
         found.append(drafts.summary(id_, text) if row.get("is_summary_message") else drafts.reply(id_, text))
     for at, (kind, data) in enumerate(parts):
@@ -124,6 +126,8 @@ def _result(key: str, call: str, data: Json, state: Json) -> list[Draft]:
     result = drafts.tool_result(key, call, output, failed=bool(data.get("is_error") or exited))
     if data.get("is_error") and output.lower().startswith(("user denied permission", "user cancelled this question")):
         return [drafts.judged(result, "refused")]
+    if data.get("is_error") and output == "Tool execution canceled by user":
+        return [drafts.judged(result, "pending")]
     job = string(details.get("shell_id"))[:40]
     if tool == "bash" and job:
         drafts.remember(state, "background", job, call)

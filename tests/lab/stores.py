@@ -55,8 +55,16 @@ class Claude(Transcript):
         self.last_call = f"toolu_{uuid.uuid4().hex}"
         return self.record("assistant", [{"type": "tool_use", "id": self.last_call, "name": tool, "input": arguments}])
 
-    def result(self, text, failed=False):
-        return self.user([{"type": "tool_result", "tool_use_id": self.last_call, "content": text, "is_error": failed}])
+    def result(self, text, failed=False, **fields):
+        block = {"type": "tool_result", "tool_use_id": self.last_call, "content": text, "is_error": failed}
+        return self.user([block], **fields)
+
+    def refuse(self, reason=""):
+        typed = f" To tell you how to proceed, the user said:\n{reason}" if reason else ""
+        return self.result(f"The user doesn't want to proceed with this tool use.{typed}", failed=True)
+
+    def plan(self, text):
+        return self.call("ExitPlanMode", plan=text).result("User has approved your plan.")
 
     def shell(self, command, output="", failed=False):
         return self.call("Bash", command=command).result(output, failed)

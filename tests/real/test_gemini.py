@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.lab import gemini
+from tests.lab.driving import warnings
 from tests.lab.terminal import Terminal
 from tests.lab.turn import Turn
 from tests.lab.world import snapshot

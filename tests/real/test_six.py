@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.lab import claude, codex, crush, omp, opencode, pi
-from tests.lab.driving import SIX, each
+from tests.lab.driving import SIX, each, warnings
 from tests.lab.terminal import Terminal
 from tests.lab.turn import Turn
 from tests.lab.world import eventually, snapshot
