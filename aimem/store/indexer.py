@@ -3,9 +3,9 @@
 import json
 import os
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from aimem.events import Event, Json, event_from_json
+from aimem.events import Event, Json, digest, event_from_json
 from aimem.records import from_json
 from aimem.session import landmarks
 from aimem.store import database, queries, rows, segments, tombstones, words
@@ -58,6 +58,16 @@ def _unread(index: Index) -> Iterator[tuple[str, str, int]]:
             raise Stale(f"segment {name} was replaced")
         if status.st_size > done:
             yield name, inode, done
+
+
+class _Version(NamedTuple):
+    event: Event  # See `_without_text`.
+    place: Place
+
+
+def _without_text(event: Event) -> Event:
+    """The event with only a hash of its text, or with none if it is not searched."""
+    return event._replace(text="" if event.note in _UNSEARCHED else digest(event.text))
 
 
 class _Segment:
@@ -130,11 +140,11 @@ class _Segment:
         number, _, revised = session = self._session(event.harness, event.session)
         if event.revision or event.seq <= revised:
             self.revisions.setdefault((event.harness, event.session), []).append((event, place))
-        elif self._insert(number, session[1], event, place):
+        elif self._insert(rows.row_of(number, session[1], event), event, place):
             session[1] += 1
 
-    def _insert(self, number: int, position: int, event: Event, place: Place) -> bool:
-        row = rows.row_of(number, position, event)
+    def _insert(self, row: int, event: Event, place: Place, *, with_text: bool = True) -> bool:
+        number = row >> rows.SESSION_SHIFT
         values = (row, event.id, event.time, event.seq, event.kind, *place, event.after, event.note, landmarks(event))
         if not self.db.execute(
             "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values
@@ -146,7 +156,7 @@ class _Segment:
         if event.parent or event.node or event.note == "rewind" or event.is_request:
             link = (row, event.parent, event.node, event.call, event.note == "rewind")
             self.db.execute("INSERT INTO tree VALUES (?, ?, ?, ?, ?)", link)
-        if event.note not in _UNSEARCHED:
+        if with_text and event.note not in _UNSEARCHED:
             self.texts.append((row, words.searchable(event.text)))
         if event.files:
             self.db.executemany("INSERT OR IGNORE INTO files VALUES (?, ?)", [(path, row) for path in event.files])
@@ -154,34 +164,38 @@ class _Segment:
 
     def _index_again(self, session: list[int], arrived: list[tuple[Event, Place]]) -> None:
         """Give a session's events new rows, in order, with the highest revision of each."""
-        span = rows.span_of(session[0])
+        number, span = session[0], rows.span_of(session[0])
         select = "SELECT row, segment, offset, length FROM events WHERE row BETWEEN ? AND ? ORDER BY row"
-        placed = self.db.execute(select, span).fetchall()
-        latest: dict[str, tuple[tuple[str, int], int, int, Place]] = {}  # By id: its order, revision, row and place.
-        for (row, *place), event in zip(placed, queries.stream(self.index, [one[0] for one in placed]), strict=True):
-            latest[event.id] = (event.time, event.seq), event.revision, row, Place(*place)
-            if event.note not in _UNSEARCHED:
-                delete = "INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)"
-                self.db.execute(delete, [row, words.searchable(event.text)])
-                self.added_texts -= 1
-        for event, at in arrived:
+        places = {row: Place(*place) for row, *place in self.db.execute(select, span)}
+        indexed = zip(places, queries.stream(self.index, list(places)), strict=True)
+        old = {row: _Version(_without_text(event), places[row]) for row, event in indexed}
+        latest = {version.event.id: version for version in old.values()}
+        for event, place in arrived:
             session[2] = max(session[2], event.seq if event.revision else -1)
-            if event.id not in latest or event.revision > latest[event.id][1]:
-                row = latest[event.id][2] if event.id in latest else span[1] + len(latest)
-                latest[event.id] = (event.time, event.seq), event.revision, row, at
+            if event.id not in latest or event.revision > latest[event.id].event.revision:
+                latest[event.id] = _Version(_without_text(event), place)
+        ordered = sorted(latest.values(), key=lambda version: (version.event.time, version.event.seq))
+        new = {rows.row_of(number, at, version.event): version for at, version in enumerate(ordered)}
+        kept = {row for row in old.keys() & new.keys() if old[row].event.text == new[row].event.text}
+        self._remove_texts([row for row, version in old.items() if row not in kept and version.event.text])
         for table in ("events", "tree", "files"):
             self.db.execute(f"DELETE FROM {table} WHERE row BETWEEN ? AND ?", span)
         for table in ("summaries", "consolidated"):
-            self.db.execute(f"DELETE FROM {table} WHERE session = ?", [session[0]])
-        ordered = sorted(latest.items(), key=lambda one: (one[1][0], one[1][2]))
-        session[1] = 0
-        for (_, (*_, at)), event in zip(
-            ordered, queries.read(self.index, [(i, one[3]) for i, one in ordered]), strict=True
-        ):
-            session[1] += self._insert(session[0], session[1], event, at)
+            self.db.execute(f"DELETE FROM {table} WHERE session = ?", [number])
+        events = queries.read(self.index, [(version.event.id, version.place) for version in ordered])
+        for (row, version), event in zip(new.items(), events, strict=True):
+            self._insert(row, event, version.place, with_text=row not in kept)
             if len(self.texts) >= 2000:
                 self._store_texts()
-        self.db.execute("UPDATE sessions SET revised = ? WHERE id = ?", [session[2], session[0]])
+        session[1] = len(new)
+        self.db.execute("UPDATE sessions SET revised = ? WHERE id = ?", [session[2], number])
+
+    def _remove_texts(self, stale: list[int]) -> None:
+        """FTS5 holds no copy of a text, so it must be given each one again to forget it."""
+        for row, event in zip(stale, queries.stream(self.index, stale), strict=True):
+            delete = "INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)"
+            self.db.execute(delete, [row, words.searchable(event.text)])
+        self.added_texts -= len(stale)
 
     def _store_texts(self) -> None:
         self.texts.sort()  # FTS5 writes out all it holds whenever a row number goes down.
