@@ -204,8 +204,11 @@ class Profile(ABC):
         """A bounded read from `position`, which is verified first. `final` says that no process is writing."""
 
     def has_carried_over(self, plan: Event) -> bool:
-        """Was the session that ended on this plan left in order to carry it out? Asked as the next one starts."""
-        return plan.kind == "tool_call"  # It was never answered, and any other way out of its dialog is an answer.
+        """Was the session that ended on this plan left in order to carry it out? Asked as the next one starts.
+
+        A plugin that can tell calls the hook again instead, with the source `plan`.
+        """
+        return False
 
     def usage(self, source: Source, folder: str) -> Usage:
         """Read usage from the end of the store, and from a live run's `Launch.folder`. May raise Unreadable."""

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from aimem.events import Json
+from aimem.events import Event, Json
 from aimem.harness_profiles import arguments, base, claude_usage, jsonl, scripted
 from aimem.harness_profiles.agent import Agent, Hooks, Mcp
 from aimem.harness_profiles.base import Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
@@ -147,6 +147,10 @@ class Claude(Profile):
 
         found = jsonl.read(source, position, partial(decode, source.paths[0]), final=final, initial=initial)
         return scripted.mark(source, position, found)
+
+    def has_carried_over(self, plan: Event) -> bool:
+        """The plan was never answered, and every other way out of its dialog is an answer."""
+        return True
 
     def usage(self, source: Source, folder: str) -> Usage:
         return claude_usage.read(source, folder)

@@ -22,7 +22,7 @@ _EXTENSION = """\
 export default function (pi) {
   const server = SERVER;
   if (server) pi.registerMcpServer?.("aimem", { ...server, exposure: "direct" });
-  let session, typed = "";
+  let session, typed = "", isFresh;
   // An editor speaks RPC or ACP to the program, or loads it as a library.
   const isProgram = /\\b(pi|omp|pi-coding-agent.*cli\\.[jt]s)$/.test(process.argv[1]);
   const isServer = process.argv.some((word) => /^(--mode=)?(rpc|rpc-ui|acp)$/.test(word));
@@ -33,6 +33,7 @@ export default function (pi) {
     if (!path || (root && path.startsWith(root.replace(/\\.jsonl$/, "/")))) return;
     globalThis.aimemSession = path;
     session = { session_id: sessionManager.getSessionId(), transcript_path: path, cwd };
+    isFresh = source === "new";
     session.headless = isProgram && !isServer && !hasUI;
     const content = await ask({ ...session, source });
     if (content) pi.sendMessage({ customType: "aimem-context", content, display: false });
@@ -41,12 +42,17 @@ export default function (pi) {
   pi.on("session_compact", (_, context) => start("compact", context));
   pi.on("session_switch", (event, context) => start(event.reason ?? "resume", context));
   pi.on("input", ({ text }) => { typed = text; });
-  pi.on("before_agent_start", ({ prompt }) => {
+  pi.on("before_agent_start", async ({ prompt }) => {
     if (session?.headless) pi.appendEntry("aimem-script");
     // Only what a template expands to is stored, and that is not the user's words.
     const isTemplate = /^\\/(?!skill:)[\\w:.-]+(\\s|$)/.test(typed) && !typed.includes(prompt.trim());
     if (isTemplate) pi.appendEntry("aimem-typed", { text: typed, length: prompt.length });
     typed = "";
+    // OMP opens a fresh session to carry out a plan.
+    const isForPlan = isFresh && prompt.startsWith("Plan approved.\\n");
+    isFresh = false;
+    const content = isForPlan && (await ask({ ...session, source: "plan" }));
+    if (content) return { message: { customType: "aimem-context", content, display: false } };
   });
   pi.on("agent_end", async () => session && report(session, "Stop"));
   pi.on("session_shutdown", async () => session && report(session, "SessionEnd"));

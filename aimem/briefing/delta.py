@@ -52,7 +52,7 @@ def _within(lines: Iterator[str], room: int) -> list[str] | None:
 
 
 def _introduction(story: Story) -> str:
-    events = story.unseen.events
+    events = story.unseen.work or story.unseen.events
     harnesses = ", ".join(story.harnesses)
     first, last = clock.short(events[0].time), clock.short(events[-1].time)
     return (

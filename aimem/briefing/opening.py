@@ -29,7 +29,7 @@ class Start(NamedTuple):
     """A session that is starting."""
 
     reader: SessionKey | None  # None while it has no id.
-    source: str  # Why: startup, resume, clear, new, fork or compact.
+    source: str  # Why: startup, resume, clear, new, fork, compact, or plan if it is to carry one out.
     left: SessionKey | None = None  # The session that its process was in just before.
 
 
@@ -79,8 +79,11 @@ def prepare(index: Index, workstream: Workstream | None, here: Checkout, start: 
         return opening._replace(recalled=reminder.known_to(index, workstream, here.root, reader))
     if reader and opening.briefing_mark == _briefing_held(index, reader):
         opening = opening._replace(briefing=Briefing({}))
-    if source in ("clear", "new", "startup"):
-        opening = opening._replace(recalled=reminder.carried_over(index, workstream, here.root, left))
+    if left and source in ("clear", "new", "startup", "plan"):
+        recalled = reminder.carried_over(index, workstream, here.root, left, is_certain=source == "plan")
+        opening = opening._replace(recalled=recalled)
+    if source == "plan":  # It has had its briefing.
+        return opening._replace(briefing=Briefing({}))
     if source in ("compact", "clear") or (source == "new" and workstream):
         return opening
     return opening._replace(handoff=_handoff_for(index, workstream, reader.session if reader else ""))

@@ -42,13 +42,16 @@ def known_to(index: Index, workstream: Workstream | None, root: str, reader: Ses
     return sessions.sketch(index, selection, root, workstream.links.get(keys[-1], "") if workstream else "")
 
 
-def carried_over(index: Index, workstream: Workstream | None, root: str, left: SessionKey | None) -> Session:
+def carried_over(
+    index: Index, workstream: Workstream | None, root: str, left: SessionKey, *, is_certain: bool
+) -> Session:
     """What the session that was just `left` knew, if its context was cleared to carry out its plan. Else nothing."""
-    ending = sessions.outline(index, left, root) if left else fold([])
-    plan, last_turn = ending.plan, ending.turns[-1].events if ending.turns else []
-    if not (left and plan and plan.state == "proposed" and plan.event in last_turn):
+    ending = sessions.outline(index, left, root)
+    plan = ending.plan
+    if not (plan and plan.state == "proposed"):
         return fold([])
-    if not harness_profiles.get(left.harness).has_carried_over(plan.event):
+    is_last = plan.event in ending.turns[-1].events
+    if not (is_certain or (is_last and harness_profiles.get(left.harness).has_carried_over(plan.event))):
         return fold([])
     known = known_to(index, workstream, root, left)
     approved = [event._replace(note="approved") if event.id == plan.event.id else event for event in known.events]

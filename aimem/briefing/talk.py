@@ -25,6 +25,7 @@ _WEIGHTS = {
     "user": (1.5, 14), "closing": (1.0, 6), "remark": (0.7, 6), "summary": (1.6, 20), "report": (0.7, 12),
     "plan": (0.5, 8), "steps": (0.12, 3),
 }  # fmt: skip
+_PLAN_STATES = {"approved": "approved by the user", "rejected": "rejected by the user", "proposed": "only proposed"}
 
 
 class Entry(NamedTuple):
@@ -38,12 +39,15 @@ class Entry(NamedTuple):
 
 def entries(session: Session, told_apart: Container[str]) -> list[Entry]:
     """All that was said, with the steps in between. `told_apart` has the ids of events that another section shows."""
-    by_call = {step.call.id: step for step in session.steps if step.call.action not in ("todo", "task")}
+    questions = {event.call for event in session.requests if event.via == "answer"} - {""}
+    done = (step for step in session.steps if step.call.action not in ("todo", "task"))
+    by_call = {step.call.id: step for step in done if step.call.call not in questions}
     refused = {step.call.call: step for step in session.steps if step.outcome == "refused"}
     said = list(filter(_is_said, session.work))
     weights = dict(zip((event.id for event in said), _weights(session, said), strict=True))
     answers = {before.id: event for before, event in pairwise(said) if _points_back(event, before)}
     shown = (event for event in session.work if event.id in weights or event.id in by_call)
+    headings = {plan.event.id: f"Plan, {_PLAN_STATES[plan.state]}" for plan in session.plans}
     found, age = [], len(said)
     for (is_said, _), run in groupby(shown, lambda event: (event.id in weights, event.source)):
         if not is_said:
@@ -53,7 +57,11 @@ def entries(session: Session, told_apart: Container[str]) -> list[Entry]:
             age -= 1
             answer = answers.get(event.id)
             weight = max(weights[event.id], weights[answer.id] / 2 if answer else 0)
-            found.append(_entry(event, session, weight, answer, refused.get(event.call), event.id in told_apart))
+            heading = headings.get(event.id) or _heading(event, refused.get(event.call))
+            if event.id in told_apart:
+                found.append(Entry(event, f"({heading}: see above.)", lambda _: "", 0, 1))
+            else:
+                found.append(_entry(event, heading, session.root, weight, answer))
     return found
 
 
@@ -120,20 +128,17 @@ def _points_back(event: Event, before: Event) -> bool:
     return event.is_request and event.opens_turn and before.is_reply and len(event.text) <= _SHORT_REPLY
 
 
-def _entry(
-    event: Event, session: Session, weight: float, answer: Event | None, refused: Step | None, is_told_apart: bool
-) -> Entry:
-    heading = transcript.label(event)
-    if is_told_apart:
-        return Entry(event, f"({heading}: see above.)", lambda _: "", 0, 1)
+def _heading(event: Event, refused: Step | None) -> str:
+    if event.kind == "annotation" and not event.failed:
+        return event.text.rstrip(".")
+    return f"User, refusing {steps.name(refused)}" if refused and event.via == "refusal" else transcript.label(event)
+
+
+def _entry(event: Event, heading: str, root: str, weight: float, answer: Event | None) -> Entry:
     if event.kind == "annotation":
-        return Entry(
-            event, f"({transcript.label(event) if event.failed else event.text.rstrip('.')}.)", lambda _: "", 0, weight
-        )
-    if refused and event.via == "refusal":
-        heading = f"User, refusing {steps.name(refused)}"
+        return Entry(event, f"({heading}.)", lambda _: "", 0, weight)
     picked = re.search(r"(?i)(?:^|option |do |with |go )\W?(\d|[a-e](?=\W*$))\b", answer.text) if answer else None
-    text = relative(_last_part(event.text) if event.kind == "compaction" else event.text, session.root)
+    text = relative(_last_part(event.text) if event.kind == "compaction" else event.text, root)
     message = Message(
         text,
         is_users=event.is_request,

@@ -43,7 +43,7 @@ def wrap_up_direct(index: Index, forced: Container[SessionKey] = ()) -> None:
 def leave_handoff(index: Index, ended: LiveSession) -> None:
     """Store an automatic handoff, unless nothing was asked. Outside a run, a script's prompts do not count."""
     session = sessions.outline(index, ended.key, ended.root, _RECENT_EVENTS)
-    if not any(ended.run or request.via != "script" for request in session.requests):
+    if not any(ended.run or turn.events[0].via != "script" for turn in session.asked):
         return
     last = next(event for event in reversed(session.events) if not event.undone and event.kind != "checkpoint")
     id_ = digest(f"handoff:{last.id}", 10)
@@ -56,8 +56,10 @@ def leave_handoff(index: Index, ended: LiveSession) -> None:
 
 
 def _summary(session: Session) -> str:
-    asked = filter(None, dict.fromkeys((session.goal, session.requests[-1])))
-    lines = [f"Asked: {clip(flat(event.text), 300)}" for event in asked]
+    first = session.goal and (f"Carry out the plan: {session.title}" if session.goal.action else session.goal.text)
+    last = session.asked[-1]
+    asked = [first, "" if last.request == session.goal else last.asked_for]
+    lines = [f"Asked: {clip(flat(text), 300)}" for text in asked if text]
     if session.last_reply:
         lines.append(f"Last reply: {clip_middle(flat(session.last_reply.text), 600)}")
     return "\n".join(lines)

@@ -32,5 +32,6 @@ def start(folder: str, agent: str, payload: Json, part: str = "") -> str:
     cleared = source in ("clear", "new") or is_beside
     binding = Binding(run.harness, session, string(payload.get("transcript_path")))
     scope.bind(project, run.workstream, binding, clock.now() if cleared else "")
-    run_folder.note_hooked(run.folder, session, payload.get("pid"))
-    return run_folder.ask(run, session, source, string(earlier.get("session")) if cleared else "")
+    left = string(earlier.get("session") if cleared else source == "plan" and earlier.get("left"))
+    run_folder.note_hooked(run.folder, session, payload.get("pid"), left)
+    return run_folder.ask(run, session, source, left)

@@ -13,7 +13,7 @@ IS_REQUEST_SQL = f"{CLASS_SQL} = {REQUEST}"
 
 def row_of(session: int, place: int, event: Event) -> int:
     if event.kind in ("message", "compaction"):
-        kind = REQUEST if event.role == "user" else REPLY
+        kind = REQUEST if event.role == "user" or event.opens_turn else REPLY  # An approved plan says what is asked.
     else:
         kind = CALL if event.kind == "tool_call" else OUTPUT
     return session << SESSION_SHIFT | place << CLASS_BITS | kind

@@ -22,7 +22,7 @@ LATE = "aimem could not prepare this workstream's history in time. Run `aimem de
 class Ask(NamedTuple):
     name: str
     session: str  # Empty for a session that has no id yet.
-    source: str  # Why the session started: startup, resume, clear, fork or compact.
+    source: str  # Why the session started: startup, resume, clear, fork, compact or plan.
     left: str = ""  # The session that the process was in before, if that was another.
 
 
@@ -97,8 +97,8 @@ def hooked(folder: str) -> Json:
     return files.read_json(f"{folder}/hooked.json")
 
 
-def note_hooked(folder: str, session: str, pid: object) -> None:
-    files.write_json(f"{folder}/hooked.json", {"session": session, "pid": pid}, durable=False)
+def note_hooked(folder: str, session: str, pid: object, left: str) -> None:
+    files.write_json(f"{folder}/hooked.json", {"session": session, "pid": pid, "left": left}, durable=False)
 
 
 def ask(run: Run, session: str, source: str, left: str = "") -> str:

@@ -125,3 +125,13 @@ def test_a_clear_brings_the_plan_only_if_it_was_made_to_carry_that_out(world, en
     fake_claude.install(world, f"{script}\nprint(json.dumps(start('clear').told))")
     told = json.loads(world.run("aimem", "run", "claude").stdout)
     assert ("> Take a row lock" in told, "> Never touch" in told) == (is_told, is_told)
+
+
+def test_a_session_that_only_carries_out_a_plan_has_its_title_and_leaves_a_handoff(world):
+    session = stores.Claude(world.home, world.project).user(
+        "Implement the following plan:\n\n# Plan: Lock it\nAt once."
+    )
+    session.call("Edit", file_path="lock.py").result("ok")
+    busy(session, 60, asks=False)
+    assert "To carry out the plan" in section(delta(world), "The task now")
+    assert world.json("handoff", "list")[0]["summary"].startswith("Asked: Carry out the plan: Lock it\n")

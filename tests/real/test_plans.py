@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from tests.lab import claude, codex
+from tests.lab import claude, codex, omp
 from tests.lab.driving import prompts, use, warnings
 from tests.lab.terminal import Terminal
 from tests.lab.turn import Turn
@@ -158,6 +158,22 @@ def test_a_context_cleared_for_the_plan_or_compacted_is_told_it_and_the_users_wo
         assert len(heard) < 7_000
     assert not any("plan" in text and text != "write the plan" for text in prompts(world))
     assert all(step in world.run("aimem", "delta", "pi").stdout for step in STEPS[::40])
+
+
+def test_the_fresh_session_in_which_omp_carries_out_a_plan_is_told_the_users_words(world, model):
+    with Terminal(world) as terminal:
+        terminal.keys("aimem run omp\r")
+        terminal.wait(omp.READY)
+        plan = use("write", path="local://lock-plan.md", content="# Lock it\n\nTake a row lock.")
+        model.script(plan, use("write", path="xd://propose", content="lock"))
+        terminal.enter(f"/plan {ASKED}")
+        terminal.wait("Approve and execute")
+        terminal.settle()
+        model.script(Turn(say="Begun."))
+        terminal.keys("\r")
+        terminal.wait("Begun.")
+    assert ASKED in told(model) and "Take a row lock" in told(model)
+    assert prompts(world) == {ASKED: "prompt"}
 
 
 @pytest.mark.parametrize("version", ["claude", "codex", "old-codex"])
