@@ -12,7 +12,8 @@ _NOT_TYPED = ("<local-command-", "<system-reminder>", "Caveat: The messages belo
 _WRAPPERS = r"(?s)\A(?:\s*<(system[-_](?:reminder|instructions?)|ide_\w+)>.*?</\1>)+\s*"
 _SENT = (
     r"\s*(?:[^\n<]{0,80} sent a message[^\n<]{0,80}\n)?<(?:(?:task|agent|bash)-notification|user-prompt-submit-hook"
-    r'|tick>|(?:teammate|cross-session|agent)-message|channel source)|\{"task_id"|Stop hook feedback:|Tool loaded\.$'
+    r'|tick>|(?:teammate|cross-session|agent)-message|channel source)|\{"task_id".*\}\s*\Z|Stop hook feedback:\n'
+    r"|Tool loaded\.\Z"
 )
 _PLAN = "Implement the following plan:\n"
 
@@ -28,9 +29,10 @@ def decode(key: str, record: Json, text: str, state: Json, *, beside_result: boo
     """Decode the text of a `user` record. Beside a result, it is what the user typed on allowing the call."""
     if record.get("isCompactSummary"):
         return [drafts.summary(key, _summary(text))]
-    if re.match(_SENT, text):
+    is_typed = record.get("promptSource") == "typed"
+    if re.match(_SENT, text) and (not is_typed or text.endswith(">")):  # The user may paste one, and ask about it.
         return sent(key, text, state)
-    if text.startswith(_PLAN) and record.get("promptSource") != "typed":
+    if text.startswith(_PLAN) and not is_typed:
         state.update(turn=key[:36], busy=True)
         return _carried_plan(key, text, string(record.get("parentUuid")))
     if record.get("isMeta") or not is_human(record) or not text:
@@ -46,8 +48,8 @@ def decode(key: str, record: Json, text: str, state: Json, *, beside_result: boo
     if text.startswith(("<command-name>", "<command-message>")):
         name, words = _element("command-name", text), _element("command-args", text).strip()
         if name in ("/goal", "/plan") and words not in ("", "clear", "open"):
-            asked = drafts.aside(key, words, "goal" if name == "/goal" else "prompt")
-            return [asked._replace(via="script") if _is_scripted(record) else asked]
+            asked = [one._replace(reading=2) for one in _prompt(key, record, words, state)]
+            return [one._replace(via="goal") if (name, one.via) == ("/goal", "prompt") else one for one in asked]
         if text.startswith("<command-name>"):  # A built-in command. The user's own start with <command-message>.
             return []
         text = f"{name} {words}".strip()
@@ -63,11 +65,18 @@ def sent(key: str, text: str, state: Json) -> list[Draft]:
     """Decode what the harness or another agent sent. It shows when it is queued, and again when it is taken."""
     if messages := re.findall(r"(?s)<((?:teammate|cross-session|agent)-message)\b([^>]*)>\s*(.*?)\s*</\1>", text):
         said = [(sender, words) for _, sender, words in messages if not words.startswith('{"type"')]
-        return [drafts.report(words, sender) for sender, words in said] or [drafts.notice(key, text)]
+        return [drafts.report(words, f"{state.get('turn')}:{sender}") for sender, words in said] or [
+            drafts.notice(key, text)
+        ]
     task = _element("task-id", text) or _element("agent-id", text) or _element("shell-id", text)
     summary = _element("summary", text)
     if "<result>" in text:
-        return [drafts.report(f"{summary}:\n{text.partition('<result>')[2].rpartition('</result>')[0]}", task)]
+        return [
+            drafts.report(
+                f"{summary}:\n{text.partition('<result>')[2].rpartition('</result>')[0]}",
+                task or str(state.get("turn")),
+            )
+        ]
     if summary.startswith("Background command"):
         call = state.get("background", {}).get(task) or _element("tool-use-id", text)
         ended = drafts.late_result(f"{task}:ended", call, summary, failed=_element("status", text) == "failed")
@@ -116,7 +125,7 @@ def _prompt(key: str, record: Json, text: str, state: Json) -> list[Draft]:
     """Decode a prompt, unless it was stored already when it was queued."""
     script, found = _is_scripted(record), []
     if "queued" in state:
-        mark = digest(text, 8)
+        mark = _mark(text)
         if state["queued"].count(mark) > (count := state.get("absorbed", []).count(mark)):
             if script == state.get("script", False):
                 state["absorbed"] = [*state.get("absorbed", []), mark]
@@ -140,11 +149,16 @@ def _is_scripted(record: Json) -> bool:
 
 def _mid_turn(text: str, sighting: str, state: Json) -> Draft:
     """Decode a prompt typed during a tool call. It may show when queued and when absorbed, under one key."""
-    mark = digest(text, 8)
+    mark = _mark(text)
     earlier = state.get(sighting, [])
     state[sighting] = [*earlier[-50:], mark]
     key = f"{state.get('turn')}:{mark}:{earlier.count(mark)}"
     return drafts.request(key, text, script=state.get("script", False), via="queued")._replace(call=key)
+
+
+def _mark(text: str) -> str:
+    """What a queued message is known by. The queue's own record lacks its images."""
+    return digest(text.replace("\n[image]", ""), 8)
 
 
 def _carried_plan(key: str, text: str, parent: str) -> list[Draft]:
@@ -158,7 +172,7 @@ def _summary(text: str) -> str:
     """What the agent wrote at a compaction, without Claude Code's own words before and after."""
     text = re.sub(r"\AThis session is being continued from a previous conversation.*\n+", "", text)
     text = re.sub(_WRAPPERS, "", text)
-    return re.split(r"\n+(?:If you need specific details from before|Please continue the conversation from)", text)[0]
+    return re.split(r"\n(?:If you need specific details from before|Please continue the conversation from)", text)[0]
 
 
 def _element(name: str, text: str) -> str:

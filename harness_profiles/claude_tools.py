@@ -116,11 +116,11 @@ def _whole_output(preview: Draft, details: Json) -> Draft:
 
 def _task_output(draft: Draft, task: Json, state: Json) -> list[Draft]:
     """The result of asking after a background task: a subagent's report, or how a command ended."""
-    if task.get("status") not in ("completed", "failed"):
-        return [draft]
-    if task.get("task_type") == "local_agent":
+    has_ended = task.get("status") in ("completed", "failed")
+    if has_ended and task.get("task_type") == "local_agent":
         return [draft._replace(role="subagent", text=string(task.get("result")) or draft.text)]
-    if started := state.get("background", {}).get(task.get("task_id")):
-        failed = bool(task.get("exitCode")) or task["status"] == "failed"
-        return [draft, drafts.late_result(f"{started}:output", started, string(task.get("output")), failed=failed)]
-    return [draft]
+    if not (started := state.get("background", {}).get(task.get("task_id"))):
+        return [draft]
+    failed = bool(task.get("exitCode")) or task.get("status") == "failed"
+    late = drafts.late_result(draft.key and f"{draft.key}:late", started, string(task.get("output")), failed=failed)
+    return [draft._replace(text=f"status: {task.get('status')}"), late if has_ended else drafts.judged(late, "pending")]

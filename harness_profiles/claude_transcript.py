@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from aimem.events import Draft, Json, Proof
+from aimem.events import Draft, Json, Proof, digest
 from aimem.harness_profiles import claude_prompts, claude_tools, drafts, jsonl
 from aimem.harness_profiles.claude import subagents_folder
 from aimem.shapes import mapping, sequence, string
@@ -22,6 +22,8 @@ def decode(transcript: str, record: Json, state: Json) -> Sequence[Draft | Proof
         return _subagents(record, state)
     if record.get("isSidechain") is True:
         return []
+    if "turn" not in state:  # Until the first prompt, what has no id of its own is known by its session.
+        state["turn"] = digest(transcript.rpartition("/")[2], 12)
     found = _decode(record, state)
     if not found:
         return found

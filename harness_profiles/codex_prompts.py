@@ -7,9 +7,6 @@ from aimem.harness_profiles import drafts, side_files
 
 _PLAN_IN_FILE = r"Read the approved plan at (.+) and implement it\."
 _PLAN_INLINE = r"(?s)(?:A previous agent produced the plan below[^\n]*|PLEASE IMPLEMENT THIS PLAN:)\n+(.+)"
-_EDITORS_CONTEXT = (
-    r"(?s)\A\s*# (?:Context from my IDE setup|Files mentioned by the user|[^\n]*:).*?## My request for Codex:\s*"
-)
 _COMMANDS = {
     "/init": r"Generate a file named AGENTS\.md that serves as a contributor guide",
     "/review": r"Review the (?:current )?code changes (?:\(staged|introduced by|against the base).*prioritized",
@@ -33,7 +30,7 @@ def decode(key: str, text: str, parent: str, state: Json) -> Draft:
     if text.startswith(_SENT):
         return drafts.notice(key, text)._replace(parent=parent)
     text = next((name for name, expansion in _COMMANDS.items() if re.match(expansion, text)), text)
-    typed = re.sub(_EDITORS_CONTEXT, "", text)
+    typed = text.split("## My request for Codex:", 1)[-1].lstrip() if text.lstrip().startswith("# ") else text
     return drafts.request(
         key, typed, parent, script=state.get("script", False), via="queued" if is_queued else "prompt"
     )

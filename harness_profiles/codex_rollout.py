@@ -257,11 +257,13 @@ def _response(payload: Json, state: Json, instant: str, call_of: CallFinder) -> 
             return [codex_prompts.decode(key, text, "", state) if role == "user" else drafts.reply(key, text)]
         if role == "user" and text.startswith("<subagent_notification>"):
             told = parse_object(text.partition(">")[2].rpartition("<")[0]) or {}
-            return codex_tools.reports({string(told.get("agent_path") or told.get("agent_id")): told.get("status")})
+            agent = string(told.get("agent_path") or told.get("agent_id"))
+            is_name = agent.startswith("/")  # Unlike an id, that repeats from one thread to the next.
+            return codex_tools.reports({f"{state.get('thread')}{agent}" if is_name else agent: told.get("status")})
         return drafts.proofs(text, state.get("anchor", ""), state) if role == "developer" else []
     if kind == "agent_message":
         words = drafts.visible_text(payload.get("content")).split("\nPayload:\n", 1)[-1]
-        return [drafts.report(words, f"{state.get('thread')}:{payload.get('author')}")]
+        return [drafts.report(words, f"{state.get('thread')}:{payload.get('id') or payload.get('author')}")]
     if kind in ("function_call", "custom_tool_call", "local_shell_call"):
         return codex_tools.call(payload, state)
     if kind in ("function_call_output", "custom_tool_call_output"):

@@ -145,7 +145,8 @@ def sanitize(chunk: Chunk, ignored: IgnoredPaths, cwd: str) -> Batch:
         if draft.kind == "tool_call":
             draft = _mute_call(draft, call, muted, ignored, cwd, tally)
         elif draft.kind == "tool_result":
-            reasons = muted.get(call) if draft.note == "pending" else muted.pop(call, None)
+            may_go_on = draft.note == "pending" or draft.reading > 1  # A command in the background has several results.
+            reasons = muted.get(call) if may_go_on else muted.pop(call, None)
             draft = _mute_result(draft, (reasons or "ignored" * ignored.everything).split(), tally)
         event = draft.as_event(key, seq, last)
         if record := seal_event(event, tally):

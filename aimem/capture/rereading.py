@@ -48,7 +48,8 @@ class _Comparison:
         self._selection = {row.number: (-1, queries.EVERYTHING)} if row else {}
         self._seen: set[str] = set()
         self._times: set[str] = set()
-        self._seq = 0
+        self._seq, self._shared_until = 0, ""
+        self._missed: list[tuple[Stored, bool]] = []
         self._revisions: list[tuple[Stored, bool]] = []  # Each with whether the ledger lacks its text.
         self._rest = Batch(key, old, [], [], old, seal({}))  # What is new, or is another session's.
 
@@ -65,11 +66,14 @@ class _Comparison:
             if old := stored.get(event.id):
                 self._seq = old.seq
                 self._compare(old, event)
-            elif event.id in owners or event.note in LABELS or event.time >= self._old.time:
+            elif event.id in owners:  # A fork's copy. What was missed up to here is that session's to gain.
                 self._rest.events.append(event)
-            else:
+                self._missed, self._shared_until = [], event.time
+            elif event.note in LABELS or event.time >= self._old.time:
+                self._rest.events.append(event)
+            elif event.time > self._shared_until:
                 missed = event.record.with_fields(seq=self._seq, revision=READING)
-                self._revisions.append((event._replace(record=missed), True))
+                self._missed.append((event._replace(record=missed), True))
 
     def _compare(self, old: Event, read: Stored) -> None:
         """Note a revision if the event now reads otherwise. A harness may have pruned output since, which stays."""
@@ -78,7 +82,7 @@ class _Comparison:
         if old.via == "script" and new.via:  # What showed that is not kept for long.
             new = new._replace(via="script")
         is_pruned = new.kind == "tool_result" and len(new.text) < len(old.text) and new.role == old.role
-        if old.text.startswith("[not kept") or (is_pruned and not new.action):
+        if "[not kept" in (old.text[:9], new.text[:9]) or (is_pruned and not new.action):
             new = new._replace(text=old.text, files=old.files)
         if new != old and (record := seal_event(new._replace(revision=READING), Counter())):
             self._revisions.append((read._replace(record=record, time=old.time), new.text != old.text))
@@ -89,7 +93,7 @@ class _Comparison:
         searched = Witnesses(event.text for piece in sessions.pieces(index, self._selection) for event in piece.events)
         revisions = [
             event.record
-            for event, has_new_text in self._revisions
+            for event, has_new_text in (*self._revisions, *self._missed)
             if not admission.is_forgotten(event.id)
             # No forget is trusted to have seen it: one that came by sync has not searched this machine's stores.
             and (not has_new_text or admission.was_spared(event.record, self.key.session, event.time, None, searched))

@@ -102,3 +102,17 @@ def test_a_forgotten_session_stays_forgotten(world, imported, old, was_imported)
 def test_a_forget_before_it_is_read_again_reaches_what_was_missed(aimem, imported, old):
     aimem("forget", "--text", "agrees", "--confirm")
     assert "agrees" not in json.dumps(imported())
+
+
+def test_a_setting_that_cannot_be_read_blanks_nothing_that_is_stored(world, imported, old):
+    (world.project / ".aimem.toml").write_text("[capture]\nignore_paths = [1]\n")
+    assert {"make drop", REFUSED} <= set(imported())
+
+
+def test_what_a_fork_and_its_parent_both_missed_is_the_parents(world, imported, old):
+    parent, _ = old
+    fork = stores.Claude(world.home, world.project, start=parent.now).raw(parent.path.read_bytes()).user("go on")
+    cursor = {"harness": "claude", "session": fork.id, "seq": 7, "time": stores.stamp(fork.now), "written": "2026"}
+    ledger.append(parent.project, "events", [], [seal(cursor)])
+    parent.write({"type": "mode"})
+    assert [event["session"] for event in imported(None) if event["text"] == REASON] == [parent.id]

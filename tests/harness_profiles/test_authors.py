@@ -221,3 +221,33 @@ def test_opencode_keeps_answers_and_a_subagents_work(world, imported, said):
     )
     assert said() == [("prompt", "/tidy the hall"), ("answer", "> Which db?\nDuckDB"), ("refusal", "use mkdir")]
     assert of(imported(None), role="subagent") == ["filePath: a.py", "It locks."]
+
+
+def test_sessions_that_are_sent_the_same_words_stay_apart(world, imported):
+    for prompt in ("Rewrite the billing module", "Fix the parser"):
+        session = stores.Claude(world.home, world.project)
+        session.user('<teammate-message teammate_id="qa">All tests pass.</teammate-message>')
+        session.user(f"<command-name>/plan</command-name><command-args>{prompt}</command-args>").call("Bash")
+        session.write({"type": "queue-operation", "operation": "enqueue", "content": "add tests"})
+    texts = imported()
+    assert (texts.count("All tests pass."), texts.count("add tests")) == (2, 2)
+
+
+def test_words_that_only_start_like_the_harnesss_are_the_users(world, said):
+    texts = ['{"task_id": 12} why is this stuck?', "Stop hook feedback: keeps showing", "<task-notification> is what?"]
+    stores.Claude(world.home, world.project).user(texts[0]).user(texts[1]).user(texts[2], promptSource="typed")
+    assert said() == [("prompt", text) for text in texts]
+
+
+def test_the_output_of_an_ignored_background_command_is_not_kept(world, imported):
+    (world.project / ".aimem.toml").write_text('[capture]\nignore_paths = ["vault"]\n')
+    session = stores.Claude(world.home, world.project).user("read it").call("Bash", command="cat vault/x")
+    session.result("Command running in background with ID: b1", toolUseResult={"backgroundTaskId": "b1"})
+    session.user(
+        "<task-notification><task-id>b1</task-id><status>completed</status><summary>Background command</summary>"
+    )
+    task = {"task_id": "b1", "status": "completed", "output": "salaries"}
+    session.call("TaskOutput").result(
+        "<output>salaries</output>", toolUseResult={"retrieval_status": "ok", "task": task}
+    )
+    assert "read it" in imported() and b"salaries" not in world.stored_bytes()
