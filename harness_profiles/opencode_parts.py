@@ -47,6 +47,8 @@ def decode(
                 found.append(drafts.request(key, _typed(part, text), id_ if texts == 1 else "", script=script))
             elif done or mapping(part.get("time")).get("end"):
                 found.append(drafts.summary(key, text) if data.get("summary") is True else _reply(key, text, data))
+            else:  # A call can start before the words above it are written, and must not be stored before them.
+                break
     if error := mapping(data.get("error")):
         text = string(mapping(error.get("data")).get("message") or error.get("message") or error.get("name"))
         aborted = "abort" in string(error.get("name") or error.get("type")).lower()

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from aimem import clock
+from aimem.session import OPENS_TURN
 from aimem.store import queries, rows
 from aimem.store.database import Index
 from aimem.store.workstreams import Workstream
@@ -77,7 +78,8 @@ class Matcher:
     def touches(self, limit: int) -> list[int]:
         """Each request that led to a call on the filter's file, newest first, followed by the last such call."""
         select = f"SELECT row FROM events WHERE row IN (SELECT value FROM json_each(?)) AND {self._allowed}"
-        why = f"SELECT max(row) FROM events WHERE row BETWEEN ? AND ? AND {rows.IS_REQUEST_SQL}"
+        asks = f"{rows.IS_REQUEST_SQL} AND landmarks & {OPENS_TURN}"
+        why = f"SELECT max(row) FROM events WHERE row BETWEEN ? AND ? AND {asks}"
         found: dict[int, None] = {}
         for call in self._column(f"{select} ORDER BY time DESC, seq DESC", json.dumps(self._file_rows), *self._values):
             request = self._column(why, rows.span_of(call >> rows.SESSION_SHIFT)[0], call)[0] or call

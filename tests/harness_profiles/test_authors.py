@@ -251,3 +251,26 @@ def test_the_output_of_an_ignored_background_command_is_not_kept(world, imported
         "<output>salaries</output>", toolUseResult={"retrieval_status": "ok", "task": task}
     )
     assert "read it" in imported() and b"salaries" not in world.stored_bytes()
+
+
+def test_an_opencode_call_that_starts_before_the_words_above_it_end_is_stored_after_them(world, imported):
+    running = {
+        "type": "tool",
+        "tool": "bash",
+        "callID": "c",
+        "state": {"status": "running", "input": {"command": "make"}},
+    }
+    session = stores.OpenCode(world.home, world.project).user("build it")
+    session.message("assistant", {"type": "text", "text": ""}, running, done=False)
+    imported()
+    session.message(
+        "assistant", {"type": "text", "text": "Building.", "time": {"end": 1}}, running, done=False, again=True
+    )
+    assert imported() == ["build it", "Building.", "make"]
+
+
+def test_a_file_leads_to_the_prompt_that_changed_it_and_not_to_an_aside(world, aimem, imported):
+    session = stores.Claude(world.home, world.project).user("add the lock").call("Bash", command="ls").refuse("no need")
+    session.call("Write", file_path="lock.py").result("ok")
+    imported()
+    assert aimem("show", aimem("search", "--file", "lock.py", "--json")[0]["id"], "--json")[0]["text"] == "add the lock"

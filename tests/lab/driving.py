@@ -18,7 +18,7 @@ def use(tool, say="", **arguments):
 
 def warnings(printed):
     """What a run said at its exit, besides the receipt."""
-    return [line for line in printed.splitlines() if "aimem:" in line and "delta --last" not in line]
+    return [line for line in printed.splitlines() if line.lstrip().startswith("aimem:") and "delta --last" not in line]
 
 
 SIX = (claude, codex, opencode, pi, omp, crush)
