@@ -1,6 +1,5 @@
 """Learns from linked sessions: what a crash left owed, then after each turn. The user's exit never waits on it."""
 
-import os
 import time
 from collections.abc import Callable
 from functools import partial
@@ -14,6 +13,7 @@ from aimem.capture.catch_up import read_project
 from aimem.errors import AimemError
 from aimem.learning.consolidate import consolidate, has_long_one_owed
 from aimem.store import workstreams
+from aimem.system import workers
 
 _QUIET_SECONDS = 1.0
 _SHARE = 0.05  # Of one core, at most, however long the session grows.
@@ -49,10 +49,7 @@ async def learn(info: RunInfo, *, ended: bool = False) -> None:
 
 def _in_a_process(job: Callable[[], object]) -> None:
     """Seconds of work in a thread would starve the one that builds a delta. The process ends when its job does."""
-    import multiprocessing
-
-    os.environ["PYTHONSAFEPATH"] = "1"  # Or it would import from the current folder, the user's checkout.
-    process = multiprocessing.get_context("spawn").Process(target=job)
+    process = workers.spawning().Process(target=job)
     process.start()
     process.join()
     if process.exitcode:

@@ -140,10 +140,10 @@ class Session:
     def __init__(self, events: Sequence[Event], root: str, labels: Mapping[str, str]) -> None:
         self.events, self.root, self.labels = events, root, labels
 
-    def after(self, positions: Mapping[SessionKey, int], since: str = "") -> "Session":
-        """The part that a reader has not seen, who has each session up to a `seq` and wants nothing before `since`."""
-        unseen = (event for event in self.events if event.seq > positions.get(event.source, -1))
-        return Session([event for event in unseen if max(event.time, event.after) > since], self.root, self.labels)
+    def after(self, positions: Mapping[SessionKey, int]) -> "Session":
+        """The part that a reader has not seen, who has each session up to a `seq`."""
+        unseen = [event for event in self.events if event.seq > positions.get(event.source, -1)]
+        return Session(unseen, self.root, self.labels)
 
     @cached_property
     def undone(self) -> set[str]:

@@ -210,12 +210,15 @@ LASTING = _any(EXPLAINS_CHOICE, r"(?i:\b(?:decid|decision|chose|never|always|mus
 
 NEXT_MOVE = r"(?i:(?:now,? |first,? )?(?:let me|let's|i'll|i will|i need to)\b)"
 
+ANNOUNCES = r"Now "
+
 CHEER = r"(?i:(?:i see|perfect|great|done)\b)"
 
 
 # --- Requests and replies ---
 
 THANKS_OR_SLIP = r"(?i)/\w*|\W*thanks\W*"
+PICKS_OPTION = r"(?i)(?:^|option |do |with |go )\W?(\d|[a-e](?=\W*$))\b"
 STEERING = (
     r"(?i)^\W*(?:no|nope|wait|actually|stop|não|不)\b|\b(?:don't|do not|never|always|must|instead|wrong|undo|not that|"
     r"nunca|sempre)\b|不要|必须|总是"

@@ -55,7 +55,7 @@ async def conclude(info: RunInfo, importer: trio.MemorySendChannel[CatchUp], sco
 
 async def _give_receipt(info: RunInfo) -> None:
     """Say what the session was told of the others' work, if anything."""
-    job = partial(receipts.last, wanted=lambda receipt: receipt.run == info.run.id and receipt.sources)
+    job = partial(receipts.last, wanted=lambda receipt: receipt.sources, run=info.run.id)
     if receipt := await info.in_thread(job):
         sources = " and ".join(harness_profiles.get(name).title for name in receipt.sources if name in HARNESSES)
         info.warn(

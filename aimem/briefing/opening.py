@@ -44,12 +44,15 @@ class Opening(NamedTuple):
     def text(self, history: str = "", command: str = "aimem", hook_bytes: int = 0) -> str:
         """What to tell, or "" if there is nothing, leaving room for `fencing.fence`. `history` has the whole story."""
         budget = fencing.room(self.max_bytes, hook_bytes) - 4
-        shortest = int(budget * _DELTA_SHARE)
-        room = budget - min(size(self._missed(budget, history, command)) if self._may_be_short else budget, shortest)
+        missed = self._missed(budget, history, command) if self._may_be_short else None
+        room = budget - min(budget if missed is None else size(missed), int(budget * _DELTA_SHARE))
         wanted = size(self.briefing.render(min(room, self.briefing_chars)))
         handoff = self.handoff.render(max(room // 2, room - wanted)) if self.handoff else ""
         before = [self.briefing.render(min(room - size(handoff), self.briefing_chars)), handoff]
-        return "\n\n".join(filter(None, (*before, self._missed(budget - size("".join(before)), history, command))))
+        left = budget - size("".join(before))
+        if missed is None or size(missed) > left:
+            missed = self._missed(left, history, command)
+        return "\n\n".join(filter(None, (*before, missed)))
 
     def _missed(self, budget: int, history: str, command: str) -> str:
         if self.story.is_empty:

@@ -15,7 +15,7 @@ from aimem.events import Event
 from aimem.session import Session, Step, is_go_ahead, is_standing, is_substantial
 from aimem.text import count, lines_size, relative, sentences, shape, size
 
-_LEAST_BYTES = 110  # An entry that would get fewer, and is longer, is left out.
+_LEAST_BYTES = 110  # An entry that would get fewer is left out.
 _SHORT_REPLY = 120  # Words of the user's up to this long may mean nothing without the message before them.
 _LONG_AGO = 2000  # After this many later messages, even what fades slowly weighs half.
 _SEARCHED_CHARS = 80_000  # Of the newest talk, for what was tried and why. That is slow.
@@ -137,7 +137,7 @@ def _heading(event: Event, refused: Step | None) -> str:
 def _entry(event: Event, heading: str, root: str, weight: float, answer: Event | None) -> Entry:
     if event.kind == "annotation":
         return Entry(event, f"({heading}.)", lambda _: "", 0, weight)
-    picked = re.search(r"(?i)(?:^|option |do |with |go )\W?(\d|[a-e](?=\W*$))\b", answer.text) if answer else None
+    picked = re.search(wording.PICKS_OPTION, answer.text) if answer else None
     text = relative(_last_part(event.text) if event.kind == "compaction" else event.text, root)
     message = Message(
         text,
@@ -198,6 +198,8 @@ def _agents_weight(event: Event, age: int, cues: float, *, is_closing: bool) -> 
     """A reply that tells what was tried, or why, fades slowly. A remark that only announces a step soon goes."""
     weight = _aged("closing" if is_closing else "remark", age)
     if not is_closing and len(event.text) < 160 and not cues:
-        return weight / (12 if all(map(is_filler, sentences(event.text))) or event.text.startswith("Now ") else 3)
+        return weight / (
+            12 if all(map(is_filler, sentences(event.text))) or re.match(wording.ANNOUNCES, event.text) else 3
+        )
     least = min(cues, 6) * 0.025 if cues >= lessons.THRESHOLD else 0.03 * is_closing
     return max(weight, least / (1 + age / _LONG_AGO))

@@ -44,7 +44,6 @@ class Admission:
         self._index, self._now = index, clock.now()
         self._forgotten = tombstones.load(index.project.ids).in_ledger(index.project.id)
         self._settled = tombstones.settled(index.project.ids) if self._forgotten.spans else set()
-        self._forgets = tombstones.read(index.project.ids)
         self._newest = next(iter(queries.newest_sessions(index, 1)), None)
 
     def floor(self, key: SessionKey, cursor: Cursor, first: str) -> str:
@@ -73,6 +72,10 @@ class Admission:
         after = max([floor, *(span.end for span in spans)])
         return after if after > time_ else ""
 
+    @cached_property
+    def _forgets(self) -> list[tombstones.Tombstone]:
+        return tombstones.read(self._index.project.ids)
+
     def is_forgotten(self, id_: str) -> bool:
         return id_ in self._forgotten.ids
 
@@ -81,6 +84,8 @@ class Admission:
 
         A tombstone does not hold the text that was forgotten. So after such a forget, only words that it left are safe.
         """
+        if reading == 1:
+            return True
         unaware = [one for one in self._forgets if (reading is None or one.reading < reading) and time_ <= one.time]
         if any(one.session in ("", session) and one.start <= time_ < one.end for one in unaware):
             return False

@@ -5,8 +5,6 @@ Reading and sanitizing cost about as much as storing and indexing, so a large im
 
 import fcntl
 import gc
-import multiprocessing
-import os
 from collections import Counter
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing, suppress
@@ -23,6 +21,7 @@ from aimem.store import queries
 from aimem.store.database import Index
 from aimem.store.indexer import follow
 from aimem.store.notes import Cursor
+from aimem.system import workers
 
 COMMIT_BYTES = 8 << 20
 _SESSION_BYTES = 2000  # What a session counts for beside its events.
@@ -106,8 +105,7 @@ def _loads(sources: Sequence[Source], cursors: Mapping[SessionKey, Cursor]) -> G
 
 def _loads_from_a_child(sources: Sequence[Source], cursors: Mapping[SessionKey, Cursor]) -> Generator[Load, None, None]:
     """`_loads`, in a second process. That writes nothing but the pipe, and so ends with this one however this ends."""
-    os.environ["PYTHONSAFEPATH"] = "1"  # Or the child would import from the current folder, the user's checkout.
-    context = multiprocessing.get_context("spawn")
+    context = workers.spawning()
     reader, writer = context.Pipe(duplex=False)
     with suppress(OSError, AttributeError):  # Only Linux has this. It saves most of the switching between the two.
         fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 1 << 20)

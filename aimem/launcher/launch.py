@@ -69,7 +69,7 @@ def find_place(options: Options) -> Place:
         workstream = workstreams.require(project, here.root, options.workstream)
     else:
         workstream = workstreams.ensure_default(project, here.root)
-    return Place(project, workstream, here.root)
+    return Place(project, workstream, here.root, here.markers)
 
 
 def run_leg(place: Place, options: Options) -> Leg:
@@ -119,7 +119,7 @@ def _run(place: Place, options: Options, profile: Profile, executable: str, run:
     launch = Launch(
         executable, args, run.cwd, run.folder, hook, mcp, mcp_catalog.READ_ONLY, context_file, resume, options.yolo
     )
-    max_bytes = _max_bytes(run.cwd)
+    max_bytes = _max_bytes(place)
     launch = launch._replace(parts=fencing.hooks_needed(max_bytes, profile.hook_bytes))
     plan = profile.plan(launch)
     for text in plan.remarks:
@@ -144,10 +144,10 @@ def _run(place: Place, options: Options, profile: Profile, executable: str, run:
     return Leg(profile.name, status, intent.headless, report)
 
 
-def _max_bytes(cwd: str) -> int:
+def _max_bytes(place: Place) -> int:
     """How much the session may be told. The supervisor reports a fault in the setting."""
     try:
-        return settings.delta(scope.checkout_of(cwd).markers).max_bytes
+        return settings.delta(place.markers).max_bytes
     except AimemError:
         return settings.Delta().max_bytes
 

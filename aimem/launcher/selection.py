@@ -24,6 +24,7 @@ class Place(NamedTuple):
     project: Project
     workstream: Workstream
     worktree: str
+    markers: tuple[str, ...]  # Its settings files.
 
 
 def require_installed() -> list[str]:

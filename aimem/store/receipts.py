@@ -25,20 +25,22 @@ class Receipt(NamedTuple):
 
 def save(project_id: str, receipt: Receipt) -> None:
     folder = _folder(project_id)
-    files.write_json(f"{folder}/{time.time_ns()}.json", receipt._asdict(), durable=False)
+    files.write_json(f"{folder}/{time.time_ns()}.{receipt.run}.json", receipt._asdict(), durable=False)
     for name in folders.names(folder)[:-_KEPT]:
         files.remove(f"{folder}/{name}")
 
 
-def _newest_first(project_ids: Sequence[str]) -> Iterator[Receipt]:
-    stored = sorted((name, id_) for id_ in project_ids for name in folders.names(_folder(id_)) if name[0] != ".")
+def _newest_first(project_ids: Sequence[str], run: str) -> Iterator[Receipt]:
+    stored = sorted(
+        (name, id_) for id_ in project_ids for name in folders.names(_folder(id_)) if name[0] != "." and run in name
+    )
     found = (records.from_json(Receipt, files.read_json(f"{_folder(id_)}/{name}")) for name, id_ in reversed(stored))
     return filter(None, found)
 
 
-def last(index: Index, wanted: Callable[[Receipt], object]) -> Receipt | None:
-    """The newest text among those wanted that a session is known to have been told."""
-    found = filter(wanted, _newest_first(index.project.ids))
+def last(index: Index, wanted: Callable[[Receipt], object], run: str = "") -> Receipt | None:
+    """The newest text among those wanted, perhaps of one run, that a session is known to have been told."""
+    found = filter(wanted, _newest_first(index.project.ids, run))
     return next((one for one in found if not one.needs_proof or queries.is_delivered(index, one.token)), None)
 
 

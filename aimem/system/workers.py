@@ -1,8 +1,12 @@
 """The short-lived processes that do what is too slow for a hook. A project has at most two of a kind: one waits."""
 
 import os
+from typing import TYPE_CHECKING
 
 from aimem.system import locks, processes
+
+if TYPE_CHECKING:
+    from multiprocessing.context import SpawnContext
 
 
 def start(project_id: str, command: str = "wrap-up") -> int:
@@ -21,3 +25,11 @@ def take_turn(project_id: str, command: str, seconds: float) -> bool:
     turn = locks.acquire(f"{project_id}.{command}", seconds)
     os.close(queued)
     return turn is not None
+
+
+def spawning() -> "SpawnContext":
+    """The way to run a function of aimem's in a second process."""
+    import multiprocessing
+
+    os.environ["PYTHONSAFEPATH"] = "1"  # Or the child would import from the current folder, the user's checkout.
+    return multiprocessing.get_context("spawn")
