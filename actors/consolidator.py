@@ -11,7 +11,7 @@ from aimem.actors.run_info import STORAGE_FAULTS, RunInfo
 from aimem.capture import direct_sessions
 from aimem.capture.catch_up import read_project
 from aimem.errors import AimemError
-from aimem.learning.consolidate import consolidate, has_long_one_owed
+from aimem.learning.consolidate import consolidate, has_long_one_owed, renew
 from aimem.store import workstreams
 from aimem.system import workers
 
@@ -43,6 +43,8 @@ async def learn(info: RunInfo, *, ended: bool = False) -> None:
     try:
         is_long = await info.in_thread(partial(has_long_one_owed, only=keys))
         await trio.to_thread.run_sync(partial(_in_a_process, job) if is_long else job)
+        if ended:  # After an upgrade this takes a while, and now nobody waits.
+            await trio.to_thread.run_sync(renew, project, run.worktree)
     except STORAGE_FAULTS as fault:
         structlog.get_logger().warning("consolidation is owed", reason=str(fault))
 

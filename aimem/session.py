@@ -14,7 +14,7 @@ from aimem import plans, rewinds, shell, wording
 from aimem.events import Event, SessionKey
 from aimem.plans import Plan, Todo
 from aimem.rewinds import Link
-from aimem.text import clip, flat, relative, sentences, size
+from aimem.text import clip, flat, relative, sentences, short_paths, size
 
 Outcome = Literal["worked", "failed", "refused", "skipped", "unknown"]
 Ending = Literal["answered", "quota", "error", "interrupt", "open"]
@@ -39,6 +39,10 @@ class Step(NamedTuple):
     @property
     def command(self) -> str:
         return shell.command_of(self.call.text, self.root)
+
+    @property
+    def command_as_typed(self) -> str:
+        return self.call.text.replace("\\\n", " ").strip()
 
     @property
     def files(self) -> list[str]:
@@ -203,13 +207,24 @@ class Session:
 
     @property
     def title(self) -> str:
-        """The name that the user or the harness gave it, unless that only repeats a prompt. Else from its goal."""
+        """The name that the user or the harness gave it, unless that only repeats a prompt. Else from its plan or goal.
+
+        Where the goal says little, as "commit this" does, the first commit says more.
+        """
         named = flat(self.labels.get("title", ""))
         if named and not any(flat(request.text[:500]).startswith(named) for request in self.requests[:3]):
             return clip(named, 80)
+        if plan := next((plan for plan in self.plans if plan.state == "approved" and plan.event.text[:1] == "#"), None):
+            return clip(flat(plan.title), 80)
         if self.goal and self.goal.action == "plan":
             return clip(flat(Plan(self.goal, "approved").title), 80)
-        return clip(flat(next(iter(sentences(self.goal.text)), self.goal.text)), 80) if self.goal else ""
+        if self.has_vague_goal and self.commits:
+            return clip(flat(self.commits[0].subject), 80)
+        return _headline(self.goal.text) if self.goal else ""
+
+    @property
+    def has_vague_goal(self) -> bool:
+        return self.goal is not None and bool(re.search(wording.SAYS_LITTLE, self.goal.text[:100]))
 
     @property
     def last_reply(self) -> Event | None:
@@ -251,7 +266,10 @@ class Session:
 
     @property
     def todos(self) -> list[str]:
-        """The to-dos that are still open."""
+        """The to-dos that are still open. A list that two later tasks were finished without has only been forgotten."""
+        listed = self.todo_list
+        if listed and sum(bool(t.steps and t.reply) and t.events[0].time > listed.time for t in self.tasks) > 1:
+            return []
         return [
             todo.text + " (in progress)" * (todo.state == "begun") for todo in self.checklist if todo.state != "done"
         ]
@@ -339,6 +357,17 @@ def changed_files(steps: Iterable[Step]) -> list[str]:
     """The files whose edit is known to have worked, each once."""
     edits = (step for step in steps if step.is_edit and step.outcome == "worked")
     return list(dict.fromkeys(path for step in edits for path in step.files))
+
+
+def _headline(request: str) -> str:
+    """Its first sentence, or as many as it takes to say something, with each address cut to its end."""
+    short = re.sub(r"https?://\S*/([^\s/]+/[^\s/]+)/?(?=\s|$)", r"\1", short_paths(request[:2000]))
+    line = ""
+    for sentence in sentences(short) or [short]:
+        line = f"{line} {flat(sentence)}".strip()
+        if size(line) >= 20 and not line.endswith(":"):
+            break
+    return clip(line, 80)
 
 
 def is_substantial(request: Event) -> bool:

@@ -1,6 +1,7 @@
 """Reading shell commands and their output."""
 
 import re
+import shlex
 
 from aimem.text import flat, relative
 
@@ -34,6 +35,14 @@ def chained(command: str) -> list[str]:
     """The commands of an `&&` chain, each of which has worked if the chain has."""
     parts = [command] if re.search(r"; | \|\| ", command) else command.split(" && ")
     return [part.removesuffix(" 2>&1") for part in parts if not part.startswith("cd ")] or [command]
+
+
+def words(command: str) -> list[str]:
+    """A command's words, without their quotes."""
+    try:
+        return shlex.split(command)
+    except ValueError:
+        return command.split()
 
 
 def commits(output: str) -> list[tuple[str, str]]:

@@ -12,7 +12,7 @@ def _any(*patterns: str) -> str:
 
 WORD = r"[a-z0-9_]{2,}|[\u3400-\u9fff]"
 FILLER = (
-    r"(?:(?:oh|ok|okay|also|and|btw|by the way|please|pls|so|well|hey|omfg|ugh|one more thing|ah|e|alias|por favor)\b"
+    r"(?:(?:oh|ok|okay|yeah|yep|also|and|btw|by the way|so|well|hey|omfg|ugh|one more thing|ah|e|alias)\b"
     r"[\s,:;!-]*|(?:另外|还有|对了|顺便说一下)[，,：:]?)+"
 )
 # Where a clause starts.
@@ -22,12 +22,12 @@ _START = (
 )
 
 # What is not the user's own word.
-NOT_PROSE = r"\s*(?:>|#|//|/\*|\*/|--|\$ |➜|[+|\[{<]|at \S+\(|\d{4}-\d\d|[A-Z]{4,}\b[: ].*\d|\w+Error\b)| {4}|\t"
+NOT_PROSE = r"\s*(?://|/\*|\*/|--|\$ |➜|[+|\[{<]|at \S+\(|\d{4}-\d\d|[A-Z]{4,}\b[: ].*\d|\w+Error\b|(?:error|fatal|hint|warning): )| {4}|\t"
 QUOTATION = r"\"[^\"]{18,}\"|“[^”]{8,}”|「[^」]{6,}」|(?<!\w)'[^']{18,}'(?!\w)|`[^`]{30,}`"
 INTRODUCES_PASTE = _any(
     r"\b(?:says?|said|reads?|wrote|writes|prints?|output|pasted?|pasting|excerpt|snippet|translate|proofread|summari[sz]e"
     r"|rewrite|reword|here(?:'s| is| are)(?! (?:a|the|my|our) (?:new )?(?:rule|convention))|from (?:the|their|a|an|slack)"
-    r"|log line|warning|got this|found this|(?:comment|error|message|docstring|heading|title|text|string|label)(?= ?:))\b[^:]{0,50}: ?(?:\S|$)",
+    r"|log line|take a look at|warning|got this|found this|(?:comment|error|message|docstring|heading|title|text|string|label)(?= ?:))\b[^:]{0,50}: ?(?:\S|$)",
     r"\b(?:diz|disse|escreveu|traduz\w*|resum[aei]\w*|reescrev\w+|revis[ae]\w*|colei|colando|segue|trecho|saida|apareceu|achei (?:isso|esse))\b[^:]{0,50}:",
     r"(?:写着|写的是|写道|翻译|总结|润色|粘贴|如下|原文|输出|报错|日志|注释里|提示)[^:]{0,20}:",
 )
@@ -46,6 +46,7 @@ PERSONAL = _any(
 )
 # A request in the form of a question.
 POLITE = r"\b(?:can|could|would) you (?:please )?(?:always|never)\b|\bpode sempre\b|以后(?:能不能|可以|能)|, ?(?:ok|okay|blz|beleza|ta)\?$"
+ASKS = r"\?\W*$|^\W*(?:why|what|how|which|who|is|are|does|did|do (?:we|you|i)|should (?:we|i)|por ?que|sera|qual)\b(?!:)|[吗呢]\W*$|是不是|要不要|为什么"
 QUESTION = _any(
     r"\?\W*$|^\W*(?:why|what|how|which|who|is|are|does|did|do (?:we|you|i)|should (?:we|i)|can we|where (?:do|is|are|did))\b(?! about)(?!:)",
     r"^\W*(?:por ?que|pq|sera|qual|quais|como (?:e que|faco))\b",
@@ -61,19 +62,23 @@ UNSURE_OR_TOLD = _any(
     r"|(?:antig[oa]|ultim[oa]|outr[oa]) (?:emprego|empresa|projeto|time)|diz|dizem|disse|falou|recomenda|acha que|segundo [oa]|dizendo|li (?:que|num)|lembra quando|nao lembro|expli[cq]\w+"
     r"|(?:ve|veja|verifica|confere) se|\w+ava(?:mos)?)\b",
     # About the speaker, and not addressed to the agent.
-    r"^\W*(?:(?:but|and|so|yeah|since|well),? )*i(?:'ve(?! told| said| decided| asked)|'m(?! (?:tired|sick|serious))|'ll|'d like to| (?:just|did|think|know|spent|guess|hope|usually|only ever))\b"
-    r"|\bremember,? it's\b|\b(?:must|should) have (?:been|cost|\w+ed)\b|^\W*sometimes\b",
+    r"^\W*(?:(?:but|and|so|yeah|since|well),? )*i(?:'ve(?! told| said| decided| asked)|'m(?! (?:tired|sick|serious))|'ll|'d like to| (?:just|did(?! ?n)|cannot|meant|thought|think|know|spent|guess|hope|usually|only ever))\b"
+    r"|\bremember,? it's\b|\b(?:must|should) have (?:been|cost|gotten|\w+ed)\b|^\W*sometimes\b",
     r"也许|或许|可能|要是|假如|假设|考虑|没想好|不确定|再说|再看|以前|之前的?(?:公司|项目|团队)|上家|当年|当时|听说|据说|(?:事|他|她|人|章|档|板|师|管|长|理)[里上]?(?:都|总|老|一直)?(?:说|建议|觉得|认为|主张)"
     r"|不记得|我记得|解释|看看|查一下|搜一下",
 )
 
 # What makes a sentence about now, or about one thing.
+ONLY_NOW = (
+    r"\b(?:for now|right now|this time|for the moment|por (?:enquanto|ora|agora)|des[st]a vez)\b|暂时|这次|这一次|这回"
+)
 PASSING = _any(
-    r"\b(?:for now|right now|this time|today|tonight|tomorrow|this (?:week|morning|afternoon)|temporar\w+|for the (?:moment|demo|time being|rest of)"
+    ONLY_NOW,
+    r"\b(?:today|tonight|tomorrow|this (?:week|morning|afternoon)|temporar\w+|for the (?:demo|time being|rest of)"
     r"|until (?:i|we|the)|yet|just here|only here|while (?:i|we)|(?:for|in|on|during) this (?!project|repo|code ?base|monorepo|team|app|service|workspace)\w+)\b",
-    r"\b(?:por (?:enquanto|ora)|dessa vez|desta vez|hoje|amanha|temporari\w+|so aqui|por agora|ainda|ate eu"
+    r"\b(?:hoje|amanha|temporari\w+|so aqui|ainda|ate eu"
     r"|(?:nes[st][ea]|pra es[st][ea]|para es[st][ea]) (?!projeto|repo|codigo|monorepo|time|base)\w+)\b",
-    r"暂时|这次|这一次|今天|明天|先别|先不|先用|临时|这回|本次|眼下|就这",
+    r"今天|明天|先别|先不|先用|临时|本次|眼下|就这",
 )
 ONE_FEATURE = _any(
     r"\b(?:the|this|that) (?:[\w-]+ ){0,3}(?:dialog|modal|button|banner|sidebar|dropdown|tooltip|form|page|screen|popup|toast|spinner|header|footer"
@@ -96,7 +101,7 @@ COMPLAINT = _any(
 )
 POINTING = r"\b(?:this|that|these|those|here|there|it|isso|aqui|ali|es[st][ea]s?)\b|这|那"
 
-# What makes it a rule. The first kind says so outright.
+# What makes it likely to be a rule, and so a suggestion. The first kind says so outright.
 STANDING = _any(
     r"\b(?:from (?:now|here|this point|today) on(?:wards?| out)?|(?<!from )(?<!keep )(?:going|moving) forwards?(?! (?:in|to|with|through|and) )|henceforth|in (?:the )?future,|for (?:the future(?= ?[,:])|future (?:reference|work|tasks|changes|prs|commits))|future sessions?|(?:all|any|every) future"
     r"|as a (?:general )?rule|(?:new|house|ground|golden|standing|hard|general|project|team|repo) (?:rule|policy|convention|instruction|preference)s?\b(?! (?:file|doc|for the|to))|rule of thumb"
@@ -108,20 +113,20 @@ STANDING = _any(
     r"|规[则定矩范](?:是|:)|(?:是|项目|团队|当成?|作为)(?:.{0,2})规[则定矩范]|原则(?:是|上|:)|[定立]个规",
     # A habit, or a reach beyond this task.
     r"\b(?:make it a (?:habit|rule)|(?:into|in) the habit|house style|standardi[sz]ed? on|next time and|every time after|from here on|now and (?:in|for)"
-    r"|(?:all|any|every|later|other|future|each)(?: of)?(?: (?:our|my|other|later|new))? (?:sessions?|conversations?)(?! (?:id|cookie|token|table|expire|is|are|get))|(?:all|any) later work"
+    r"|(?:for|in|across|to) (?:all|any|every|later|other|future|each)(?: of)?(?: (?:our|my|other|later|new))? (?:sessions?|conversations?)(?! (?:id|cookie|token|table|expire|is|are|get))|(?:all|any) later work"
     r"|(?:that|this|same|it) (?:goes|applies|holds) (?:for|to|across) (?:all|any|every|the whole)|(?:everything|anything|any \w+|all (?:the )?code) (?:that )?you (?:write|add|touch|produce)|(?:can|could|would) you (?:please )?(?:always|never))",
     r"\b(?:(?:peg\w+|cri\w+) o (?:costume|habito)|fica combinado|guard[ae] (?:essa|isto)|nas proximas(?: vezes)?|em hipotese (?:alguma|nenhuma)|vale (?:pra|para|pro) (?:tod|tudo|qualquer|sempre|o projeto|projeto|o repo|repo)"
     r"|(?:em|pra|para) (?:qualquer tarefa|todas as (?:nossas )?(?:conversas|sessoes)|tudo (?:o )?que)|padroniz(?:amos|ado)|pode sempre)",
     r"养成.{0,3}习惯|长期(?:有效|规|要求)|一贯|一直(?:这样|保持)|任何任务|所有(?:的)?(?:会话|对话)|下次(?:开始|起)|后续都|什么时候都|不管什么时候",
 )
-_HERE = r"\b(?:in|for|across|on|throughout) (?:this|the whole|the entire|our) (?:project|repo|repository|code ?base|monorepo|team|app)\b|\baround here(?:,|\W*$| we)|\b(?:project|repo).wide\b|\bwhole (?:project|repo|codebase)\W*$"
+HERE = r"\b(?:in|for|across|on|throughout) (?:this|the whole|the entire|our) (?:project|repo|repository|code ?base|monorepo|team|app)\b|\baround here(?:,|\W*$| we)|\b(?:project|repo).wide\b|\bwhole (?:project|repo|codebase)\W*$"
 _DEONTIC = r"(?:must|should|shall|needs?(?: to)?|ha(?:s|ve) to|go(?:es)? (?:in|into|through|under|to)|lives? (?:in|under|next)|belongs? in|gets?|requires?|always|never|(?:is|are) (?:off.limits|forbidden|banned|required|mandatory|not allowed))"
 GENERAL = _any(
     _START
     + r"(?:always|never(?: ever)?,?|(?:don't|dont|do not) ever|under no circumstances) (?!\w+(?:[^e]ed|ing|[^su]s)\b)[a-z]",
     r"\b(?:we|you(?= should| must)) (?:should |must )?(?:always|never|only ever) (?!\w+[^e]ed\b)|\bi (?:always|never) want\b|\bmust (?:always|never)\b",
     r"\bwe (?:only )?(?:use|write|prefer|keep|do)\b[^.]*(?:\bnot\b|\bnever\b|instead of|\bover\b|\bhere\b|everywhere|\bfor (?:all|every)|\bonly\b)|\bwe (?:don't|dont|do not) (?:use|do|allow|commit|write|mock|merge|push|ship)\b",
-    rf"(?=.*(?:{_HERE})).*\b(?:we|use|prefer|always|never|must|should|all|every|no|not|don't|only|are|is|go|keep|treat|style|do|live)\b",
+    rf"(?=.*(?:{HERE})).*\b(?:we|use|prefer|always|never|must|should|all|every|no|not|don't|only|are|is|go|keep|treat|style|do|live)\b",
     _START
     + r"(?:i (?:\w+ly )?)?(?:prefer|favou?r) (?!to\b|th[ei]|that)[^.]*\b(?:over|to|instead of|rather than|in general|everywhere)\b",
     r"\b(?:ask|check with|confirm with|tell) me (?:first )?before \w+ing (?!th[ei]|that|it\b)|\bbefore (?:you )?\w+ any\w*|\bonly ever (?!saw|had|been)|\bno more \w+ing\b",
@@ -158,13 +163,92 @@ CORRECTION = _any(
     r"^\W*(?:nao|errado)\b.*\b(?:us[ae])\b.*\b(?:nao|em vez)\b|\bnao us[ae] \S+, us[ae]\b|\bpar[ae] de (?:usar|criar|adicionar|colocar|escrever|por|fazer)\b|\bja (?:te )?falei\b",
     r"(?:不对|错了|不是).{0,20}(?:用|改).{0,20}(?:不要|别|而不是|不是)|(?:别|不要)再|(?:别|不要)用.{1,20},.{0,3}用|说过(?:了|多少)",
 )
-PREFERENCE = _any(
-    r"\b(?:use|using|prefer|i like|i'd rather use|go with|stick with) (?!(?:the|a|an|this|that|it|them|my|your|our|some|to|in|for|of|any|what\w*|case|[oa]s?|um|uma|isso|es[st][ea]|que|de)\b)([a-z][\w.+#-]+)",
-    r"\b(?:usa|usar|usando|prefiro) (?!(?:[oa]s?|um|uma|isso|es[st][ea]|que|de)\b)([a-z][\w.+#-]+)",
+# What a person says when the agent has gone about it the wrong way, or of how things are done here.
+REMINDER = _any(
+    r"\bi (?:did not|didn't|never) (?:say|ask|tell)\b|\b(?:don't|do not) want (?:my|our|to have|any)\b|\b(?:i|we) (?:no longer use|(?:don't|do not) use \w+ any ?more)\b",
+    r"^\W*(?:keep|put|store) (?:our|each|every)\b|\b(?:any|whatever) (?:\w+ ){1,3}you (?:notice|see|find|touch|come across)\b|\b(?:remember|don't forget) (?:also )?(?:to|you|we)\b",
+    r"\b(?:we|you)(?:'re| are| should| should be)? (?:use|using) [^.]*\b(?:everywhere|wherever|across the)\b|\bin (?:this|the|our) codebase\W*$",
+    r"\beu nao (?:pedi|disse|falei)\b|\bnao (?:uso|usamos) mais\b|\bnao quero (?:meus?|minhas?|nossos?)\b",
+    r"我没(?:有)?(?:让|叫|说)|不再用|已经不用",
+)
+PROHIBITS = _any(
+    r"^\W*(?:(?:no|please|pls|just|and)\W+)*(?:don't|dont|do not|stop|quit|avoid|let's avoid) (?!worry|bother|need|know|think|see|like|care|mind|do\b|for\b|change|fix|implement|start)",
+    r"^\W*(?:por favor\W+)?(?:nao (?:us[ae]|fa[cz]a?|rod[ae]|commit[ae]|crie|adicione|coloque|escreva)|evit[ae]|par[ae] de)\b",
+    r"^\W*请?(?:不要|别|不许)",
+)
+ASKS_TO_NOTE = _any(
+    r"\b(?:add|put|note|write|mention|document|update|record|save)\b.*\b(?:claude|agents|gemini)[. ]?md\b|\b(?:claude|agents|gemini)[. ]?md (?:\w+ )?(?:mention|add|note|say)\b"
+    r"|\b(?:to|in|into) your memory\b|\b(?:document|note|record) (?:this|that) as (?:a )?(?:learning|rule|convention)",
+    r"\b(?:adicion|anot|coloc|coloqu|escrev|document)\w+\b.*\b(?:claude|agents|gemini)\.md\b",
+    r"(?:写|记|加)(?:到|进|入|在) ?(?:claude|agents|gemini)\.md",
+)
+# Such a request holds a rule only if it says what to note.
+SAYS_WHAT_TO_DO = r"\b(?:should|must|always|never|avoid|don't|do not|only|prefer|can be|make sure|dev\w+|sempre|nunca|nao)\b|[要别须禁]"
+# A line of an instruction file that tells an agent how to work, where most only describe.
+INSTRUCTS = _any(
+    r"^\W*(?:(?:important|note|rule)\W+)?(?:always|never|do not|don't|avoid|prefer|only (?:run|use)|you must)\b|^\W*(?:the )?user (?:prefers|wants|does not|doesn't|never|always)\b",
+    r"^\W*(?:sempre|nunca|nao|evite|prefira)\b",
+    r"^\W*(?:始终|永远|总是|不要|禁止|必须|优先)",
+)
+NAMES_A_TOOL = _any(
+    r"\b(?:use|using|prefer|usa|usar|usando|prefiro) (?!(?:the|an?|this|that|it|them|my|your|our|some|to|in|for|of|any|[oa]s?|um|uma|isso|es[st][ea]|que|de)\b)([a-z][\w.+#-]*\w)",
     r"(?:用|喜欢) ?([a-z][\w.+#-]*?)(?![a-z0-9_.+#-])",
 )
+REQUESTS = _any(
+    r"(?:^|[,-] )\W*(?:(?:ok|okay|yeah|yes|also|and|then|just|now)\W+)*(?:please|let's|(?:can|could) (?:you|we)|make sure|add|create|open|log|file|write|run|use|put|keep|push|commit|reply|respond|validate|spawn)\b|\bplease\W*$",
+    r"^\W*(?:por favor|vamos|pode|us[ae]|cri[ae]|rod[ae]|abr[ae]|adicion[ae]|escrev[ae]|fa[cz]a?)\b",
+    r"^\W*(?:请|帮我|用|记得)",
+)
+# The words of any day's work. Asking for these again and again says nothing about how.
+ROUTINE = frozenset(
+    """add address also again back base branch build change changes check code comment comments commit commits conflict
+    conflicts continue create current debug diff double error fail failing failure feedback file files first fix get go hmm issue
+    issues just keep last latest let like lint look main make master merge move need new now oh ok okay one open origin
+    parent please pr pull push rebase remote remove respond review run see start still sure take thanks things think try
+    update want wait well work yeah yep yes""".split()
+)
+
+# What is so plainly a rule that it is kept at once. Real people seldom say "always" of anything but a feature, so
+# these start the sentence and name a way of working.
+_PROCESS = "commit|push|force.push|amend|squash|rebase|stash|sign|run|ask|lint|deploy|answer|reply|respond|indent|import|install|mock"
+_CRAFT = "use|prefer|write|edit|modify|touch|hardcode|keep|put"
+_PRACTICE = r"(?:tests?|linter|formatter|changelog|docstrings?|commits?|commit messages?|prs?|pull requests?|emojis?|dependenc(?:y|ies))"
+_WORKS = (
+    rf"(?:(?:{_PROCESS})\b|(?:{_CRAFT}) (?!the\b|an?\b)|(?:{_CRAFT}|add|update|skip|open) (?:\w+ ){{0,2}}{_PRACTICE}\b)"
+)
+_NOT = r"(?:don't|dont|do not|stop)"
+_ONWARDS = r"(?:from (?:now|here|today) on(?: out)?|going forward|as a (?:general )?rule|(?:new |house )?rule ?:|for future reference)"
+_ONWARDS_PT = (
+    r"(?:a partir de (?:agora|hoje)|daqui (?:pra|para|em) (?:a )?(?:frente|diante)|de (?:agora|hoje) em diante)"
+)
+_WORKS_PT = r"(?:us[ae]|rod[ae]|execute|fa[cz]a?|de|commit[ae]|escrev[ae]|respond[ae]|pergunt[ae]|edit[ae]|prefira|mantenha|instale)\b"
+_WORKS_ZH = r"(?:用|提交|推送|跑|运行|写|回答|回复|问我|改|amend|push|commit|rebase|stash)"
+_GIT_HABIT = r"(?:amend|stash|force.push|squash|rebase)"
+PLAINLY_STANDING = _any(
+    rf"^(?:(?:remember to|you (?:should|must)) )?(?:always|never(?: ever)?|{_NOT} ever) {_WORKS}|^remember to use (?!the\b)|^prefer (?!the\b|an?\b|to\b)",
+    rf"^{_ONWARDS}\W+(?:(?:please|we|you|should|always|never|only|don't|do not) )*(?:{_PROCESS}|{_CRAFT}|add|update|open|name)\b|^(?:just |only )?{_WORKS}.* {_ONWARDS}\W*$",
+    rf"^(?=.*(?:{HERE}))(?:(?:in|for|on) [^,]+, )?(?:(?:we|you|should) )*(?:always|never|(?:only |{_NOT} )?(?:use|prefer) (?!the\b))",
+    r"^(?:we|you) should (?:use|be using) .*\b(?:wherever|whenever) (?:we can|you can|possible)\W*$",
+    rf"^(?:sempre|nunca|jamais) {_WORKS_PT}|^{_WORKS_PT} sempre\b|^{_ONWARDS_PT}\W+(?:(?:me|sempre|nunca|nao|so) )*{_WORKS_PT}",
+    r"^(?=.*\bn[eo]s[st]e (?:projeto|repo)).*\b(?:sempre|nunca|usamos|a gente usa)\b",
+    rf"^(?:以后|今后|从现在(?:开始|起)),?.{{0,16}}(?:都|一律|不要|别|统一).{{0,8}}{_WORKS_ZH}|^(?:永远|始终|一律|总是|千万)(?:不要|别|要)?.{{0,6}}{_WORKS_ZH}",
+    r"^在?(?:这个|本)(?:项目|仓库)[里中]?,?.{0,4}(?:始终|总是|永远|一律|统一|都|只|禁止).{0,4}用",
+)
+PLAINLY_CORRECTS = _any(
+    rf"^{_NOT} (?:use |using )?(?:git )?(?:{_GIT_HABIT}|rebasing)|^{_NOT} (?:commit|push)\w* (?:directly |straight )?to (?:main|master)\b",
+    rf"^{_NOT} (?:add|put|us|includ|writ)\w* (?:\w+ ){{0,2}}(?:emojis?|co.author\w*|attribution (?:to|in) commit)",
+    rf"^{_NOT} (?:run|commit|push) (?!the\b|an?\b|any)[^,]+(?:, | - )(?:too|they|it's too|because)\b",
+    rf"^(?:nao|par[ae] de) (?:(?:fa[cz]\w*|us\w+|de|dar) )?(?:o |git )?(?:{_GIT_HABIT}|push forcado|(?:commit\w*|push) (?:direto )?na (?:main|master))",
+    rf"^(?:不要|别)再?(?:用|使用)? ?(?:git )?(?:{_GIT_HABIT}|强制?推|修改提交|直接(?:推送?|提交)到 ?(?:main|master))",
+)
+# It corrects a choice of tool, if the two are `RIVALS`.
+ONE_TOOL_NOT_ANOTHER = r"^(?:(?:we|a gente) )?us[ea] ([\w.-]+),? (?:and |e )?(?:not|never|instead of|nao|em vez d[eoa]) ([\w-]+)\W*$|^(?:我们)?用 ?(\w+?) ?,(?:不要?|别)用 ?([a-z]+)\W*$"
+BEFORE_THE_POINT = r"^(?:(?:no|nope|again|nao(?= ?,)|please|pls|por favor)\b[\s,.!]*|不对,?|请)+"
+GIVES_A_REASON = r" - |, (?:it|they|too)\b| \(|\b(?:because|since|porque|pois)\b|因为"
+
 NEGATION = r"\b(?:never|not|no|don't|dont|avoid|stop|quit|banned|forbidden|nunca|jamais|nao|evit\w+|proibido|par[ae] de)\b|不|别|禁止|严禁"
 LEANS_BACK = r"\b(?:do|keep|doing) (?:it|that|this)\b|\b(?:that|this) way\b|\blike (?:that|this)\b|^\W*(?:that's|remember (?:that|this)\W*$)|\b(?:assim|disso)\b|这样|这么"
+CONDITIONAL = r"\b(?:if|when|unless|se|quando)\b|如果"
 AFTER_A_TASK = (
     r"(?:[,;] ?| )(?:and|also|but|btw|e) (?=(?:from now on|going forward|remember|daqui|a partir de agora)\b)"
     r"|[,;] ?(?:and|also|e) (?=(?:always|never|sempre|nunca)\b)|[,;](?:另外|还有|而且)?(?=以后|今后|记住)"
@@ -200,9 +284,12 @@ DIAGNOSING = (
 _BECAUSE = "because|since|due to|as it|porque|pois|j[aá] que"
 REASON = rf"\b(?:{_BECAUSE}|caused by|the reason|devido)\b|因为|由于|导致|原因"
 
-GAVE_UP = _any(GIVING_UP, TRYING, "n't work|not work")
+TRIED_IN_VAIN = (
+    r"\b(?:I|[Ww]e) (?:first |also )?(?:tried|attempted) [^.]*\b(?:but|gave up|and it (?:failed|broke))\b|\b(?:I|[Ww]e) (?:gave up on|abandoned|backed out)\b"
+    r"|\b[Tt]entei [^.]*\bmas\b|\b[Dd]esisti d|我(?:尝试|试)(?:过|了).*但"
+)
 
-EXPLAINS_FIX = r"(?i)because|cause|problem|issue|missing|fix|need|porque|falta|因为|原因|修复"
+GAVE_UP = _any(GIVING_UP, TRYING, "n't work|not work")
 
 EXPLAINS_CHOICE = r"(?i:\b(?:because|instead of|so that|porque)\b)|因为"
 
@@ -224,46 +311,104 @@ STEERING = (
     r"nunca|sempre)\b|不要|必须|总是"
 )
 
-KINDS_OF_WORK = (
-    (
-        "bugfix",
-        r"\b(?:fix\w*|bugs?|crash\w*|broken?|explod\w+|doesn't|not working|wrong|incorrect\w*|regress\w+|violat\w+"
-        r"|(?:issue|problem|cause) (?:was|is)|corrig\w+|consert\w+)\b|修复|报错",
-    ),
-    (
-        "refactor",
-        r"\b(?:refactor\w*|renam\w+|mov(?:e|ed)|extract\w*|clean\w*|port(?:ed)?|remov\w+|simplif\w+|refator\w+)\b|重构",
-    ),
-)
 GO_AHEAD = (
     r"(?i)(?:\W*(?:(?:y|yes|yeah|yep|ok|okay|sure|please|continue|proceed|go(?: on| ahead)?|carry on|keep going"
     r"|do (?:it|that)(?: all)?|try again|sim|pode|continua|segue)\b|继续|好的|可以))+\W*"
 )
-SMALL_TALK = r"(?i)\b(?:let me|let's|summar\w+)\b|^(?:everything|it builds|the build|all tests)\b"
+SMALL_TALK = r"(?i)\b(?:let me|let's|here's|here is|here are)\b|^\W*(?:summary|done|perfect|great|good|you're (?:absolutely )?right)\b\W*\w*\W*$"
+# A request that does not say what the work is about: a command, a chore, or the answer to something earlier.
+SAYS_LITTLE = (
+    r"(?i)^\W*(?:(?:can|could) (?:you|we) |please |let's |ok(?:ay)?\W+)*(?:\d|yes|yeah|commit|push|continue|rebase|merge|review|respond|address"
+    r"|update from|(?:have|take) a look|look at|check|you are|create a (?:new )?branch)\b|^[/$]"
+)
 
 # How a harness says that the user did not let a tool run.
 REFUSED = r"(?i)doesn't want to proceed|(?:rejected|denied|declined) by (?:the )?user|user (?:rejected|denied|declined)"
 
-NOT_ITS_OWN_FAULT = r"(?i)abort|interrupt|permission to use|requires approval|rejected"
+
+# --- Gotchas: a tool's or the machine's trouble, and its fix ---
+
+# The tool would not take the command as it was spelled.
+MISUSE = (
+    r"(?i)(?:unknown|unrecognized|unexpected|invalid|illegal|no such) (?:shorthand )?(?:flag|option|argument|switch|json field)"
+    r"|accepts at most|no matches found|must be provided|can(?:not|'t) be used (?:with|together)|none of the others can be"
+    r"|mutually exclusive|cannot write multiple packages"
+)
+NO_SUCH_PROGRAM = r"(?i:command not found|: not found$)"
+_INSTALLS = r"\b(?:install|uv sync|npm ci|bundle|mod (?:tidy|download)|activate)\b|^(?:yarn|pnpm i|npm i)$"
+# What the machine lacks, each with the commands that can mend that.
+TROUBLES = (
+    (NO_SUCH_PROGRAM, rf"{_INSTALLS}|\bPATH=|\b(?:nvm|mise|asdf) use\b"),
+    (
+        r"(?i)no module named|cannot find (?:module|package)|not found in module|missing go\.sum|updates to go\.mod needed|could not resolve \"",
+        rf"{_INSTALLS}|\b(?:build|generate)\b|\b\w*PATH=",
+    ),
+    (
+        r"(?i)connection ?refused|ECONNREFUSED|could not connect|cannot connect to|daemon (?:is not )?running",
+        r"\b(?:up|start|restart|docker run)\b",
+    ),
+    (
+        r"(?i)\b[A-Z_]{4,}\W* (?:is )?(?:not set|unset|required|not defined)|environment variable",
+        r"\.env\b|\b[A-Z_]{4,}=|^source ",
+    ),
+    (r"(?i)permission denied|EACCES", r"^(?:sudo )?ch(?:mod|own) "),
+    (r"(?i)\.lock\b.*(?:exists|held)|could not lock", r"^rm .*\.lock\b"),
+    (r"(?i)address already in use|EADDRINUSE", r"\b(?:kill|pkill|fuser|down|stop)\b|\bPORT="),
+    (r"(?i)problem with the editor|terminal is dumb", r"EDITOR="),
+    (r"(?i)is not trusted|are not trusted|dubious ownership", r"\btrust\b|safe\.directory"),
+    (r"(?i)out of memory|heap limit", r"NODE_OPTIONS=|-Xmx"),
+    (r"(?i)externally.managed.environment", r"\bvenv\b"),
+    (r"(?i)relation \S+ does not exist|no such table|pending migration", r"migrat"),
+    (
+        r"(?i)unable to read (?:tree )?[0-9a-f]{7}|index file corrupt|invalid sha1 pointer",
+        r"^git (?:-C \S+ )?(?:read-tree|reset)\b",
+    ),
+)
+
+
+# --- How a project is built ---
+
+# A program that runs a project's tasks, then one that does a single job, by purpose.
+RUNS_TASKS = r"(?:make|just|task|mise(?: run)?|(?:npm|pnpm|yarn|bun|deno)(?: run| task)?|go|cargo|dotnet|swift|mix|rake|(?:\./)?(?:gradlew?|mvnw?)|bazel|zig|flutter|dart|composer|uv|poetry|tox -e|nox -s)"
+RUNS_A_TOOL = r"(?:(?:uv|poetry|pipenv|pdm|hatch) run|bundle exec|npx|bunx|pnpm exec|python3? -m)"
+PURPOSES = {
+    "Build": ("build|compile|assemble|package", "cmake --build"),
+    "Test": ("test|tests|spec|e2e|verify", "pytest|jest|vitest|rspec|phpunit|ctest|tox|nox|unittest|playwright test"),
+    "Lint": ("lint|typecheck|type-check|check|clippy|vet", "ruff check|mypy|pyright|eslint|tsc|flake8|rubocop|golangci-lint run|biome check|pre-commit run"),
+    "Format": ("fmt|format", "ruff format|black|prettier|gofmt|isort"),
+    "Release": ("release|publish", "goreleaser|twine upload|semantic-release"),
+}  # fmt: skip
+NO_SUCH_TASK = r"(?i)no task \S+ found|missing script|no rule to make target|script not found|unknown (?:command|task|recipe)|does not contain recipe|no such (?:command|file or directory$)|command not found"
 
 
 # --- Decisions ---
 
-DECISION = (
-    r"\b(?:decided (?:not to|to|on|against)|(?:we|i)(?:'ve| have)? (?:chose|picked|went with|settled on|switched"
-    r"|dropped|gave up on|opted)|(?:we|i)(?:'re|'m| are| am) (?:going with|switching|dropping|choosing)"
-    r"|(?:let's|we'll|we will|i'll|i will) (?:go with|switch to|stick with|use [^.]{1,60} (?:instead of"
-    r"|rather than|over))|(?:let's|we'll|we will) use|^(?:going with|chose|use [^.]{1,60} (?:instead of"
-    r"|rather than))"
-    r"|decidi(?:mos)?|opt(?:ei|amos) por|escolh(?:i|emos)|vamos (?:usar|de)|desisti(?:mos)?)\b|决定|我们?选择|改用|放弃"
+OPTION = r"(?i:option|approach|op[cç][aã]o|方案)"
+# The start of a message that picks one option, whose number or letter is a group.
+PICKS = _any(
+    r"(?i:^\W*(?:(?:ok|okay|yes|yeah|yep|please|sim)\W+)*(?:(?:let's |i'd |i'll |i would )?(?:do|go with|go for|use|try|take|like it to do)|i (?:like|prefer|think|choose)|vamos (?:de|com|usar)(?: a)?|选择?|用)? ?"
+    rf"(?:{OPTION} ?)?)[#(]?([1-9]|[A-E]|(?<=option )[a-e]|[a-e](?=\W*$))(?=\s*$|[).,!:，。吧]| - | (?i:is|seems|sounds|please|for|but|and i)\b)",
 )
-# An agent picking its next tool decides nothing about the project.
-NARRATION = r"\b(?:different|another|simpler) (?:approach|way)\b|\buse (?:grep|rg|find|sed|awk|cat|ls|the \w+ tool)\b"
-STARTS_REASON = rf",? (?:{_BECAUSE}|so that)\b|,?(?:因为|原因是)"
-
-TENTATIVE = r"\b(?:maybe|if|for now|talvez)\b|暂时|也许"
-
-DECIDING_WORDS = r"(?i)\b(?:decided|chose|picked|went|settled|let's|we'll|go|going)\b"
+PICKS_SEVERAL = r"^\W*(?:and |& |\+ ?|e |和)?(?:option )?#?(?:\d|[A-E])\b|(?m:^\s*(?:\d|[A-E])[.)] )"
+OFFERS_A_CHOICE = (
+    r"(?i)\b(?:options?|approach(?:es)?|alternatives?|which|should|prefer|op[cç][aã]o|op[cç][oõ]es|qual)\b|方案|选项|哪"
+)
+# A choice of what to do next, or of who does it, says nothing about the project.
+ABOUT_THE_SESSION = (
+    r"(?i)\b(?:do next|next steps?|ready to|proceed|which (?:pr|branch|file|issue)s?\b|subagent.driven|parallel session|execution (?:options?|approach)"
+    r"|force.push|be committed|write (?:the|this) (?:plan|design)|the plan (?:down|go|live)|this plan|merge as.is|something else|all of the above)"
+)
+# A plan's headings: why, what, and what not.
+PLAN_PROBLEM = r"(?i)context|problem|background|motivation|current issue|root cause|contexto|problema|背景|问题"
+PLAN_CHOICE = r"(?i)solution|approach|decision|^fix$|^change$|goal|summary|overview|solu[cç][aã]o|abordagem|objetivo|resumo|方案|目标"
+PLAN_TURNED_DOWN = r"(?i)alternativ|rejected|why not|non.goals?|out of scope|descartad|备选|不采用"
+PLAN_ROUTINE = r"(?i)verif|^test|files?\b|summary|checklist|order"
+# What a decision's title gives up.
+GIVES_UP = _any(
+    r"\bfrom (.+?) to\b|\breplace (.+?) with\b|\b(?:instead of|rather than) (.+)|^(?:remove|drop|revert|undo|stop using) (.+?)(?: and | from |$)",
+    r"\b(?:em vez|ao inves) d[eoa] (.+)|^(?:remover|reverter) (.+)|\b(?:trocar|substituir) (.+?) por\b",
+    r"(?:不再使用|移除|放弃|而不是)(.+)",
+)
 
 
 # --- Sorting and comparing rules ---

@@ -87,7 +87,7 @@ class Launch(NamedTuple):
     folder: str  # Private and temporary, for this process's plugin or settings.
     hook: Sequence[str]  # The command to run at each session start; see `aimem.commands.hook`.
     mcp: Sequence[str]  # The command that serves memory, to attach under the name `aimem`.
-    read_tools: Sequence[str]  # Its tools that change nothing, and so need no approval.
+    approved_tools: Sequence[str]  # Those of its tools that need no approval.
     context_file: str  # See `Plan.reads_file`.
     resume: Source | None
     yolo: bool

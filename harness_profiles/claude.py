@@ -88,7 +88,7 @@ class Claude(Profile):
         args = launch.args if given.has("-p --print") else claude_usage.tap_status_line(launch, given, _home())
         servers = f"{launch.folder}/mcp.json"
         files.write_json(servers, {"mcpServers": {"aimem": launch.mcp_server}}, durable=False)
-        allowed = ",".join(f"mcp__aimem__{tool}" for tool in launch.read_tools)
+        allowed = ",".join(f"mcp__aimem__{tool}" for tool in launch.approved_tools)
         # Without the equals sign these two would swallow a prompt that follows them.
         own = [f"--mcp-config={servers}", f"--allowedTools={allowed}", "--plugin-dir", plugin]
         return Plan([*own, *selector, *([_YOLO] if launch.yolo else []), *args], env, session)

@@ -232,7 +232,7 @@ def _hook_flags(hooks: Sequence[Sequence[str]]) -> list[str]:
 
 def _mcp_flags(launch: Launch) -> list[str]:
     command, args = (json.dumps(value, ensure_ascii=False) for value in launch.mcp_server.values())
-    tools = ",".join(f'{tool}={{approval_mode="approve"}}' for tool in launch.read_tools)
+    tools = ",".join(f'{tool}={{approval_mode="approve"}}' for tool in launch.approved_tools)
     return ["-c", f"mcp_servers.aimem={{command={command},args={args},tools={{{tools}}}}}"]
 
 

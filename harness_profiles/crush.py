@@ -182,7 +182,7 @@ def _write_config(launch: Launch) -> str:
     config["options"] = {**options, "context_paths": [*paths, launch.context_file]}
     config["mcp"] = {**mapping(config.get("mcp")), "aimem": {"type": "stdio", **launch.mcp_server}}
     permissions = mapping(config.get("permissions"))
-    allowed = [*sequence(permissions.get("allowed_tools")), *(f"mcp_aimem_{tool}" for tool in launch.read_tools)]
+    allowed = [*sequence(permissions.get("allowed_tools")), *(f"mcp_aimem_{tool}" for tool in launch.approved_tools)]
     config["permissions"] = {**permissions, "allowed_tools": allowed}
     files.write_json(f"{mirror}/crush.json", config, durable=False)
     for name in [*folders.names(original), "../AGENTS.md"]:

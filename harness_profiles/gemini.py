@@ -189,7 +189,7 @@ def _approvals(launch: Launch, given: arguments.Arguments) -> list[str]:
         return []
     rule = '[[rule]]\nmcpName = "aimem"\ntoolName = {}\ndecision = "allow"\npriority = 0\n'
     policy = f"{launch.folder}/policy.toml"
-    files.replace(policy, rule.format(json.dumps(list(launch.read_tools))).encode(), durable=False)
+    files.replace(policy, rule.format(json.dumps(list(launch.approved_tools))).encode(), durable=False)
     return [f"--policy={policy}", *([] if given.has("--policy") else [f"--policy={_home()}/policies"])]
 
 

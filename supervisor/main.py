@@ -39,7 +39,7 @@ def main(folder: str) -> int:
     if run is None:  # The launcher has come and gone. The next reader imports what there is.
         return 1
     os.umask(0o077)
-    os.environ["AIMEM_DATA_DIR"] = run.data_dir
+    os.environ.update(AIMEM_DATA_DIR=run.data_dir, AIMEM_RUN_ID=run.id)
     logger = log.configure(run.id)
     logger.info("supervisor started")
     try:

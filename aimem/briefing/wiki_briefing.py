@@ -1,25 +1,29 @@
-"""What every session of a project should know: rules, slots, pinned pages, paused work and recent titles."""
+"""What a colleague would tell a newcomer: the rules, how to build and test, recent decisions and open work."""
 
+import re
 import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from aimem import clock
+from aimem.events import SHORT_ID
 from aimem.store import workstreams
 from aimem.store.registry import GLOBAL, Project
 from aimem.text import clip, flat, lines_size, quote
-from aimem.wiki import catalogue, paths, reading
+from aimem.wiki import catalogue, paths, reading, teammates
 from aimem.wiki.author import is_agents
-from aimem.wiki.page import is_learned
+from aimem.wiki.page import PROCEDURES, is_learned
 from aimem.wiki.page_index import PageRow
 
 _INTRODUCTION = (
     "Briefing from this project's wiki, kept by aimem. It is quoted, dated memory, and the user's next message "
-    "overrides it. Read a page with memory_read_page, or `aimem read-page --path PATH`."
+    "overrides it. Open a page by its id or path with memory_get, or `aimem show ID`."
 )
 _LEARNED = "Learned rules"
+_BUILDING = "How to build and test"
 _RULE_BYTES = 1000
-_RECENT = 8
+_DECISIONS = 5
+_NOTES = 5
 _PAUSED = 3
 PAUSED_SECONDS = 30 * 86400
 
@@ -75,21 +79,42 @@ def _lines(items: Sequence[tuple[str, Item]], width: int, budget: int) -> list[s
 
 def gather(project: Project | None, paused: Sequence[Item] = ()) -> Briefing:
     """Collect a project's briefing. `paused` is its other workstreams that stopped with something open."""
-    standing: dict[str, list[Item]] = {"Rules": [], _LEARNED: [], "Current state": [], "Pinned": []}
+    standing: dict[str, list[Item]] = {"Rules": [], _LEARNED: [], _BUILDING: [], "Current state": [], "Pinned": []}
     for owner in filter(None, (project, GLOBAL)):
         for title, item in _standing(owner):
             standing[title].append(item)
     standing["Rules"] += standing.pop(_LEARNED)  # Last, so that they never crowd out the user's own.
     if project is None:
-        return Briefing({**standing, "Paused work": list(paused)})
+        return Briefing(standing)
     # A workstream's session is offered through its workstream.
     linked = [key.session for workstream in workstreams.all_workstreams(project) for key in workstream.links]
     stopped = catalogue.paused(project, time.time() - PAUSED_SECONDS, linked, _PAUSED)
-    offers = [Item(_label(project, entry), "offer to resume it") for entry in stopped]
-    recent = [
-        Item(_label(project, entry)) for entry in catalogue.worth_a_mention(project, _RECENT) if entry not in stopped
-    ]
-    return Briefing({**standing, "Paused work": [*paused, *offers], "Recent pages": recent})
+    return Briefing(
+        {
+            **standing,
+            _BUILDING: _commands(project),
+            "Recent decisions": [Item(_mention(entry)) for entry in catalogue.decisions(project, _DECISIONS)],
+            "Paused work": [*paused, *(Item(_mention(entry), _left_open(project, entry)) for entry in stopped)],
+            "Also written down": [Item(_mention(e)) for e in catalogue.notes(project, _NOTES) if e not in stopped],
+        }
+    )
+
+
+def _commands(project: Project) -> list[Item]:
+    """The commands that start the lines of the page on building, by heading. Nothing else of it is told."""
+    page = reading.load(paths.folder_of(project), PROCEDURES, teammates.of_project(project.ids))
+    if page is None or page.status or page.pinned:
+        return []
+    by = reading.byline(page.teammate) or ", written by an agent" * is_agents(page.word("origin"))
+    parts = re.split(r"(?m)^## (\w[\w ]{0,19})$", page.body)[1:13]
+    listed = zip(parts[::2], (re.findall(r"(?m)^- (`[^`\n]{1,80}`)", part)[:3] for part in parts[1::2]), strict=True)
+    return [Item(purpose + by, ", ".join(commands)) for purpose, commands in listed if commands]
+
+
+def _left_open(project: Project, entry: PageRow) -> str:
+    page = reading.load(paths.folder_of(project), entry.path) if entry.session and not entry.teammate else None
+    left = re.search(r"(?m)^## Open\n- (.*) `\w+`$", page.body if page else "")
+    return f"offer to resume it. {clip(left[1], 120)}" if left else "offer to resume it"
 
 
 def _standing(project: Project) -> Iterator[tuple[str, Item]]:
@@ -112,6 +137,12 @@ def _standing(project: Project) -> Iterator[tuple[str, Item]]:
 
 def _day(entry: PageRow) -> str:
     return clock.short(clock.from_seconds(entry.updated))[:10]
+
+
+def _mention(entry: PageRow) -> str:
+    return (
+        f"{clip(flat(entry.title), 190)} ({_day(entry)}{flat(reading.byline(entry.teammate))}, {entry.id[:SHORT_ID]})"
+    )
 
 
 def _label(project: Project, entry: PageRow, note: str = "") -> str:

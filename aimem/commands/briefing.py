@@ -1,5 +1,6 @@
 from aimem.briefing import preview
 from aimem.commands import parsing
+from aimem.learning import rejudging
 from aimem.store import scope
 from aimem.system import screen, settings
 from aimem.text import size
@@ -11,6 +12,8 @@ def main(argv: list[str]) -> None:
     args = parser.read(argv)
     here = scope.current()
     chosen = settings.briefing(here.checkout.markers)
+    if here.project:
+        rejudging.judge_old_rules(here.project)
     text = preview.briefing_for(here)
     if args.json:
         screen.print_json(

@@ -5,7 +5,7 @@ from aimem.commands import parsing
 from aimem.errors import AimemError
 from aimem.events import SessionKey
 from aimem.learning import ageing, llm_settings, memory_folder
-from aimem.learning.consolidate import Outcome, consolidate
+from aimem.learning.consolidate import Outcome, consolidate, renew
 from aimem.learning.page_batch import batch_for
 from aimem.store import queries, scope
 from aimem.store.registry import Project
@@ -32,6 +32,7 @@ def main(argv: list[str]) -> int:
         only = [session.key] if session else None
         with screen.progress(None, "Learning from") as advance:
             outcome = consolidate(project, here.checkout.root, only, advance)
+            outcome.pages.extend(renew(project, here.checkout.root))
         if not args.no_model:
             problems = _ask_model(project, here.checkout.root, only, outcome.pages)
         if args.age and paths.exists(project):

@@ -1,5 +1,6 @@
 from aimem.commands import parsing
-from aimem.learning import rules
+from aimem.errors import UsageError
+from aimem.learning import quotes, rules
 from aimem.learning.page_batch import batch_for
 from aimem.store import scope
 from aimem.store.registry import GLOBAL
@@ -13,9 +14,16 @@ def main(argv: list[str]) -> None:
     )
     parser.add_switch("--global", "for every project")
     parser.add_argument("--category", choices=rules.CATEGORIES, metavar="NAME", help=", ".join(rules.CATEGORIES))
+    parser.add_switch("--quote", "for an agent: TEXT is the user's own words, and their whole sentence is kept")
     parser.add_json()
     args, text = parser.read_query(argv)
     here, by = scope.current(), author.current()
+    if args.quote:
+        if args.everywhere or args.category:
+            raise UsageError("--quote keeps a sentence of this project's as it is.\nLeave out --global and --category.")
+        outcome = quotes.remember(here.ensure_project(), text, "", by).to_json()
+        screen.print_json(outcome) if args.json else screen.remark(outcome.get("waiting") or f"kept: {outcome['kept']}")
+        return
     project = GLOBAL if args.everywhere else here.ensure_project()
     with batch_for(project) as batch:
         page = rules.remember(batch, text, args.category, by)

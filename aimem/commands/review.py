@@ -1,7 +1,7 @@
 from aimem import records
 from aimem.commands import parsing
 from aimem.events import Json
-from aimem.learning import review
+from aimem.learning import review, verdicts
 from aimem.learning.review import Entry, Flag
 from aimem.store import scope
 from aimem.store.registry import GLOBAL
@@ -13,7 +13,10 @@ _WITHHELD: Json = {"text": "(only the user is shown what waits)", "path": "", "e
 
 
 def main(argv: list[str]) -> None:
-    parser = parsing.parser("review", "A rejected entry is not learned again.")
+    parser = parsing.parser(
+        "review", "On a terminal it steps through what waits. A rejected entry is not learned again."
+    )
+    parser.add_switch("--list", "only print the entries, also on a terminal")
     parser.add_argument("--keep", nargs="+", default=[], metavar="ID", help="accept these entries")
     parser.add_argument("--reject", nargs="+", default=[], metavar="ID", help="turn them down, for good")
     parser.add_json()
@@ -21,7 +24,7 @@ def main(argv: list[str]) -> None:
     here = scope.current()
     projects = [project for project in (here.project, GLOBAL) if project]
     for given, keep in [*((given, True) for given in args.keep), *((given, False) for given in args.reject)]:
-        text = review.decide(projects, given, keep=keep, author=author.current())
+        text = verdicts.decide(projects, given, keep=keep, author=author.current()).text
         screen.remark(f"{'kept' if keep else 'rejected'}: {clip(text, 200)}")
     found = []
     for project in projects:
@@ -31,6 +34,17 @@ def main(argv: list[str]) -> None:
         elif args.json or not (args.keep or args.reject):
             review.note_shown(project, entries)
         found += entries
+    waiting = review.best_first(entry for entry in found if entry.status == "waiting")
+    found = [*waiting, *(entry for entry in found if entry.status != "waiting")]
+    if (
+        waiting
+        and screen.can_ask()
+        and not (args.list or args.json or args.keep or args.reject or author.current().is_agent)
+    ):
+        from aimem.commands.review_steps import step_through
+
+        step_through(projects, waiting)
+        return
     flags = list(review.flags(here.project, here.checkout.root)) if here.project else []
     if args.json:
         screen.print_json(records.unstructure([*found, *flags]))
@@ -40,7 +54,7 @@ def main(argv: list[str]) -> None:
 
 def _print(found: list[Entry], flags: list[Flag]) -> None:
     sections: dict[str, list[str]] = {}
-    for entry in sorted(found, key=lambda entry: (entry.status != "waiting", entry.category)):
+    for entry in sorted(found, key=lambda entry: "" if entry.status == "waiting" else entry.category):
         heading = "Waiting for you" if entry.status == "waiting" else f"Kept: {entry.category}"
         sections.setdefault(heading, []).extend(_lines(entry))
     for flag in flags:

@@ -33,12 +33,13 @@ def ask_model(project: Project, root: str, keys: Collection[SessionKey]) -> list
 
 def finish_direct(project: Project, warn: Warn, forced: Container[SessionKey] = ()) -> list[str]:
     """Wrap up, learn from and sync a project's direct sessions. Returns the pages that changed."""
-    from aimem.learning.consolidate import consolidate
+    from aimem.learning.consolidate import consolidate, renew
 
     read_project(project, partial(wrap_up.wrap_up_direct, forced=forced), warn)
     listed, pages = direct_sessions.of_project(project.ids), []
     for root in dict.fromkeys(direct.root for direct in listed):
         pages += consolidate(project, root, [key for d in listed if d.root == root for key in live.keys_of(d)]).pages
+        pages += renew(project, root)
     background.start(project.id)
     for direct in listed:
         if direct.wrapped_up:

@@ -117,7 +117,7 @@ def _run(place: Place, options: Options, profile: Profile, executable: str, run:
     mcp = own_command("mcp", "--run", run.folder)
     context_file = run_folder.context_path(run.folder)
     launch = Launch(
-        executable, args, run.cwd, run.folder, hook, mcp, mcp_catalog.READ_ONLY, context_file, resume, options.yolo
+        executable, args, run.cwd, run.folder, hook, mcp, mcp_catalog.PREAPPROVED, context_file, resume, options.yolo
     )
     max_bytes = _max_bytes(place)
     launch = launch._replace(parts=fencing.hooks_needed(max_bytes, profile.hook_bytes))

@@ -29,8 +29,8 @@ def first_pages(batch: PageBatch, root: str) -> None:
             batch.generate(f"project/{title.lower()}.md", {"title": title, "tier": "semantic"}, body, when)
     for name in _INSTRUCTIONS:  # The user may not have written these, so they wait.
         for line in read_text(f"{root}/{name}").splitlines()[:1000]:
-            for signal in [signal for signal in rule_signals.find(line.replace("**", "")) if signal.strength != "weak"]:
-                rules.add(batch, signal.text, rules.category_of(signal.text), name, when, [], waiting=True)
+            for signal in rule_signals.find(line.replace("**", "")):
+                rules.suggest(batch, rules.Proposed(signal.text, rules.category_of(signal.text), name, when))
     if os.path.isdir(f"{root}/.memory"):
         memory_folder.import_folder(batch, f"{root}/.memory")
 

@@ -3,17 +3,28 @@
 The index notes how far each session was consolidated. What a killed process left is so still owed, and found next time.
 """
 
-import json
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from aimem import records
 from aimem.capture import live
 from aimem.events import SessionKey
-from aimem.learning import finding_pages, findings, rules, session_page
-from aimem.learning.findings import Finding
+from aimem.learning import (
+    decision_pages,
+    decisions,
+    gotchas,
+    habits,
+    procedures,
+    rejudging,
+    rule_sources,
+    rules,
+    session_page,
+    sightings,
+)
+from aimem.learning.decisions import Decision
+from aimem.learning.gotchas import Gotcha
 from aimem.learning.page_batch import PageBatch, batch_for
+from aimem.learning.sightings import Sighting
 from aimem.session import Session, Status
 from aimem.store import queries, sessions
 from aimem.store.database import Index
@@ -34,10 +45,15 @@ class Outcome(NamedTuple):
 
 
 class _Read(NamedTuple):
+    """A session, and all that it teaches."""
+
     row: SessionRow
     session: Session
     own: Session  # See `own_part`.
-    found: list[Finding]
+    rules: list[rule_sources.Found]
+    decisions: list[Decision]
+    gotchas: list[Gotcha]
+    seen: list[Sighting]
 
 
 def consolidate(
@@ -48,6 +64,7 @@ def consolidate(
     ended: str = "",
 ) -> Outcome:
     """Learn from every session that has grown, or `only` some. `ended` names a run that is over."""
+    rejudging.judge_old_rules(project)
     active = live.in_progress(project, ended)
     owed = with_index(project, partial(_owed, only=only, active=active))
     pages: list[str] = []
@@ -56,6 +73,13 @@ def consolidate(
             pages += with_index(project, partial(_batch, keys=owed[start : start + BATCH], root=root, active=active))
         progress(min(BATCH, len(owed) - start))
     return Outcome(len(owed), list(dict.fromkeys(pages)))
+
+
+def renew(project: Project, root: str) -> list[str]:
+    """Learn again from the sessions behind an earlier version's pages, and retire those that are not made again."""
+    if not (keys := with_index(project, rejudging.sessions_behind_old_pages)):
+        return []
+    return [*consolidate(project, root, keys).pages, *rejudging.retire_old_pages(project)]
 
 
 def has_long_one_owed(index: Index, only: Collection[SessionKey]) -> bool:
@@ -88,27 +112,41 @@ def _owed(index: Index, only: Collection[SessionKey] | None, active: Collection[
     return [session.key for session in listed if session.events and marks.get(session.number) != _mark(session, active)]
 
 
+def _read(index: Index, row: SessionRow, root: str) -> _Read:
+    selection = queries.select(index, [row.key])
+    session = sessions.sketch(index, selection, root)
+    read = _Read(row, session, own_part(session, row.key), [], [], [], [])
+    is_whole = len(session.events) < sessions.RECENT
+    for piece in [read.own] if is_whole else sessions.pieces(index, {row.number: selection[row.number]}, root):
+        read.rules.extend(rule_sources.find(piece))
+        read.decisions.extend(decisions.find(piece, session.title))
+        read.gotchas.extend(gotchas.find(piece))
+        read.seen.extend(one for said in rule_sources.typed_in(piece) for one in habits.sight(*said))
+        read.seen.extend([*procedures.sight(piece), *decisions.sight(piece)])
+    return read
+
+
 def _batch(index: Index, keys: Sequence[SessionKey], root: str, active: Collection[SessionKey]) -> list[str]:
-    read = []
-    for row in filter(None, (queries.session(index, key) for key in keys)):
-        selection = queries.select(index, [row.key])
-        own = own_part(session := sessions.sketch(index, selection, root), row.key)
-        is_whole = len(session.events) < sessions.RECENT
-        pieces = [own] if is_whole else sessions.pieces(index, {row.number: selection[row.number]}, root)
-        read.append(_Read(row, session, own, [found for piece in pieces for found in findings.extract(piece)]))
+    read = [_read(index, row, root) for key in keys if (row := queries.session(index, key))]
     with index.transaction():
         for one in read:
-            index.db.execute("DELETE FROM findings WHERE session = ?", [one.row.number])
-            counted = [f for f in one.found if f.kind in ("weak", "procedure")]
-            values = [(one.row.number, f.kind, f.key, f.time, json.dumps(f._asdict())) for f in counted]
-            index.db.executemany("INSERT INTO findings VALUES (?, ?, ?, ?, ?)", values)
+            sightings.replace(index, one.row.number, one.seen)
+    seen = sightings.by_key(
+        index, [sighting.key for one in read for sighting in one.seen if sighting.kind != "mentioned"]
+    )
     pages = []
     undone = sessions.undone(index, [one.row.number for one in read]) if paths.exists(index.project) else set()
-    if undone or any(one.found or one.own.did_work for one in read):
+    if undone or habits.habits_among(seen) or any(one.rules or one.own.did_work for one in read):
         with batch_for(index.project) as batch:
-            rules.withdraw(batch, undone)
+            rejudging.withdraw(batch, undone)
+            rejudging.judge_rules(index, batch)
             for one in read:
                 _learn(index, batch, one, "active" if one.row.key in active else one.session.status)
+            habits.suggest(batch, seen)
+            if undone or any(sighting.kind in ("worked", "gone") for one in read for sighting in one.seen):
+                procedures.write(batch, sightings.by_kind(index, "worked", "gone"))
+            if any(path.startswith("decisions/") for path in (*batch.changed, *batch.removed)):
+                decision_pages.mark_reversals(batch)
             rules.prune(batch)
             pages = batch.commit("Learn from sessions")
     with index.transaction():
@@ -118,30 +156,20 @@ def _batch(index: Index, keys: Sequence[SessionKey], root: str, active: Collecti
 
 
 def _learn(index: Index, batch: PageBatch, read: _Read, status: Status) -> None:
-    links = []
-    for finding in sorted(read.found, key=lambda finding: finding.time):
-        if finding.kind == "gotcha":
-            links.append(finding_pages.gotcha(batch, finding))
-        elif finding.kind == "decision":
-            links.append(finding_pages.decision(batch, finding))
-        elif finding.kind == "procedure":
-            finding_pages.procedure(batch, _sightings(index, finding))
-        else:
-            rules.learn(batch, finding, _sightings(index, finding))
+    for rule, is_plain in read.rules:
+        (rules.keep if is_plain else rules.suggest)(batch, rule)
+    drafts = sightings.by_key(index, [decision.key for decision in read.decisions])
+    links = [decision_pages.write(batch, decisions.with_objections(one, drafts)) for one in read.decisions]
+    links += [gotchas.write(batch, gotcha) for gotcha in read.gotchas]
     if read.own.did_work:
         (harness, id_), title, work = read.row.key, read.session.title, read.own.work
         fields = {"title": title, "status": status, "session_id": id_, "agent": harness, "tier": "episodic"}
-        body = session_page.render(read.session, read.own, read.found, list(dict.fromkeys(links)), status)
+        learned = list(filter(None, map(batch.get, dict.fromkeys(links))))
+        body = session_page.render(read.session, read.own, learned, status)
         old = page_of(batch, id_)
         path = old.path if old else f"sessions/{work[0].time[:10]}-{slug(title, 40)}{_ending(id_)}"
         body = session_page.with_summary(body, session_page.summary_in(old.body if old else ""))
-        batch.generate(path, fields, body, work[-1].time)
-
-
-def _sightings(index: Index, finding: Finding) -> list[Finding]:
-    select = "SELECT finding FROM findings WHERE kind = ? AND key = ? ORDER BY time DESC LIMIT 50"
-    stored = (json.loads(text) for (text,) in index.db.execute(select, [finding.kind, finding.key]))
-    return list(filter(None, (records.structure(Finding, one) for one in stored)))[::-1]
+        batch.learn(path, fields, body, work[-1].time)
 
 
 def own_part(session: Session, key: SessionKey) -> Session:

@@ -14,7 +14,8 @@ from aimem import transcript
 from aimem.capture import live
 from aimem.errors import Warn
 from aimem.events import SHORT_ID, Event, Json, SessionKey, digest
-from aimem.learning import consolidate, llm, rule_signals, rules, session_page, similarity
+from aimem.learning import consolidate, llm, own_words, rule_signals, rules, session_page, similarity
+from aimem.learning.citing import cite
 from aimem.learning.page_batch import PageBatch
 from aimem.shapes import mapping, sequence, string
 from aimem.store import queries, sessions, tombstones
@@ -53,9 +54,7 @@ class Claim(NamedTuple):
 
     @property
     def line(self) -> str:
-        return "- " + " ".join(
-            [session_page.cite(self.text, self.evidence[0]), *(f"`{id_}`" for id_ in self.evidence[1:])]
-        )
+        return "- " + " ".join([cite(self.text, self.evidence[0]), *(f"`{id_}`" for id_ in self.evidence[1:])])
 
 
 def enrich(
@@ -169,7 +168,7 @@ def _write(
         if claims and slug(title) and item.get("kind") in ("decision", "gotcha", "procedure"):
             _extend(batch, f"{item['kind']}s/{slug(title)}-drafted.md", {"title": title, "origin": model}, claims, last)
     for claim in _claims(reply.get("lessons"), unscripted)[:3]:
-        if len(claim.text) <= rule_signals.MAX_CHARS and slug(claim.text) and not rule_signals.is_personal(claim.text):
+        if len(claim.text) <= rule_signals.MAX_CHARS and slug(claim.text) and not own_words.is_personal(claim.text):
             _lesson(batch, claim, last, model)
 
 
@@ -190,4 +189,4 @@ def _lesson(batch: PageBatch, claim: Claim, last: Event, model: str) -> None:
     _extend(batch, path, fields, [claim], last)
     if len(seen_in) >= LESSON_SESSIONS:
         origin = f"proposed by {model}, from {len(seen_in)} sessions"
-        rules.add(batch, text, rules.category_of(text), origin, last.time, evidence, waiting=True)
+        rules.suggest(batch, rules.Proposed(text, rules.category_of(text), origin, last.time, evidence))

@@ -5,7 +5,7 @@ import re
 
 from aimem import clock
 from aimem.errors import AimemError
-from aimem.learning import review, rule_signals, rules
+from aimem.learning import own_words, review, rules
 from aimem.learning.page_batch import PageBatch
 from aimem.sanitizer.gate import clean
 from aimem.store import notices
@@ -47,8 +47,8 @@ def _take_in_entries(batch: PageBatch, path: str) -> None:
         if line.startswith("#"):
             named = (name for name in rules.CATEGORIES if name.rstrip("s").split()[-1] in line.lower())
             category = next(named, "project notes")
-        elif (item := re.match(r"\s*(?:[-*+]|\d+\.)\s+(.+)", line)) and not rule_signals.is_personal(item[1]):
-            rules.add(batch, item[1].strip()[:1000], category, ".memory/long-term.md", when, [], waiting=True)
+        elif (item := re.match(r"\s*(?:[-*+]|\d+\.)\s+(.+)", line)) and not own_words.is_personal(item[1]):
+            rules.suggest(batch, rules.Proposed(item[1].strip()[:1000], category, ".memory/long-term.md", when))
 
 
 def _take_in_session(batch: PageBatch, path: str) -> None:

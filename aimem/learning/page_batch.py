@@ -14,9 +14,10 @@ from aimem.store.registry import Project
 from aimem.wiki import editing, paths, reading, repository, teammates
 from aimem.wiki.author import Author, is_agents
 from aimem.wiki.committing import BY_HAND, Repository
-from aimem.wiki.page import Page, edited, fingerprint_of, is_generated
+from aimem.wiki.page import LEARNING, Page, edited, fingerprint_of, is_generated
 
 CONSOLIDATOR = Author("the consolidator", is_agent=False)
+_ASKS = ("Keep", "Remember", "Restore")
 
 
 class PageBatch:
@@ -52,9 +53,9 @@ class PageBatch:
         return self._last_changes.get(path, ("", ""))
 
     def kept_by_name(self) -> set[str]:
-        """The rules that the history shows someone to have asked for, whatever their `origin` says since."""
+        """The pages that the history shows someone to have asked for, whatever their `origin` says since."""
         asked = (change.message.partition(" ") for change in self.wiki.history() if not is_agents(change.author))
-        return {path for verb, _, path in asked if verb in ("Keep", "Remember")}
+        return {path.partition(".md from ")[0].removesuffix(".md") + ".md" for verb, _, path in asked if verb in _ASKS}
 
     def was_edited_by_hand(self, path: str) -> bool:
         return BY_HAND in self.last_change(path)[1]
@@ -72,6 +73,10 @@ class PageBatch:
         page = edited(page, page.body, {"generated": fingerprint_of(page)})
         if old is None or old.text != page.text:
             self.changed[path], self._dates[path] = page, when
+
+    def learn(self, path: str, fields: Json, body: str, when: str) -> None:
+        """`generate` a page from sessions."""
+        self.generate(path, {**fields, "learning": str(LEARNING)}, body, when)
 
     def amend(self, page: Page, fields: Json, body: str | None = None) -> None:
         """Change some keys of any page. One that was ours stays ours."""
@@ -93,6 +98,10 @@ class PageBatch:
         if path in self.changed:
             self.commit("Learn from sessions")
         self.removed.append(path)
+
+    def before(self) -> dict[str, Page | None]:
+        """The pages that it is about to change, as they still are."""
+        return {path: reading.load(self.wiki.folder, path) for path in (*self.changed, *self.removed)}
 
     def commit(self, message: str, author: Author = CONSOLIDATOR) -> list[str]:
         touched = [*self.changed, *self.removed]

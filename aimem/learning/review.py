@@ -1,22 +1,25 @@
 """What the user should look over: entries kept or waiting, and pages that seem wrong."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import combinations
+from itertools import combinations, islice
 from typing import NamedTuple
 
-from aimem import clock
 from aimem.errors import AimemError
-from aimem.events import SHORT_ID, Json, digest
-from aimem.learning import rules, similarity
-from aimem.learning.page_batch import PageBatch, batch_for
+from aimem.events import SHORT_ID, Event, digest
+from aimem.learning import rejudging, rules, similarity
 from aimem.shapes import sequence
+from aimem.store import notices, queries
+from aimem.store.database import Index
+from aimem.store.indexer import with_index
 from aimem.store.registry import Project
 from aimem.system import files, folders
 from aimem.wiki import catalogue, guarding, paths, reading, teammates
-from aimem.wiki.author import Author, require_user
-from aimem.wiki.page import INACTIVE, KEPT, Page, is_learned
+from aimem.wiki.author import is_agents
+from aimem.wiki.page import INACTIVE, LEARNED_ORIGINS, Page, learning_of
+
+_LOOKED_BACK = 80  # Events.
 
 
 class Entry(NamedTuple):
@@ -64,8 +67,47 @@ def _requests(project: Project) -> list[Page]:
 
 
 def entries(project: Project) -> list[Entry]:
+    """What is kept, and what waits."""
+    rejudging.judge_old_rules(project)
     listed = [page for page in _rules(project) if rules.status_of(page) in ("kept", "waiting")]
     return [_entry(project, page) for page in (*listed, *_requests(project))]
+
+
+def best_first(waiting: Iterable[Entry]) -> list[Entry]:
+    """What an agent asked for, then the user's own words, their habits, agents' notes and the rest."""
+
+    def rank(entry: Entry) -> tuple[int, int]:
+        source = next((at for at, start in enumerate(LEARNED_ORIGINS, 1) if entry.origin.startswith(start)), 9)
+        return 0 if is_agents(entry.origin) else source, -len(entry.evidence)
+
+    return sorted(sorted(waiting, key=lambda entry: entry.said or "", reverse=True), key=rank)
+
+
+def find(projects: Sequence[Project], given: str) -> tuple[Project, Page, Entry]:
+    """An entry, by the start of its id or by its path."""
+    for project in projects:
+        for page in (*_rules(project), *_requests(project)):
+            by_id = len(given) >= 4 and paths.page_id(project, page.path).startswith(given)
+            if by_id or given in (address := reading.address(project, page.path), address[:-3]):
+                return project, page, _entry(project, page)
+    raise AimemError(f"there is no entry {given[:80]!r}.\n`aimem review` lists them, with their ids.")
+
+
+def surroundings(project: Project, entry: Entry) -> list[Event]:
+    """The talk around an entry's evidence: the agent's last words and the user's, or a habit's last few requests."""
+
+    def job(index: Index) -> list[Event]:
+        rows = [row for id_ in entry.evidence for row in queries.rows_by_prefix(index, id_)]
+        if len(rows) != 1:
+            return sorted(queries.load(index, rows), key=lambda event: event.time)[-3:]
+        around = queries.rows_around(index, rows[0], _LOOKED_BACK)
+        *before, event = queries.load(index, around[: around.index(rows[0]) + 1])
+        leading = (
+            e for e in reversed(before) if (e.is_reply or e.kind == "tool_call" if event.is_request else e.is_request)
+        )
+        return [*islice(leading, 1), event]
+
+    return with_index(project, job) if entry.evidence and not project.is_global else []
 
 
 def _entry(project: Project, page: Page) -> Entry:
@@ -91,6 +133,7 @@ def _as_told(page: Page) -> str:
 
 def note_shown(project: Project, found: list[Entry]) -> None:
     """Remember what waits as the user saw it, so that an agent cannot change it before they keep it."""
+    notices.withdraw(guarding.news(paths.folder_of(project)))
     shown = {entry.id: _mark(entry) for entry in found if entry.status == "waiting"}
     if shown != files.read_json(_shown_path(project)):
         with suppress(OSError, AimemError):
@@ -105,7 +148,7 @@ def _mark(entry: Entry) -> str:
     return digest(f"{entry.asks} {entry.text}")
 
 
-def _require_unchanged(project: Project, entry: Entry) -> None:
+def require_unchanged(project: Project, entry: Entry) -> None:
     if entry.status == "waiting" and files.read_json(_shown_path(project)).get(entry.id) not in (None, _mark(entry)):
         raise AimemError(
             "that entry has changed since you were shown it, so it was not kept.\nRead it again in `aimem review`."
@@ -126,8 +169,9 @@ def _request(project: Project, page: Page, entry: Entry) -> Entry:
 
 def flags(project: Project, root: str) -> Iterator[Flag]:
     """Likely contradictions, conflicts of a sync, and pages all of whose files are gone from the checkout."""
+    written = [page for page in _pages(project, "decisions/") if not learning_of(page)]  # The others mark themselves.
     claims = [(entry.path, entry.text) for entry in entries(project) if entry.status == "kept"]
-    claims += [(page.path, page.title) for page in _pages(project, "decisions/")[-200:] if page.status not in INACTIVE]
+    claims += [(page.path, page.title) for page in written[-200:] if page.status not in INACTIVE]
     for (path, text), (other_path, other) in combinations(claims, 2):
         if similarity.may_conflict(text, other):
             yield Flag("contradiction", path, f"may contradict {other_path}")
@@ -135,7 +179,11 @@ def flags(project: Project, root: str) -> Iterator[Flag]:
     for path, _ in sorted(paths.walk(folder, paths.CONFLICTS, suffix="")):
         text = f"is the other side of a conflict in {paths.original_of(path)}. Merge it there, then delete it"
         yield Flag("conflict", path, text)
-    others = [entry for entry in catalogue.in_force(project) if entry.kind not in ("session", "conflict")]
+    others = [
+        entry
+        for entry in catalogue.in_force(project)
+        if entry.kind not in ("session", "conflict") and not entry.learning
+    ]
     for page in filter(None, (reading.load(folder, entry.path) for entry in others)):
         named = _files_named(page)
         if root and named and not any(os.path.exists(os.path.join(root, os.path.expanduser(path))) for path in named):
@@ -145,61 +193,3 @@ def flags(project: Project, root: str) -> Iterator[Flag]:
 def _files_named(page: Page) -> list[str]:
     listed = sequence(page.fields.get("source_files"))
     return [str(item.get("path") if isinstance(item, dict) else item) for item in listed] or page.mentioned_files
-
-
-def decide(projects: list[Project], given: str, *, keep: bool, author: Author) -> str:
-    """Keep or reject an entry, by the start of its id or by its path. Returns what it says or asks."""
-    require_user(author, "keep or reject an entry")
-    for project in projects:
-        for page in (*_rules(project), *_requests(project)):
-            by_id = len(given) >= 4 and paths.page_id(project, page.path).startswith(given)
-            if by_id or given in (address := reading.address(project, page.path), address[:-3]):
-                entry = _entry(project, page)
-                if keep:
-                    _require_unchanged(project, entry)
-                _apply_decision(project, page, keep=keep, author=author)
-                return entry.asks or rules.text_of(page)
-    raise AimemError(f"there is no entry {given[:80]!r}.\n`aimem review` lists them, with their ids.")
-
-
-def _apply_decision(project: Project, page: Page, *, keep: bool, author: Author) -> None:
-    if page.kind == "rule" and page.teammate:  # The page is the team's, and the decision only this user's.
-        teammates.decide(project, page, "kept" if keep else "rejected")
-        return
-    with batch_for(project) as batch:
-        page = batch.get(page.path) or page
-        if page.kind == "proposal":
-            batch.remove(page.path)
-            if keep:
-                _apply_proposal(batch, page)
-        elif keep:
-            _keep(batch, page, author)
-        elif page.kind == "rule" or page.status == "waiting":
-            batch.amend(
-                page, {"status": "rejected", "said": clock.now()} | ({"pinned": None} if page.asks_for_pin else {})
-            )
-            rules.reinstate(batch, [page.path])
-        else:
-            batch.amend(page, {"pinned": None})
-        batch.commit(f"{'Keep' if keep else 'Reject'} {page.path}", author)
-
-
-def _keep(batch: PageBatch, page: Page, author: Author) -> None:
-    fields: Json = {"pinned": True} if page.asks_for_pin else {}
-    if page.kind != "rule":
-        batch.amend(page, fields | ({"status": None} if page.status == "waiting" else {}))
-        return
-    fields |= {"origin": page.word("origin") + KEPT + author.name} if is_learned(page) else {}
-    batch.amend(page, {**fields, "status": "kept", "said": clock.now(), "superseded_by": None})
-    rules.supersede(batch, page)
-
-
-def _apply_proposal(batch: PageBatch, proposal: Page) -> None:
-    path = paths.original_of(proposal.path)
-    if (new := guarding.proposed(proposal)) is None:
-        batch.removed += [path] if batch.get(path) else []
-    elif new.kind == "rule":
-        batch.amend(new, {"status": "kept", "origin": proposal.word("origin"), "said": clock.now()})
-        rules.supersede(batch, new)
-    else:
-        batch.amend(new, {"status": None} if new.status in INACTIVE else {})

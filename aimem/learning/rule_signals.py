@@ -1,108 +1,113 @@
-"""Telling a standing rule from a passing request, by wording alone. When in doubt it is no rule.
+"""Telling a rule from a passing request, by wording alone. Few are plain enough to keep; likely ones are suggested.
 
 The phrases are in `aimem.wording`. They are matched on lower-case text without accents.
 """
 
 import re
-from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from aimem import wording
-from aimem.text import plain
-
-Strength = Literal["strong", "correction", "weak"]
+from aimem.learning import own_words
+from aimem.text import flat, plain
 
 MAX_CHARS = 300
-_MESSAGE_CHARS = 2000  # A longer message is mostly pasted. Only its first paragraph is the user's own.
+_SHORT_CHARS = 300  # Of a message whose rule can be kept at once.
+_SHORT_SENTENCES = 3
+_ASIDE_CHARS = 500  # Of one that can hold a suggestion. A longer one is a specification, or was pasted.
+_CODE = r"\w_\w|\w\(|\b[a-z]+[A-Z]\w+[A-Z]|\w\.\w+:\d"
 
 
 class Signal(NamedTuple):
-    strength: Strength
+    kind: Literal["standing", "correction", "to note"]
     text: str
-    subject: str = ""  # For a weak one: what is preferred.
+    is_plain: bool = False  # So plain that it needs no review.
 
 
-def find(message: str) -> list[Signal]:
+def find(message: str, *, interrupts: bool = False) -> list[Signal]:
+    """The rules in a message. It `interrupts` if it was typed to stop or steer the agent in the middle of its work."""
+    paragraphs = list(own_words.paragraphs(message))
+    own = " ".join(sentence for sentences in paragraphs for sentence in sentences)
+    if len(own) > _ASIDE_CHARS:
+        return []
+    if _asks_to_note(own):
+        return [Signal("to note", _tidy(own))]
+    is_all_own = len(flat(message)) - len(own) < 30
+    is_short = is_all_own and len(own) <= _SHORT_CHARS and sum(map(len, paragraphs)) <= _SHORT_SENTENCES
     found: list[Signal] = []
-    for paragraph in _typed(message):
-        whole = plain(paragraph)
-        # Said anywhere in a paragraph, these take back what the rest of it seems to say.
-        if re.search(wording.DISOWNED, whole):
-            continue
-        sentences = [
-            s.strip() for s in re.split(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。！？])|\n", paragraph) if s.strip()
-        ]
-        for at, sentence in enumerate(sentences):
-            # "Do that from now on" needs the sentence before it, and "New rule." the one after.
-            bare = len(re.findall(wording.WORD, re.sub(wording.STANDING, "", plain(sentence)))) < 3
-            leans = re.search(wording.LEANS_BACK, plain(sentence)) or (bare and at == len(sentences) - 1)
-            if re.search(wording.STANDING, plain(sentence)) and (bare or leans):
-                sentence = " ".join(sentences[max(0, at - 1) : at + 1] if leans else sentences[at : at + 2])
-            if (signal := _judge(sentence)) and not any(signal.text in other.text for other in found):
+    for sentences in paragraphs:
+        for at in range(len(sentences)):
+            signal = _judge(_with_its_subject(sentences, at), is_short=is_short, interrupts=interrupts)
+            if signal and not any(signal.text in other.text for other in found):
                 found = [other for other in found if other.text not in signal.text] + [signal]
     return found
 
 
-def is_personal(text: str) -> bool:
-    return bool(re.search(wording.PERSONAL, re.sub(r"\d{4}-\d\d-\d\d", "", plain(text))))
+def _asks_to_note(own: str) -> bool:
+    """Does it ask for something to go into the agents' instructions, and say what?"""
+    words = plain(own)
+    is_asked = re.search(wording.ASKS_TO_NOTE, words) and re.search(wording.SAYS_WHAT_TO_DO, words)
+    return bool(is_asked) and not own_words.is_personal(own)
 
 
-def _typed(message: str) -> Iterator[str]:
-    """The paragraphs that the user wrote, as far as that can be told: no code, quotation or pasted block."""
-    text = re.sub(r"(?s)```.*?(?:```|\Z)|<(pasted\w*)\b.*?(?:</\1>|\Z)|\"\"\".*?\"\"\"", "\n\n", message[:20_000])
-    paragraphs = re.split(r"\n\s*\n", text.replace("’", "'").strip())
-    for paragraph in paragraphs[: 1 if len(text) > _MESSAGE_CHARS else None]:
-        own: list[str] = []
-        for line in paragraph.splitlines():
-            if pasted := re.search(wording.INTRODUCES_PASTE, plain(line)):
-                yield "\n".join([*own, re.sub(r"[^.!?。]*$", "", line[: pasted.start()])])
-                return
-            if not re.match(wording.NOT_PROSE, line):
-                own.append(re.sub(r"^\s*(?:[-*•]|\d+[.)])\s+", "", line))
-        yield "\n".join(own)
+def _with_its_subject(sentences: list[str], at: int) -> str:
+    """One sentence, or two: "Do that from now on" needs the one before it, and "New rule." the one after."""
+    words = plain(sentences[at])
+    if not re.search(wording.STANDING, words):
+        return sentences[at]
+    is_bare = len(re.findall(wording.WORD, re.sub(wording.STANDING, "", words))) < 3
+    if re.search(wording.LEANS_BACK, words) or (is_bare and at == len(sentences) - 1):
+        return " ".join(sentences[max(0, at - 1) : at + 1])
+    return " ".join(sentences[at : at + 2]) if is_bare else sentences[at]
 
 
-def _judge(sentence: str) -> Signal | None:
-    words = re.sub(wording.QUOTATION, " _ ", re.sub("[a-z]{4,7}", _respelled, plain(sentence)))
-    if len(sentence) > MAX_CHARS or len(re.findall(wording.WORD, words)) < 2 or is_personal(sentence):
+def _judge(sentence: str, *, is_short: bool, interrupts: bool) -> Signal | None:
+    words = re.sub(wording.QUOTATION, " _ ", plain(sentence))
+    if len(sentence) > MAX_CHARS or len(re.findall(wording.WORD, words)) < 2 or own_words.is_personal(sentence):
         return None
-    asks = re.search(wording.QUESTION, words) and not re.search(wording.POLITE, words)
-    if asks or re.search(wording.UNSURE_OR_TOLD, words):
+    if own_words.is_question(words) or re.search(wording.UNSURE_OR_TOLD, words):
         return None
-    standing = re.search(wording.STANDING, words)
-    passing = re.search(wording.PASSING, words) or re.search(wording.ONE_FEATURE, words)
-    if not re.search(wording.COMPLAINT, words) or standing:
-        if standing or (not passing and re.search(wording.GENERAL, words)):
-            return Signal("strong", _tidy(sentence))
-        if not passing and re.search(wording.CORRECTION, words) and not re.search(wording.POINTING, words):
-            return Signal("correction", _tidy(sentence))
-    liked = re.search(wording.PREFERENCE, words)
-    if liked and not re.search(wording.NEGATION, words[: liked.end()]) and not re.search(wording.PASSING, words):
-        return Signal("weak", _tidy(sentence), liked[liked.lastindex or 0].strip(".-"))
+    text, says_so = _tidy(sentence), re.search(wording.STANDING, words)
+    if not says_so and any(re.search(cue, words) for cue in (wording.PASSING, wording.ONE_FEATURE, wording.COMPLAINT)):
+        return None
+    point = _point(text)
+    is_general = not re.search(wording.POINTING, re.sub(wording.HERE, "", point)) and not re.search(_CODE, text)
+    can_be_kept = is_short and is_general and not re.search(wording.PASSING, words)
+    said = re.sub(wording.BEFORE_THE_POINT, "", plain(text))
+    if re.search(wording.PLAINLY_STANDING, said):
+        return Signal("standing", text, can_be_kept)
+    if re.search(wording.PLAINLY_CORRECTS, said) or _names_rivals(said):
+        return Signal("correction", text, can_be_kept)
+    if says_so or re.search(wording.GENERAL, words):
+        return Signal("standing", text)
+    forbids = re.search(wording.PROHIBITS, words) and (interrupts or point != said)
+    if re.search(wording.REMINDER, words) or (is_general and (forbids or re.search(wording.CORRECTION, words))):
+        return Signal("correction", text)
     return None
 
 
-def _respelled(word: re.Match[str]) -> str:
-    """Correct a word that carries a rule, if it has two letters swapped or an inner one missing."""
-    typed = word[0]
-    for meant in ("always", "never", "should", "sempre", "nunca", "whenever"):
-        shortened = (meant[:at] + meant[at + 1 :] for at in range(1, len(meant) - 1))
-        if (
-            typed not in ("nerve", "alway")
-            and typed[0] == meant[0]
-            and (sorted(typed) == sorted(meant) or typed in shortened)
-        ):
-            return meant
-    return typed
+def _point(text: str) -> str:
+    """What a sentence asks for, without its opening "no, please" and its reason."""
+    return re.split(wording.GIVES_A_REASON, re.sub(wording.BEFORE_THE_POINT, "", plain(text)))[0]
+
+
+def _names_rivals(said: str) -> bool:
+    named = re.search(wording.ONE_TOOL_NOT_ANOTHER, said)
+    return named is not None and any(set(filter(None, named.groups())) <= kind for kind in wording.RIVALS)
 
 
 def _tidy(sentence: str) -> str:
     """The rule alone: without "oh, and", and without a task that came before "and from now on"."""
     lowered = plain(sentence)
     joined = re.search(wording.AFTER_A_TASK, lowered)
-    if joined and not re.search(wording.LEANS_BACK, lowered[joined.end() :]) and len(lowered) - joined.end() > 20:
+    is_apart = joined and not re.search(wording.CONDITIONAL, lowered[: joined.start()])
+    if (
+        joined
+        and is_apart
+        and not re.search(wording.LEANS_BACK, lowered[joined.end() :])
+        and len(lowered) - joined.end() > 20
+    ):
         sentence = sentence[joined.end() :]
         lowered = lowered[joined.end() :]
     filler = re.match(wording.FILLER, lowered)
     sentence = re.sub(r"(?i)\b(?:fucking|freaking|damn|goddamn|bloody) ", "", sentence[filler.end() if filler else 0 :])
-    return " ".join(sentence.split()).rstrip("!")
+    return flat(sentence).rstrip("!")

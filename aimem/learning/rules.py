@@ -7,23 +7,32 @@ sticks.
 import re
 from collections.abc import Collection, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from aimem import clock, wording
 from aimem.errors import AimemError, UsageError
 from aimem.events import SHORT_ID, Json, digest
-from aimem.learning import ageing, rule_signals, similarity
-from aimem.learning.findings import Finding
+from aimem.learning import ageing, own_words, rule_signals, similarity
 from aimem.learning.page_batch import PageBatch
 from aimem.sanitizer.gate import clean
 from aimem.store import notices
 from aimem.text import clip, plain, sentences
 from aimem.wiki.author import Author
-from aimem.wiki.page import HABIT, KEPT, TYPED, Page, is_generated, is_learned
+from aimem.wiki.page import KEPT, LEARNED_ORIGINS, LEARNING, Page, is_generated, is_learned, learning_of
 from aimem.wiki.paths import page_id, page_ids, slug
 
 MAX_ENTRIES = 80
-WEAK_SESSIONS = 3
+MAX_SUGGESTIONS = 40
 CATEGORIES = ("preferences", "feedback", "rules", "known issues", "project notes")
+
+
+class Proposed(NamedTuple):
+    text: str
+    category: str
+    origin: str
+    said: str
+    evidence: Sequence[str] = ()
+    more: Json = {}  # Other front matter.
 
 
 def status_of(page: Page) -> str:
@@ -39,73 +48,94 @@ def category_of(text: str) -> str:
     return next((name for name, cue in wording.CATEGORIES if re.search(cue, plain(text))), "project notes")
 
 
-def learn(batch: PageBatch, finding: Finding, sightings: Sequence[Finding]) -> str:
-    """Add a rule from the user's own words. A weak signal needs `sightings` in enough sessions."""
-    if finding.kind != "weak":
-        category = "feedback" if finding.kind == "correction" else category_of(finding.text)
-        return add(batch, finding.text, category, f"{TYPED} {finding.harness}", finding.time, [finding.evidence])
-    if len({sighting.session for sighting in sightings}) < WEAK_SESSIONS:
-        return ""
-    newest = max(sightings, key=lambda sighting: sighting.time)
-    spelled = re.search(re.escape(newest.key), newest.text, re.IGNORECASE)
-    text = f"Prefer {spelled[0] if spelled else newest.key}."
-    evidence = [sighting.evidence for sighting in sightings]
-    return add(batch, text, "preferences", HABIT, newest.time, evidence, weak=True)
-
-
 def remember(batch: PageBatch, given: str, category: str | None, author: Author) -> Page:
+    """Keep the user's own text, or have an agent's wait."""
+    text = checked(given)
+    rule = Proposed(text, category or category_of(text), author.name, clock.now())
+    return standing(batch, suggest(batch, rule) if author.is_agent else keep(batch, rule, insist=True))
+
+
+def checked(given: str) -> str:
     text = " ".join(clean(given).split())
     if not 0 < len(text) <= rule_signals.MAX_CHARS:
         raise UsageError(f"an entry is 1 to {rule_signals.MAX_CHARS} characters.\nFor more, use `aimem write-page`.")
-    if rule_signals.is_personal(text):
+    if own_words.is_personal(text):
         raise UsageError("that seems to hold a secret or personal data, so it was not kept.\nSay it without them.")
-    category, is_agent = category or category_of(text), author.is_agent
-    path = add(batch, text, category, author.name, clock.now(), [], waiting=is_agent, insist=not is_agent)
+    return text
+
+
+def standing(batch: PageBatch, path: str) -> Page:
+    """The rule that was just asked for, which is kept or waits."""
     page = batch.get(path) if path else None
     if page is None or status_of(page) in ("rejected", "superseded"):
         raise AimemError("that entry was rejected, superseded or forgotten earlier.\nSay it in other words.")
     return page
 
 
-def add(
-    batch: PageBatch, text: str, category: str, origin: str, said: str, evidence: Sequence[str],
-    *, waiting: bool = False, insist: bool = False, weak: bool = False,
-) -> str:  # fmt: skip
-    """Add or update an entry, and return its path. `insist` is the user's own word, which lifts a rejection."""
-    entries = batch.pages_in("_rules")
-    twin = next((page for page in entries if similarity.same(text, text_of(page))), None)
+def suggest(batch: PageBatch, rule: Proposed) -> str:
+    """Have a rule wait for the user, unless it is known already. Returns its path, or "" if they rejected its like."""
+    if twin := _twin(batch, rule.text):
+        return twin.path
+    if _is_rejected(batch, rule.text):
+        return ""
+    batch.generate(path := _free_path(batch, rule.text), _fields(rule, "waiting"), rule.text, rule.said)
+    return path
+
+
+def keep(batch: PageBatch, rule: Proposed, *, insist: bool = False) -> str:
+    """Put a rule in force, and return its path. `insist` is the user's own act, which lifts a rejection."""
+    twin = _twin(batch, rule.text)
     if twin and twin.teammate:
-        if not waiting and (insist or status_of(twin) == "waiting"):  # The user has now said the same.
+        if insist or status_of(twin) == "waiting":  # The user has now said the same.
             batch.decide(twin, "kept")
         return twin.path
-    is_rejected = any(status_of(page) == "rejected" and similarity.alike(text, text_of(page)) for page in entries)
-    is_users = twin and status_of(twin) == "kept" and not is_learned(twin)
-    is_settled = twin and (status_of(twin) == "rejected" or said <= twin.word("said"))
-    if twin and (waiting or (not insist and (is_users or is_settled))):
-        return twin.path
-    if is_rejected and not (insist or twin):
-        return ""
-    kept = (page for page in entries if page != twin and status_of(page) == "kept")
-    rivals = [page for page in kept if similarity.contradicts(text, text_of(page))]
-    # Sessions are not learned from in order, and a habit never overrules what was said outright.
-    newer = next((page for page in rivals if not insist and (weak or _said(batch, page) > said)), None)
-    status = "superseded" if newer else "kept"
-    if waiting:
-        status = "waiting"
-    path = twin.path if twin else _free_path(batch, text)
-    if twin and not insist and not is_learned(twin) and status_of(twin) != "waiting":
-        origin = twin.word("origin")  # It stays the user's own.
-    cited = sorted({*evidence, *(twin.words("evidence") if twin else ())})[:10]
-    fields: Json = {"status": status, "category": category, "origin": origin, "said": said, "evidence": cited}
-    fields["superseded_by"] = newer and _reference(batch, newer.path)
+    if not insist and (_is_settled(twin, rule) if twin else _is_rejected(batch, rule.text)):
+        return twin.path if twin else ""
+    kept = (page for page in batch.pages_in("_rules") if page != twin and status_of(page) == "kept")
+    rivals = [page for page in kept if similarity.contradicts(rule.text, text_of(page))]
+    newer = next((page for page in rivals if not insist and _said(batch, page) > rule.said), None)  # Learned first.
+    is_users = twin is not None and not is_learned(twin) and status_of(twin) != "waiting"
+    if twin:
+        origin = twin.word("origin") if is_users and not insist else rule.origin
+        rule = rule._replace(origin=origin, evidence=[*rule.evidence, *twin.words("evidence")])
+    fields = _fields(rule, "superseded" if newer else "kept") | {
+        "superseded_by": newer and reference(batch, newer.path)
+    }
+    path = twin.path if twin else _free_path(batch, rule.text)
     if twin and not is_generated(twin):
         unreviewed = dict.fromkeys(("title", "pinned")) if status_of(twin) in ("waiting", "rejected") else {}
-        batch.amend(twin, {**fields, **unreviewed, "evidence": cited or None}, text if unreviewed else None)
+        batch.amend(
+            twin, {**fields, **unreviewed, "evidence": fields["evidence"] or None}, rule.text if unreviewed else None
+        )
     else:
-        batch.generate(path, fields, text_of(twin) if twin and (weak or is_users) else text, said, insist=insist)
-    if (page := batch.get(path)) and status == "kept":
+        text = text_of(twin) if twin and is_users and status_of(twin) == "kept" else rule.text
+        batch.generate(path, fields, text, rule.said, insist=insist)
+    if (page := batch.get(path)) and not newer:
         supersede(batch, page)
     return path
+
+
+def _twin(batch: PageBatch, text: str) -> Page | None:
+    return next((page for page in batch.pages_in("_rules") if similarity.same(text, text_of(page))), None)
+
+
+def _is_rejected(batch: PageBatch, text: str) -> bool:
+    rejected = (page for page in batch.pages_in("_rules") if status_of(page) == "rejected")
+    return any(similarity.alike(text, text_of(page)) for page in rejected)
+
+
+def _is_settled(twin: Page, rule: Proposed) -> bool:
+    """Has the user decided on it, or said it later than this?"""
+    if status_of(twin) == "waiting":
+        return False
+    is_users = status_of(twin) == "rejected" or (status_of(twin) == "kept" and not is_learned(twin))
+    return is_users or rule.said <= twin.word("said")
+
+
+def _fields(rule: Proposed, status: str) -> Json:
+    fields = {"status": status, "category": rule.category, "origin": rule.origin, "said": rule.said}
+    learning = {"learning": str(LEARNING)} if rule.origin.startswith(LEARNED_ORIGINS) else {}
+    return {**fields, "evidence": sorted(list(dict.fromkeys(rule.evidence))[:10]), **rule.more, **learning}
 
 
 def _free_path(batch: PageBatch, text: str) -> str:
@@ -124,7 +154,7 @@ def supersede(batch: PageBatch, winner: Page) -> None:
             and status_of(page) == "kept"
             and similarity.contradicts(text_of(winner), text_of(page))
         ):
-            batch.amend(page, {"status": "superseded", "superseded_by": _reference(batch, winner.path)})
+            batch.amend(page, {"status": "superseded", "superseded_by": reference(batch, winner.path)})
             notices.post(
                 f"the rule {clip(text_of(winner), 300)!r} is the opposite of an earlier one, and "
                 f"supersedes: {clip(text_of(page), 300)}\n"
@@ -140,39 +170,29 @@ def reinstate(batch: PageBatch, withdrawn: Collection[str]) -> None:
             batch.amend(page, {"status": "kept", "superseded_by": None})
 
 
-def withdraw(batch: PageBatch, undone: Collection[str]) -> None:
-    """Take back what was learned from nothing but these events, which the user has since rewound."""
-    short, gone = {id_[:SHORT_ID] for id_ in undone}, []
-    for folder in ("_rules", "decisions", "gotchas", "procedures") if undone else ():
-        for page in batch.pages_in(folder):
-            cited = {*page.words("evidence"), *re.findall(rf"(?m)`([0-9a-f]{{{SHORT_ID}}})`$", page.body)}
-            is_free = is_learned(page) and status_of(page) != "rejected" if folder == "_rules" else is_generated(page)
-            if is_free and cited and {id_[:SHORT_ID] for id_ in cited} <= short and not page.teammate:
-                batch.remove(page.path)
-                gone.append(page.path)
-    if gone:
-        reinstate(batch, gone)
-
-
-def _reference(batch: PageBatch, path: str) -> str:
+def reference(batch: PageBatch, path: str) -> str:
     """Name a rule by its id, since its path repeats words that may have to be forgotten."""
     return page_id(batch.project, path)[:12]
 
 
 def prune(batch: PageBatch) -> None:
-    """Delete the coldest learned rules past MAX_ENTRIES. Git keeps them, and pinned ones stay."""
-    kept = [page for page in batch.pages_in("_rules") if status_of(page) == "kept"]
-    learned = [page for page in kept if is_learned(page) and not (page.pinned or page.teammate)]
-    asked_for = batch.kept_by_name() if learned else set()
-    for page in [page for page in learned if page.path in asked_for]:
+    """Delete the coldest learned rules and suggestions past their limits. Git keeps them, and pinned ones stay."""
+    for status, most in (("kept", MAX_ENTRIES), ("waiting", MAX_SUGGESTIONS)):
+        if len(found := learned(batch, status)) > most:
+            uses = ageing.uses(batch.project)
+            found.sort(key=partial(_said, batch))
+            found.sort(key=lambda page: ageing.warmth(batch.project, page, clock.moment(_said(batch, page)) or 0, uses))
+            for page in found[:-most]:
+                batch.remove(page.path)
+
+
+def learned(batch: PageBatch, status: str) -> list[Page]:
+    """The rules with this status that are aimem's to change. One that the user once kept is marked as theirs."""
+    found = [page for page in batch.pages_in("_rules") if status_of(page) == status and learning_of(page)]
+    asked_for = batch.kept_by_name() if found and status == "kept" else set()
+    for page in [page for page in found if page.path in asked_for]:
         batch.amend(page, {"origin": f"{page.word('origin')}{KEPT}the user"})
-        learned.remove(page)
-    if len(learned) > MAX_ENTRIES:
-        uses = ageing.uses(batch.project)
-        learned.sort(key=partial(_said, batch))
-        learned.sort(key=lambda page: ageing.warmth(batch.project, page, clock.moment(_said(batch, page)) or 0, uses))
-        for page in learned[:-MAX_ENTRIES]:
-            batch.remove(page.path)
+    return [page for page in found if page.path not in asked_for and not page.pinned]
 
 
 def _said(batch: PageBatch, page: Page) -> str:

@@ -1,15 +1,23 @@
-"""The page of one session. Every claim ends in the id of the event that it rests on, for `aimem show`."""
+"""The page of one session: the words and facts that tell its story, each with the id of its event for `aimem show`.
+
+Nothing on it is inferred. A section that the record cannot fill is left out.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
-from aimem import clock, lessons, wording
-from aimem.events import SHORT_ID
-from aimem.learning.findings import Finding
-from aimem.session import Session, Status, Turn, changed_files
-from aimem.text import clip, count, flat, sentences, short_paths
+from aimem import clock, wording
+from aimem.events import Event
+from aimem.learning.citing import cite, code, inert, sections
+from aimem.plans import Plan
+from aimem.session import Session, Status, Turn, changed_files, is_substantial
+from aimem.text import clip, flat, sentences, short_paths
+from aimem.wiki.page import Page
 
+_MOST_TASKS = 10
+_GIST_CHARS = 320
 SUMMARY = "## Summary, by"
 
 
@@ -24,107 +32,90 @@ def with_summary(body: str, summary: str) -> str:
     return "\n\n".join(filter(None, (lead, summary, rest)))
 
 
-def cite(text: str, evidence: str) -> str:
-    """A line that ends in its evidence. The text cannot turn into a link or an image when rendered."""
-    return f"{flat(text).replace('[[', '[ [').replace('](', '] (')} `{evidence[:SHORT_ID]}`"
-
-
-def render(session: Session, own: Session, found: Sequence[Finding], links: Sequence[str], status: Status) -> str:
+def render(session: Session, own: Session, learned: Sequence[Page], status: Status) -> str:
     """The page's body. A fork's goal and what is open are the whole session's; the work is only its `own`."""
-    goal, reply, todos = session.goal, session.last_reply, session.todo_list
-    sections = {
-        "Request": [cite(clip(flat(goal.text), 600), goal.id)] if goal else [],
-        "Investigated": _investigated(own),
-        "Learned": _learned(own, found),
-        "Completed": _completed(own),
-        "Failed attempts": _failed(own),
-        "Open": [
-            *(cite(text, event.id) for text, event in session.loose_ends),
-            *(cite(f"[ ] {todo}", todos.id) for todo in session.todos[:15] if todos),
-        ],
-        "Last reply": [cite(clip(flat(reply.text), 300), reply.id)] if reply else [],
-        "Files changed": _most_edited(own),
-        "See also": [f"[[{path[:-3]}]]" for path in links],
-        "Log": _log(own),
-    }
     first, last = own.work[0], own.work[-1]
     span = f"{clock.short(first.time)} to {clock.short(last.time)}"
-    lines = [f"{last.harness}, {span}. **{status.capitalize()}.** `aimem show ID` prints the event behind each line."]
-    lines += [
-        f"\n## {title}\n" + "\n".join(f"- {item}" for item in items) for title, items in sections.items() if items
-    ]
-    return "\n".join(lines)
+    branch = f", on {code(session.branch)}" if session.branch else ""
+    lead = (
+        f"{last.harness}, {span}{branch}. **{status.capitalize()}.** `aimem show ID` prints the event behind each line."
+    )
+    listed = {
+        "Request": _request(session),
+        "What happened": _exchanges(own, session.goal),
+        "Decisions and gotchas": [f"{inert(page.title)} [[{page.path[:-3]}]]" for page in learned],
+        "Failed attempts": [cite(clip(text, 400), event.id) for text, event in islice(_dropped(own), 4)],
+        "Commits": [cite(f"{one.id[:7]} {clip(one.subject, 160)}", one.event.id) for one in own.commits[-12:]],
+        "Pull request": [inert(session.pull_request)] if session.pull_request else [],
+        "Open": _open(session),
+        "Files changed": _most_edited(own),
+    }
+    return f"{lead}\n\n{sections(listed)}"
+
+
+def _request(session: Session) -> list[str]:
+    if (goal := session.goal) is None:
+        return []
+    if goal.action != "plan":
+        return [cite(_words(goal.text, 600), goal.id)]
+    plan = Plan(goal, "approved")
+    why = next((text for _, text in plan.sections if text), "")
+    return [cite(clip(f"Carry out the plan “{plan.title}”. {why}", 600), goal.id)]
+
+
+def _words(text: str, limit: int) -> str:
+    return clip(short_paths(flat(text[:2000])), limit)
+
+
+def _exchanges(session: Session, goal: Event | None) -> list[str]:
+    """The tasks that took the most work, and the last: what was asked, and how the agent's answer began."""
+
+    def weight(task: Turn) -> int:
+        return 3 * len(changed_files(task.steps)) + len(task.steps) + len(task.replies[-1].text) // 400
+
+    answered = [task for task in session.tasks if task.reply and _gist(task.reply.text)]
+    chosen = {id(task) for task in (*sorted(answered, key=weight)[-_MOST_TASKS:], *answered[-1:])}
+    lines = []
+    for task in (task for task in answered if id(task) in chosen):
+        request, reply = task.events[0], task.replies[-1]
+        said = [event for event in task.events if event.is_request and event != goal and is_substantial(event)]
+        asked = " ".join(f"“{_words(event.text, 160)}”" for event in said[:3])
+        lines.append(cite(f"{clock.short(request.time)[11:]} {asked and asked + ' →'} {_gist(reply.text)}", reply.id))
+    return lines
+
+
+def _gist(reply: str) -> str:
+    """The start of a reply, in whole sentences, without its small talk."""
+    kept = ""
+    for sentence in sentences(reply):
+        if re.search(wording.SMALL_TALK, sentence) or len(sentence) < 8:
+            continue
+        if kept and len(kept) + len(sentence) > _GIST_CHARS:
+            break
+        kept += f"{sentence} " if sentence[-1] in ".!?:。！？" else f"{sentence}; "
+    return clip(re.sub(r"(?<=[.!?;]) [^.!?;]*: $", "", kept).rstrip(":; "), _GIST_CHARS + 100)
+
+
+def _dropped(session: Session) -> Iterator[tuple[str, Event]]:
+    """What the agent says, in so many words, that it tried and gave up."""
+    for event in (event for event in session.work if event.is_reply and event.action != "plan"):
+        found = sentences(event.text) if re.search(wording.TRIED_IN_VAIN, event.text) else []
+        for at, sentence in enumerate(found):
+            if re.search(wording.TRIED_IN_VAIN, sentence):
+                is_explained = re.search(wording.REASON, sentence.lower()) or len(sentence) > 120
+                yield " ".join(found[at : at + (1 if is_explained else 2)]), event
+                break
+
+
+def _open(session: Session) -> list[str]:
+    lines = [cite(text, event.id) for text, event in session.loose_ends]
+    if todos := session.todo_list:
+        lines += [cite(f"Not ticked off: {todo}", todos.id) for todo in session.todos[:15]]
+    return lines
 
 
 def _most_edited(session: Session) -> list[str]:
     edits = Counter(path for step in session.steps if step.is_edit for path in step.files)
-    listed = ", ".join(f"`{flat(path)}`" for path in sorted(session.changed_files, key=lambda path: -edits[path])[:40])
-    return [listed] if listed else []
-
-
-def _failed(session: Session) -> list[str]:
-    lines = [cite(clip(lesson.text, 300), lesson.event.id) for lesson in _best(session, 5, abandoned=True)]
-    failing = [failure for failure in session.failures if not failure.passed_later and failure.step.error]
-    return lines + [cite(f"`{clip(f.step.command, 80)}`: {clip(f.step.error, 160)}", f.result.id) for f in failing[-4:]]
-
-
-def _best(session: Session, most: int, *, abandoned: bool) -> list[lessons.Lesson]:
-    found = [lesson for lesson in lessons.find(session.work) if lessons.is_abandonment(lesson.text) == abandoned]
-    return sorted(sorted(found, key=lambda lesson: -lesson.score)[:most], key=lambda lesson: lesson.event.time)
-
-
-def _investigated(session: Session) -> list[str]:
-    read = {path: step.call for step in reversed(session.steps) if step.call.action == "read" for path in step.files}
-    only_read = [path for path in reversed(read) if path not in session.changed_files and not path.endswith(".png")]
-    return [cite(f"`{path}`", read[path].id) for path in only_read[:8]]
-
-
-def _learned(session: Session, found: Sequence[Finding]) -> list[str]:
-    phrasing: dict[str, Callable[[Finding], str]] = {
-        "decision": lambda f: f"**decision** {f.text}, {f.detail[0]}",
-        "gotcha": lambda f: f"**bugfix** {clip(f.text, 160)}: {f.detail[1]}",
-        "strong": lambda f: f"**rule** {f.text}",
-        "correction": lambda f: f"**rule** {f.text}",
-    }
-    lines = [cite(phrasing[finding.kind](finding), finding.evidence) for finding in found if finding.kind in phrasing]
-    told = {finding.evidence for finding in found}
-    discoveries = [lesson for lesson in _best(session, 5, abandoned=False) if lesson.event.id[:SHORT_ID] not in told]
-    return [*lines[:12], *(cite(f"**discovery** {clip(lesson.text, 300)}", lesson.event.id) for lesson in discoveries)]
-
-
-def _largest(turns: Sequence[Turn], most: int, size: Callable[[Turn], int]) -> list[Turn]:
-    return [turns[at] for at in sorted(sorted(range(len(turns)), key=lambda at: -size(turns[at]))[:most])]
-
-
-def _asked(turn: Turn, limit: int) -> str:
-    return clip(short_paths(flat(turn.asked_for[:2000])), limit)
-
-
-def _completed(session: Session) -> list[str]:
-    """The tasks that changed the most and ended in a reply: what was asked, and the agent's closing words."""
-
-    def size(task: Turn) -> int:
-        return 3 * len(changed_files(task.steps)) + sum(step.call.action == "edit" for step in task.steps)
-
-    tasks, lines = session.tasks, []
-    done = [task for task in tasks if task.reply and (len(tasks) <= 3 or changed_files(task.steps))]
-    for task in _largest(done, 10, size):
-        request, reply = task.events[0], task.replies[-1]
-        said = [s for s in sentences(reply.text) if len(s) > 15 and s[-1] not in "?？"]
-        said = [sentence for sentence in said if not re.search(wording.SMALL_TALK, sentence)]
-        text = re.sub(r"([:.]);", r"\1", "; ".join(said[:3]) or reply.text).rstrip(":")
-        words = f"{request.text[:300]} {text}".lower()
-        kind = next((name for name, cue in wording.KINDS_OF_WORK if re.search(cue, words)), "feature")
-        kind = kind if changed_files(task.steps) else "discovery"
-        asked = f"“{_asked(task, 90)}” " if len(tasks) > 1 and len(request.text) > 20 else ""
-        lines.append(cite(f"**{kind}** {asked}{clip(flat(text), 200)}", reply.id))
-    return lines
-
-
-def _log(session: Session) -> list[str]:
-    """The requests that led to the most work."""
-    lines = []
-    for task in _largest(session.tasks, 10, lambda task: len(task.events)):
-        request, events = task.events[0], count(len(task.events) - 1, "event")
-        lines.append(cite(f"{clock.short(request.time)[11:]} {_asked(task, 100)} ({events})", request.id))
-    return lines
+    inside = [path for path in session.changed_files if not path.startswith("/")] or session.changed_files
+    listed = ", ".join(map(code, sorted(inside, key=lambda path: -edits[path])[:20]))
+    return [listed + (f" and {len(inside) - 20} more" if len(inside) > 20 else "")] if listed else []

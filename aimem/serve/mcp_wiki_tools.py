@@ -1,7 +1,8 @@
-"""The MCP tools for pages and handoffs."""
+"""The MCP tools for pages, rules and handoffs."""
 
 from aimem.briefing import handoffs
 from aimem.events import Json
+from aimem.learning import quotes
 from aimem.serve import mcp_reach
 from aimem.serve.mcp_tools import EVIDENCE
 from aimem.store import project_lookup, scope
@@ -89,6 +90,12 @@ def memory_restore_page(given: Json) -> Json:
     project, path = _target(given)
     page = editing.restore(project, path, given["rev"], author.current(mcp=True))
     return _written(project, page)
+
+
+def memory_remember(given: Json) -> Json:
+    project = scope.current().ensure_project()
+    outcome = quotes.remember(project, given.get("quote", ""), given.get("text", ""), author.current(mcp=True))
+    return {"project": project.name, **outcome.to_json()}
 
 
 def memory_handoff_begin(given: Json) -> Json:

@@ -11,6 +11,7 @@ from aimem.capture.catch_up import read_project
 from aimem.errors import AimemError, UsageError
 from aimem.events import Event, Json, digest
 from aimem.learning import review as reviewing
+from aimem.learning import verdicts
 from aimem.search import lookup, searching
 from aimem.serve import markdown
 from aimem.store import database, queries, registry, scope, segments, sessions, workstreams
@@ -201,7 +202,7 @@ def restore(given: Given) -> Json:
 
 def settle(given: Given) -> Json:
     keep = given.get("keep") == "yes"
-    return {"text": reviewing.decide([_project(given)], given.get("id", ""), keep=keep, author=_owner())}
+    return {"text": verdicts.decide([_project(given)], given.get("id", ""), keep=keep, author=_owner()).text}
 
 
 def _owner() -> Author:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from aimem import clock, harness_profiles
-from aimem.learning import rule_signals
+from aimem.learning import own_words
 from aimem.learning.memory_folder import read_text
 from aimem.setup.imported import ForeignPage, ForeignProject
 from aimem.shapes import mapping
@@ -35,5 +35,5 @@ def _notes(folder: str) -> Iterator[ForeignPage]:
         fields = {"title": title, "abstract": page.word("description"), "tags": tags}
         yield ForeignPage(f"notes/{paths.slug(os.path.splitext(name)[0], 120)}.md", fields, body, time)
         rule = body.strip().partition("\n\n")[0]
-        if kind == "feedback" and len(rule) <= 1000 and not rule_signals.is_personal(rule):
+        if kind == "feedback" and len(rule) <= 1000 and not own_words.is_personal(rule):
             yield ForeignPage("_rules/", {}, rule, time)

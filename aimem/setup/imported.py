@@ -65,7 +65,7 @@ def store_project(
 def _store_note(batch: PageBatch, note: ForeignPage, tool: str) -> None:
     if note.path.startswith("_rules/"):
         text = " ".join(clean(note.body).split())
-        rules.add(batch, text, rules.category_of(text), tool, note.time, [], waiting=True)
+        rules.suggest(batch, rules.Proposed(text, rules.category_of(text), tool, note.time))
         return
     path = paths.check(batch.wiki.folder, note.path)
     if (mine := batch.get(path)) and mine.word("origin") != tool:  # Both are kept.

@@ -12,7 +12,7 @@ from aimem.system import files, folders, locks, sqlite
 
 T = TypeVar("T")
 
-VERSION = 5  # In the file's name: another version builds its own index, and so needs no migration.
+VERSION = 6  # In the file's name: another version builds its own index, and so needs no migration.
 TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'"
 
 _SCHEMA = f"""
@@ -40,14 +40,14 @@ CREATE TABLE handoffs (time TEXT, record TEXT UNIQUE);
 CREATE TABLE forgotten (mark INTEGER);
 CREATE TABLE pages (
     number INTEGER PRIMARY KEY, id TEXT, path TEXT UNIQUE, title TEXT, abstract TEXT, kind TEXT, pinned INTEGER,
-    status TEXT, session TEXT, updated REAL, problem TEXT, teammate TEXT, asks_for_pin INTEGER, stamp INTEGER,
-    name TEXT
+    status TEXT, session TEXT, updated REAL, problem TEXT, teammate TEXT, asks_for_pin INTEGER, learning INTEGER,
+    stamp INTEGER, name TEXT
 );
 CREATE INDEX page_stamps ON pages (path, stamp);
 CREATE TABLE consolidated (session INTEGER PRIMARY KEY, mark TEXT);
-CREATE TABLE findings (session INTEGER, kind TEXT, key TEXT, time TEXT, finding TEXT);
-CREATE INDEX findings_by_key ON findings (key);
-CREATE INDEX findings_by_session ON findings (session);
+CREATE TABLE sightings (session INTEGER, kind TEXT, key TEXT, text TEXT, evidence TEXT, time TEXT);
+CREATE INDEX sightings_by_key ON sightings (key);
+CREATE INDEX sightings_by_session ON sightings (session);
 CREATE TABLE parts (row INTEGER PRIMARY KEY, text TEXT);
 CREATE TABLE vectors (page INTEGER, model TEXT, vector BLOB);
 CREATE INDEX vectors_by_page ON vectors (page, model);

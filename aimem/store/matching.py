@@ -91,6 +91,15 @@ class Matcher:
         return [value for (value,) in self._db.execute(select, values)]
 
 
+def requests_with(index: Index, text: str, limit: int) -> list[int]:
+    """The user's messages that have all of a text's inner words, newest first. Its first and last may be cut."""
+    inner = [word for word in text.split()[1:-1] if word.isascii() and word.isalpha()][:12]
+    having = "row IN (SELECT rowid FROM words WHERE words MATCH ?1)" if inner else "?1 = ''"
+    select = f"SELECT row FROM events WHERE {having} AND {rows.IS_REQUEST_SQL} AND note != 'misread'"
+    match = " ".join(f'"{word}"' for word in inner)
+    return [row for (row,) in index.db.execute(f"{select} ORDER BY time DESC, seq DESC LIMIT ?2", [match, limit])]
+
+
 def _among(sessions: Iterable[int]) -> tuple[str, list[object]]:
     return f"{_SESSION} IN (SELECT value FROM json_each(?))", [json.dumps(list(sessions))]
 

@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 
 from aimem.events import digest
+from aimem.store import runs
 from aimem.system import files, folders, processes, screen
 
 _mentioned: dict[str, None] = {}
@@ -18,11 +19,16 @@ def withdraw_mentions() -> None:
     _mentioned.clear()
 
 
-def post(text: str) -> None:
-    """Keep this until the user has been told. For what happens once, perhaps in the background."""
+def post(text: str, *, last: bool = False) -> None:
+    """Keep this until the user has been told. For what happens once, perhaps in the background.
+
+    What happens inside a run is saved for that run's last lines.
+    """
     from aimem.sanitizer.gate import clean
 
-    files.write_json(_path_of(text), {"text": clean(text)})
+    run = runs.published(os.environ.get("AIMEM_RUN_ID", ""))
+    teller = processes.identity(run.launcher) if run else ""
+    files.write_json(_path_of(text), {"text": clean(text), "teller": teller, "last": last})
 
 
 def withdraw(text: str) -> None:
@@ -35,10 +41,19 @@ def say_all() -> None:
         screen.remark(text)
     _mentioned.clear()
     if not processes.is_agents_shell():
-        for path in sorted(_paths(), key=files.modified):
-            if text := files.read_json(path).get("text", ""):
-                screen.remark(str(text))
-        clear()
+        posted = [(path, files.read_json(path)) for path in sorted(_paths(), key=files.modified)]
+        for path, notice in sorted(posted, key=lambda pair: bool(pair[1].get("last"))):
+            if not _is_anothers(str(notice.get("teller", ""))):
+                if notice.get("text"):
+                    screen.remark(str(notice["text"]))
+                with suppress(OSError):
+                    os.unlink(path)
+
+
+def _is_anothers(teller: str) -> bool:
+    """Is another process, which is still running, to say it?"""
+    pid = "".join(teller.split()[1:2])
+    return pid.isdecimal() and int(pid) != os.getpid() and processes.identity(int(pid)) == teller
 
 
 def clear() -> None:

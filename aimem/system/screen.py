@@ -56,6 +56,34 @@ def ask(question: str) -> str | None:
     return line.decode("utf-8", "replace").strip() if line else None
 
 
+def press(question: str) -> str:
+    """Ask for one key, and return it. Empty at the end of input. Keys pressed before the question are lost."""
+    import termios
+    import tty
+
+    before = termios.tcgetattr(0)
+    try:
+        tty.setcbreak(0, termios.TCSAFLUSH)
+        print(strip_controls(question), end=" ", file=sys.stderr, flush=True)
+        return os.read(0, 64).decode("utf-8", "replace").replace("\x04", "")
+    finally:
+        termios.tcsetattr(0, termios.TCSANOW, before)
+        print(file=sys.stderr)
+
+
+def edit(prompt: str, text: str) -> str:
+    """Let the user change a line of text. Empty at the end of input."""
+    import readline
+
+    readline.set_startup_hook(lambda: readline.insert_text(strip_controls(text)))
+    try:
+        return input(prompt).strip()
+    except EOFError:
+        return ""
+    finally:
+        readline.set_startup_hook()
+
+
 def has_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
 

@@ -9,10 +9,11 @@ from aimem.store import database, notices
 from aimem.store.database import Index
 from aimem.store.registry import Project
 from aimem.wiki import page_index, paths
-from aimem.wiki.page import DRAFTED, INACTIVE
+from aimem.wiki.page import DRAFTED, INACTIVE, LEARNING, PROCEDURES, REVERSED
 from aimem.wiki.page_index import PageRow
 
 _IN_FORCE = f"status NOT IN {INACTIVE}"
+_MENTIONED = f"NOT pinned AND status NOT IN {(*INACTIVE, DRAFTED, REVERSED)}"
 _NEWEST = "ORDER BY updated DESC, path LIMIT ?"
 
 
@@ -53,10 +54,21 @@ def paused(project: Project, since: float, but: Sequence[str], limit: int) -> li
     return _listed(project, f"{where} {_NEWEST}", since, json.dumps(but), limit)
 
 
-def worth_a_mention(project: Project, limit: int) -> list[PageRow]:
-    """The newest pages of which a briefing gives only the title."""
-    where = f"NOT pinned AND kind NOT IN ('rule', 'session', 'conflict') AND {_IN_FORCE} AND status != ?"
-    return _listed(project, f"{where} {_NEWEST}", DRAFTED, limit)
+def decisions(project: Project, limit: int) -> list[PageRow]:
+    """The newest decisions that stand."""
+    return _listed(project, f"kind = 'decision' AND {_MENTIONED} {_NEWEST}", limit)
+
+
+def notes(project: Project, limit: int) -> list[PageRow]:
+    """The newest other pages that someone wrote on purpose."""
+    where = f"kind NOT IN ('rule', 'session', 'conflict', 'decision') AND learning = 0 AND path != ? AND {_MENTIONED}"
+    return _listed(project, f"{where} {_NEWEST}", PROCEDURES, limit)
+
+
+def outdated(index: Index) -> list[PageRow]:
+    """What an earlier version learned, and nobody has changed since."""
+    update(index)
+    return _rows(index, "learning BETWEEN 1 AND ? AND (kind != 'rule' OR status = 'kept')", LEARNING - 1)
 
 
 def recent(project: Project, limit: int, *, waiting_too: bool = False) -> list[PageRow]:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from aimem.errors import AimemError, UsageError
 from aimem.events import Json
 from aimem.sanitizer.gate import clean, clean_value
+from aimem.store import notices
 from aimem.store.registry import Project
 from aimem.system import files
 from aimem.system.files import decode
@@ -72,11 +73,15 @@ def store(wiki: Repository, pages: list[Page], author: Author, message: str, rem
     texts = {page.path: clean(page.text).encode() for page in pages}
     if any(len(text) > paths.PAGE_BYTES for text in texts.values()):
         raise UsageError("a page is at most 1 MiB.\nStart another one.")
+    before = (load(wiki.folder, page.path) for page in pages if guarding.waits(page))
+    newly_waiting = any(old is None or not guarding.waits(old) for old in before)
     with wiki.change(author.name, message, [*texts, *removed]):
         for path, text in texts.items():
             files.replace(f"{wiki.folder}/{paths.check(wiki.folder, path)}", text, durable=len(texts) < 20)
         for path in removed:
             files.remove(f"{wiki.folder}/{path}")
+    if newly_waiting:
+        notices.post(guarding.news(wiki.folder), last=True)
 
 
 def _propose(wiki: Repository, path: str, new: Page | None, author: Author) -> Page:

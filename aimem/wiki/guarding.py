@@ -1,12 +1,14 @@
 """What an agent may do to a wiki. Whatever would be told to every later session waits for the user first."""
 
+import os
+
 from aimem.errors import AimemError, UsageError
 from aimem.events import Json
 from aimem.sanitizer.gate import clean
 from aimem.store.registry import Project
 from aimem.wiki import paths, reading, teammates
 from aimem.wiki.author import Author, is_agents
-from aimem.wiki.page import INACTIVE, Page, edited, parse
+from aimem.wiki.page import INACTIVE, PROCEDURES, Page, edited, parse
 
 WAITS = "It waits for the user, in `aimem review`."
 
@@ -37,7 +39,7 @@ def proposed(page: Page) -> Page | None:
 
 
 def signed(project: Project, page: Page, old: Page | None, author: Author) -> Page:
-    """The page as this author may store it: signed if a rule or slot, and waiting if an agent's would steer."""
+    """The page as this author may store it: signed if it is briefed, and waiting if an agent's would steer."""
     if not author.is_agent:
         if page.kind == "rule":
             return edited(page, page.body, {"origin": author.name, "status": "kept"})
@@ -47,7 +49,7 @@ def signed(project: Project, page: Page, old: Page | None, author: Author) -> Pa
     must_wait = project.is_global or is_standing or bool(old and old.status == "waiting")
     wanted: Json = {"status": "waiting"} if must_wait else {}
     wanted |= {"pinned": "waiting"} if page.pinned_by_name else {}
-    wanted |= {"origin": author.name} if wanted or page.kind == "slot" else {}
+    wanted |= {"origin": author.name} if wanted or page.kind == "slot" or page.path == PROCEDURES else {}
     result = edited(page, page.body, wanted)
     stored = parse(page.path, clean(result.text))
     if stored.kind != page.kind or stored.pinned_by_name or any(stored.word(n) != v for n, v in wanted.items()):
@@ -57,6 +59,11 @@ def signed(project: Project, page: Page, old: Page | None, author: Author) -> Pa
 
 def waits(page: Page) -> bool:
     return page.status == "waiting" or page.asks_for_pin
+
+
+def news(folder: str) -> str:
+    """What the user is told once something new waits in the wiki in this folder."""
+    return f"something new waits for you in `aimem review`, for {os.path.basename(folder)}."
 
 
 def require_writable(path: str, author: Author) -> None:

@@ -10,7 +10,9 @@ from aimem.system.settings_files import as_bool, respelled
 
 _FRONT = r"(?s)\A\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)"
 DRAFTED = "drafted"  # The status of a page that a model wrote. It is found by search, and never briefed.
+REVERSED = "reversed"  # Of a decision. It is still found, with a link to the later one.
 INACTIVE = ("waiting", "rejected", "superseded")  # A page with such a status reaches no agent.
+_LEARNED = ("session", "decision", "gotcha", "procedure")
 _KINDS = {
     "sessions": "session",
     "decisions": "decision",
@@ -151,9 +153,15 @@ def _yaml_entry(name: str, value: object) -> str:
     return yaml.safe_dump({name: value}, allow_unicode=True, width=10_000, default_flow_style=flow)
 
 
+LEARNING = 2  # Raise it when the consolidator judges otherwise. What it made before is then judged again.
+PROCEDURES = "procedures/build-and-test.md"
+
 TYPED = "typed in"  # How the `origin` starts of a rule that was learned from sessions.
 HABIT = "asked for in three sessions or more"
-KEPT = ", kept by "  # And how it goes on once the user has kept it.
+NOTED = "written into"
+LEARNED_ORIGINS = (TYPED, HABIT, NOTED)
+QUOTED = ", quoted by "  # How it goes on if an agent pointed the sentence out,
+KEPT = ", kept by "  # and once the user has kept it.
 
 
 def fingerprint_of(page: Page) -> str:
@@ -169,4 +177,15 @@ def is_generated(page: Page) -> bool:
 def is_learned(rule: Page) -> bool:
     """Was the rule learned from sessions? Else the user wrote, kept or edited it, and only they remove it."""
     origin = rule.word("origin")
-    return origin.startswith((TYPED, HABIT)) and KEPT not in origin and is_generated(rule)
+    return origin.startswith(LEARNED_ORIGINS) and KEPT not in origin and is_generated(rule)
+
+
+def learning_of(page: Page) -> int:
+    """The `LEARNING` that made the page from sessions. 0 if a person, an agent, a model or an import had a hand."""
+    if page.kind == "rule":
+        is_ours = is_learned(page)
+    else:
+        is_ours = page.kind in _LEARNED and not (page.word("origin") or page.word("dream")) and is_generated(page)
+    if not is_ours or page.teammate:
+        return 0
+    return int(page.word("learning")) if re.fullmatch("[0-9]{1,4}", page.word("learning")) else 1

@@ -33,6 +33,7 @@ class PageRow(NamedTuple):
     problem: str
     teammate: str
     asks_for_pin: bool
+    learning: int  # See `page.learning_of`.
 
 
 COLUMNS = ", ".join(PageRow._fields)
@@ -77,6 +78,7 @@ def _remove(index: Index, path: str) -> None:
 
 def _add(index: Index, folder: str, path: str, status: os.stat_result, labels: Labels) -> PageRow | None:
     from aimem.sanitizer.gate import clean
+    from aimem.wiki.page import learning_of
     from aimem.wiki.reading import load
 
     if path != clean(path) or (page := load(folder, path, labels)) is None:
@@ -85,7 +87,7 @@ def _add(index: Index, folder: str, path: str, status: os.stat_result, labels: L
     entry = PageRow(
         number, paths.page_id(index.project, path), path, page.title[:300], page.abstract[:300], page.kind, page.pinned,
         page.status, page.word("session_id"), status.st_mtime, page.problem, page.teammate,
-        page.asks_for_pin,
+        page.asks_for_pin, learning_of(page),
     )  # fmt: skip
     is_settled = time.time_ns() - status.st_ctime_ns > 20_000_000  # A second edit could hide in the same tick.
     stamp = status.st_ctime_ns - labels.mark(path) if is_settled else 0

@@ -1,0 +1,30 @@
+"""Putting a session's words on a page, so that they stay text and lead back to their event."""
+
+import re
+
+from aimem.events import SHORT_ID
+from aimem.text import flat
+
+
+def inert(text: str) -> str:
+    """One line that cannot turn into a link or an image when rendered."""
+    return flat(text).replace("[[", "[ [").replace("](", "] (")
+
+
+def cite(text: str, evidence: str) -> str:
+    """A line that ends in its evidence."""
+    return f"{inert(text)} `{evidence[:SHORT_ID]}`"
+
+
+def cited(body: str) -> list[str]:
+    return re.findall(rf"(?m)`([0-9a-f]{{{SHORT_ID}}})`$", body)
+
+
+def code(command: str) -> str:
+    return f"`` {inert(command)} ``" if "`" in command else f"`{inert(command)}`"
+
+
+def sections(titled: dict[str, list[str]]) -> str:
+    """Each list under its heading. One with no items is left out."""
+    listed = {title: "\n".join(f"- {item}" for item in items) for title, items in titled.items()}
+    return "\n\n".join(f"## {title}\n{text}" for title, text in listed.items() if text)

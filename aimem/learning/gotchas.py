@@ -1,0 +1,130 @@
+"""Gotchas: a tool or the machine got in the way, and what followed is known to be the fix.
+
+Either the tool took the same command spelled otherwise, or the command passed after one that mends that kind of error.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from aimem import shell, wording
+from aimem.events import Event, digest
+from aimem.learning.citing import cite, code
+from aimem.learning.page_batch import PageBatch
+from aimem.session import Session, Step
+from aimem.text import clip, flat, quote, relative, shape
+from aimem.wiki.page import learning_of
+from aimem.wiki.paths import slug
+
+_RETRY_STEPS = 4  # Within so many, a command is spelled anew,
+_MEND_STEPS = 12  # or the machine is mended and it passes.
+_ALIKE = 0.7
+_MOST_SEEN = 10
+_SEEN = "\n\n## Seen\n"
+
+
+class Gotcha(NamedTuple):
+    command: str
+    error: str
+    fix: str
+    is_instead: bool  # Else the fix is run first, and then the command.
+    failure: Event
+
+
+def find(session: Session) -> Iterator[Gotcha]:
+    steps = [step for step in session.steps if step.is_edit or (step.call.action == "shell" and step.result)]
+    for at, step in enumerate(steps):
+        is_failure = step.call.action == "shell" and step.call.role == "assistant" and step.outcome == "failed"
+        if is_failure and "\n" not in step.command_as_typed:
+            later = steps[at + 1 : at + 1 + _MEND_STEPS]
+            if gotcha := _mended(step, later) or _respelled(step, later[:_RETRY_STEPS]):
+                yield gotcha
+
+
+def _error(step: Step, kind: str) -> str:
+    """The line of the output that shows this kind of trouble. One deep in a long output is the program's own affair."""
+    lines = shell.printed(step.result.text) if step.result else []
+    found = (line for line in (*lines[:8], *lines[8:][-6:]) if len(line) < 400 and re.search(kind, line))
+    return clip(flat(relative(next(found, ""), step.root)), 300)
+
+
+def _mended(failed: Step, later: Sequence[Step]) -> Gotcha | None:
+    """The one command that can mend this error, if no file was edited before the failed one passed."""
+    for trouble, remedy in wording.TROUBLES:
+        if failed.result is None or not (error := _error(failed, trouble)):
+            continue
+        wanted, remedies = shell.chained(failed.command)[-1], list[str]()
+        for step in later:
+            if step.is_edit:
+                break
+            for part in shell.chained(step.command) if step.outcome == "worked" else ():
+                if part == wanted or re.sub(r"^(?:\w+=\S+ )+", "", part) == wanted:
+                    if part != wanted and re.search(remedy, part.removesuffix(wanted)):
+                        return Gotcha(wanted, error, part, True, failed.result)
+                    return Gotcha(wanted, error, remedies[0], False, failed.result) if len(remedies) == 1 else None
+                if re.search(remedy, part) and not shell.only_looks(part) and len(part) < 200 and part not in remedies:
+                    remedies.append(part)
+    return None
+
+
+def _respelled(failed: Step, later: Sequence[Step]) -> Gotcha | None:
+    """The same command with other flags, or by another program where the first is missing."""
+    error = _error(failed, f"{wording.MISUSE}|{wording.NO_SUCH_PROGRAM}")
+    if not error or failed.result is None:
+        return None
+    for command in [part for part in shell.chained(failed.command) if not shell.only_looks(part)]:
+        for step in (step for step in later if step.call.action == "shell" and step.outcome == "worked"):
+            for other in shell.chained(step.command):
+                if _does_the_same(shell.words(command), shell.words(other), error) and other != command:
+                    return Gotcha(*_shortened(command, other, error), True, failed.result)
+    return None
+
+
+def _does_the_same(failed: Sequence[str], passed: Sequence[str], error: str) -> bool:
+    if not failed or "--help" in passed or "--help" in failed:
+        return False
+    if re.search(wording.NO_SUCH_PROGRAM, error):
+        return (
+            failed[0] in error
+            and len(failed) > 1
+            and passed[1 - len(failed) :] == failed[1:]
+            and passed[0] != failed[0]
+        )
+    piped = passed[passed.index("|") + 1 :] if "|" in passed and passed[0] != failed[0] else passed
+    named = [
+        word for word in failed if word.startswith("-") and re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", error)
+    ]
+    is_that_one = piped[:2] == failed[:2] and not (len(named) == 1 and named[0] in piped)
+    return is_that_one and SequenceMatcher(None, failed, passed).ratio() >= _ALIKE
+
+
+def _shortened(command: str, fix: str, error: str) -> tuple[str, str, str]:
+    """The two commands without the long arguments that they share, which hide the difference."""
+    for word in [word for word in shell.words(command) if len(word) > 30 and word not in error]:
+        if word in command and word in fix:
+            command, fix = command.replace(word, "…"), fix.replace(word, "…")
+    return command, error, fix
+
+
+def write(batch: PageBatch, gotcha: Gotcha) -> str:
+    """Write its page, or add a sighting to that."""
+    program = slug(shell.words(gotcha.command)[0].rpartition("/")[2], 20)
+    ending = "-" + digest(shape(re.sub(r"\S*/", "", gotcha.error)), 10) + ".md"
+    known = (
+        path for path in batch.paths_in("gotchas") if path.startswith(f"gotchas/{program}") and path.endswith(ending)
+    )
+    path = next(known, f"gotchas/{slug(gotcha.command, 40)}{ending}")
+    command, fix = code(clip(gotcha.command, 400)), code(clip(gotcha.fix, 400))
+    how = f"{fix} works." if gotcha.is_instead else f"Run {fix}. After that it passed."
+    advice = "use" if gotcha.is_instead else "first run"
+    title = f"{code(clip(gotcha.command, 60))} fails; {advice} {code(clip(gotcha.fix, 60))}"
+    fields = {"title": title, "abstract": gotcha.error, "tier": "procedural"}
+    body = f"## Symptom\n{command} fails with:\n{quote(gotcha.error)}\n\n## Fix\n{how}"
+    event, old = gotcha.failure, batch.get(path)
+    seen = "- " + cite(f"{event.time[:10]} {event.time[11:19]} UTC, {event.harness}", event.id)
+    head, _, listed = old.body.rpartition(_SEEN) if old and learning_of(old) > 1 else ("", "", "")
+    if old and head and max(listed.splitlines(), default="") > seen:  # The newest sighting gives the page its text.
+        fields, body = {name: old.word(name) for name in fields}, head
+    batch.learn(path, fields, body + _SEEN + "\n".join(sorted({seen, *listed.splitlines()})[-_MOST_SEEN:]), event.time)
+    return path
