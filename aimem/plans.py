@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from aimem import wording
 from aimem.events import Event
+from aimem.text import prose
 
 _ITEM = r"(?m)^ *(?:[-*] )?\[([ ~x-])\] (.+)"
 _STATES: dict[str, Literal["open", "begun", "done"]] = {" ": "open", "~": "begun", "x": "done"}
@@ -18,25 +18,17 @@ class Plan(NamedTuple):
     @property
     def title(self) -> str:
         return re.sub(
-            r"(?i)^[#\s]*(?:(?:implementation )?plan\b[:\s—-]+(?=\w))?", "", self.event.text.strip().split("\n")[0]
+            r"(?i)^[#\s]*(?:(?:implementation )?plan\b[:\s—-]+(?=[\w`]))?", "", self.event.text.strip().split("\n")[0]
         )
 
     @property
     def sections(self) -> list[tuple[str, str]]:
-        """Each heading with its prose as one line, without code, tables and the words that only lead into those."""
-        text = re.sub(r"(?ms)^[^\n]*:\**\s*?\n\s*(?=```|\|)", "", self.event.text[:40_000])
-        text = re.sub(r"(?ms)^\s*```.*?(?:^\s*```|\Z)|^\s*(?:\||---).*?$", "", text).replace("**", "")
-        _, *parts = re.split(r"(?m)^#+ +(.*)", text if text.lstrip().startswith("#") else f"# \n{text}")
-        joined = (re.sub(r"\n\s*(?:[-*]|\d+\.) ", " • ", part) for part in parts[1::2])
-        return [(title, " ".join(prose.split())) for title, prose in zip(["", *parts[2::2]], joined, strict=True)]
-
-    @property
-    def steps(self) -> list[str]:
-        """The headings of its numbered steps, without those that any plan has."""
-        numbered = (
-            re.match(r"(?i)(?:(?:step|phase|task|part) )?\d+\w?[.:)]\s*(.+)", title) for title, _ in self.sections
+        """Each heading with its text as `prose`. What comes before the second has no heading."""
+        text = re.sub(
+            r"(?ms)^[ \t]*```.*?^[ \t]*```", lambda code: code[0].replace("\n#", "\n #"), self.event.text[:40_000]
         )
-        return [step[1] for step in numbered if step and not re.search(wording.PLAN_ROUTINE, step[1])]
+        start, *parts = re.split(r"(?m)^#+ +(.*)", re.sub(r"\A\s*#.*", "", text))
+        return [(title, prose(body)) for title, body in zip(["", *parts[::2]], [start, *parts[1::2]], strict=True)]
 
 
 class Todo(NamedTuple):

@@ -209,7 +209,7 @@ class Session:
     def title(self) -> str:
         """The name that the user or the harness gave it, unless that only repeats a prompt. Else from its plan or goal.
 
-        Where the goal says little, as "commit this" does, the first commit says more.
+        Where the goal says little, as "commit this" does, the first commit or the branch says more.
         """
         named = flat(self.labels.get("title", ""))
         if named and not any(flat(request.text[:500]).startswith(named) for request in self.requests[:3]):
@@ -220,7 +220,9 @@ class Session:
             return clip(flat(Plan(self.goal, "approved").title), 80)
         if self.has_vague_goal and self.commits:
             return clip(flat(self.commits[0].subject), 80)
-        return _headline(self.goal.text) if self.goal else ""
+        headline = _headline(self.goal.text) if self.goal else ""
+        is_topic = self.has_vague_goal and self.branch not in ("", "main", "master", "HEAD")
+        return f"{clip(headline, 60)} ({clip(flat(self.branch), 50)})" if is_topic else headline
 
     @property
     def has_vague_goal(self) -> bool:
@@ -276,7 +278,9 @@ class Session:
 
     @cached_property
     def commits(self) -> list[Commit]:
-        made = (step.result for step in self.steps if step.call.action == "shell" and "commit" in step.call.text)
+        """Those that it made, other than in a scratch repository."""
+        ran = (step for step in self.steps if step.call.action == "shell" and "commit" in step.call.text)
+        made = (step.result for step in ran if not shell.is_in_scratch(step.call.text.replace(self.root or "\0", ".")))
         return [Commit(*found, result) for result in made if result for found in shell.commits(result.text)]
 
     @property
@@ -367,12 +371,14 @@ def _headline(request: str) -> str:
         line = f"{line} {flat(sentence)}".strip()
         if size(line) >= 20 and not line.endswith(":"):
             break
+    if polite := re.match(wording.ASKS_NICELY, line):
+        line = line[polite.end() : polite.end() + 1].upper() + line[polite.end() + 1 :].rstrip("?")
     return clip(line, 80)
 
 
 def is_substantial(request: Event) -> bool:
-    """Is it more than a greeting, a "go on" or a slip such as "/mode"?"""
-    return size(" ".join(re.findall(r"\w+", request.text[:500]))) >= 20
+    """Is it more than a greeting, a "go on", an answer or a slip such as "/mode"?"""
+    return request.via != "answer" and size(" ".join(re.findall(r"\w+", request.text[:500]))) >= 20
 
 
 def is_go_ahead(request: Event) -> bool:

@@ -50,6 +50,11 @@ def commits(output: str) -> list[tuple[str, str]]:
     return re.findall(r"(?m)^\[[^\]\n]+ ([0-9a-f]{7,40})\] (.+)", output)
 
 
+def is_in_scratch(command: str) -> bool:
+    """Does it make a repository, or work in a temporary folder?"""
+    return bool(re.search(r"""\bgit init\b|(?:\bcd|-C) "?(?:(?:/private)?/tmp\b|\$)""", command))
+
+
 def goes_on(output: str) -> bool:
     """Does the output say that the command is still running?"""
     start = output[:200].lower()
@@ -65,7 +70,8 @@ def hides_outcome(command: str, output: str) -> bool:
 
 def command_of(command: str, root: str) -> str:
     """A command without the filters that only trim its output."""
-    return re.sub(r"(?: 2>&1)?(?: \| (?:head|tail)\b[^|;&]*)*$", "", flat(relative(command, root))[:2000])
+    command = flat(relative(command.replace(f"git -C {root} ", "git "), root))[:2000]
+    return re.sub(r"(?: 2>&1)?(?: \| (?:head|tail)\b[^|;&]*)*$", "", command)
 
 
 def printed(output: str) -> list[str]:

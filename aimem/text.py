@@ -112,6 +112,30 @@ def sentences(text: str) -> list[str]:
     return [sentence for piece in pieces if (sentence := re.sub(r"^\s*(?:[-*•]|\d+\.)(?:\s+|$)", "", piece).strip())]
 
 
+def prose(markdown: str) -> str:
+    """Markdown as one line to be read. A short block of code stays; a long one and a table are only named."""
+
+    def block(code: re.Match[str]) -> str:
+        lines = flat(code[1])
+        return f"`{lines}`" if len(lines) <= 120 and "`" not in lines else "[code]"
+
+    text = re.sub(r"(?ms)^[ \t]*```[^\n]*\n(.*?)(?:^[ \t]*```|\Z)", block, markdown[:20_000]).replace("**", "")
+    text = re.sub(
+        r"(?m)(?:^[ \t]*\|.*\n?)+", "[table]\n", re.sub(r"\[([^\]\n]{1,200})\]\([^)\n]{1,500}\)", r"\1", text)
+    )
+    text = re.sub(r"(?m)^#+ +(.*?):?$", r"\1:", re.sub(r"(?m)^-{3,}$", "", text))
+    return flat(re.sub(r"(?m)^[ \t]*(?:[-*+]|\d+\.) +", "• ", text))
+
+
+def clip_prose(text: str, limit: int) -> str:
+    """The start of a line of `prose`, within `limit` bytes, cut after a sentence or a point where there is one."""
+    if size(text) <= limit:
+        return text
+    start = clip(text, limit)
+    ends = [end.start() for end in re.finditer(r"(?<=[.!?。]) |(?<!:) • ", start) if end.start() > len(start) // 2]
+    return f"{start[: ends[-1]]} …" if ends else start
+
+
 def shape(text: str) -> str:
     """A key that is equal for texts that differ only in their numbers."""
     return re.sub(r"[\d\W]+", " ", text.lower())

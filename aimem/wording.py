@@ -315,12 +315,14 @@ GO_AHEAD = (
     r"(?i)(?:\W*(?:(?:y|yes|yeah|yep|ok|okay|sure|please|continue|proceed|go(?: on| ahead)?|carry on|keep going"
     r"|do (?:it|that)(?: all)?|try again|sim|pode|continua|segue)\b|继续|好的|可以))+\W*"
 )
-SMALL_TALK = r"(?i)\b(?:let me|let's|here's|here is|here are)\b|^\W*(?:summary|done|perfect|great|good|you're (?:absolutely )?right)\b\W*\w*\W*$"
+SMALL_TALK = r"(?i)^(?:(?:summary|(?:all )?done|perfect|great|excellent|good (?:catch|point|question|call)|you're (?:absolutely )?right|(?:here's|here is|let me) [^.:]*summar[^.:]*)[.!:]+\s+)+"
 # A request that does not say what the work is about: a command, a chore, or the answer to something earlier.
 SAYS_LITTLE = (
     r"(?i)^\W*(?:(?:can|could) (?:you|we) |please |let's |ok(?:ay)?\W+)*(?:\d|yes|yeah|commit|push|continue|rebase|merge|review|respond|address"
-    r"|update from|(?:have|take) a look|look at|check|you are|create a (?:new )?branch)\b|^[/$]"
+    r"|update from|(?:have|take) a look|look at|check|you are|create a (?:new )?branch)\b|^[/$➜❯]"
+    r"|\b(?:merge conflicts|(?:pr|review|open) (?:feedback|comments?)|(?:this|some) feedback|changes in (?:this|the(?: local)?) branch)\b"
 )
+ASKS_NICELY = r"(?i)^(?:(?:ok|okay|so|please)\W+)*(?:(?:can|could) (?:you|we) (?:please )?|let's |i'd like to |i want to |please )"
 
 # How a harness says that the user did not let a tool run.
 REFUSED = r"(?i)doesn't want to proceed|(?:rejected|denied|declined) by (?:the )?user|user (?:rejected|denied|declined)"
@@ -390,19 +392,25 @@ PICKS = _any(
     rf"(?:{OPTION} ?)?)[#(]?([1-9]|[A-E]|(?<=option )[a-e]|[a-e](?=\W*$))(?=\s*$|[).,!:，。吧]| - | (?i:is|seems|sounds|please|for|but|and i)\b)",
 )
 PICKS_SEVERAL = r"^\W*(?:and |& |\+ ?|e |和)?(?:option )?#?(?:\d|[A-E])\b|(?m:^\s*(?:\d|[A-E])[.)] )"
-OFFERS_A_CHOICE = (
-    r"(?i)\b(?:options?|approach(?:es)?|alternatives?|which|should|prefer|op[cç][aã]o|op[cç][oõ]es|qual)\b|方案|选项|哪"
-)
+OFFERS_A_CHOICE = r"(?i)\b(?:options?|approaches|alternatives|ways to|op[cç](?:[aã]o|[oõ]es))\b|方案|选项|[?？]$"
+# A question that only asks for a fact or a motive decides nothing.
+ASKS_FOR_A_FACT = r"(?i)\b(?:your (?:\w+ )?(?:goal|concern|use case)|like to (?:brainstorm|work on|discuss)|what draws|leads? to|are you seeing|did you|do you mean)\b"
+ASKS_ONLY_WHICH = r"(?i)(?:\b(?:which|what|option|approach|one|do|would|you|prefer|like|think|want|should|we|i|take|use|go|with)\b|\W)*"
+# The title of a plan that chooses nothing, and of one that only mends.
+CHORE = r"(?i)^(?:add|fix|update|write)\b(?: \S+){0,2} (?:tests?|docs?|documentation|\S+\.md)\b|^review\b"
+MENDS = r"(?i)^(?:\S+: )?(?:fix|corrig)|\bbug\b|^修复"
 # A choice of what to do next, or of who does it, says nothing about the project.
 ABOUT_THE_SESSION = (
     r"(?i)\b(?:do next|next steps?|ready to|proceed|which (?:pr|branch|file|issue)s?\b|subagent.driven|parallel session|execution (?:options?|approach)"
-    r"|force.push|be committed|write (?:the|this) (?:plan|design)|the plan (?:down|go|live)|this plan|merge as.is|something else|all of the above)"
+    r"|force.push|be committed|write (?:the|this) (?:plan|design)|the plan (?:down|go|live)|this plan|merge as.is|something else|investigate)"
 )
+RECOMMENDED = r"(?i)\s*(?:\((?:recommended|recomendad[oa]|推荐)\)|✅.*)$"
 # A plan's headings: why, what, and what not.
 PLAN_PROBLEM = r"(?i)context|problem|background|motivation|current issue|root cause|contexto|problema|背景|问题"
-PLAN_CHOICE = r"(?i)solution|approach|decision|^fix$|^change$|goal|summary|overview|solu[cç][aã]o|abordagem|objetivo|resumo|方案|目标"
+PLAN_CHOICE = r"(?i)solution|approach|decision|^fix$|^change$|goal|^summary$|overview|target behavio|key insight|solu[cç][aã]o|abordagem|objetivo|resumo|方案|目标"
 PLAN_TURNED_DOWN = r"(?i)alternativ|rejected|why not|non.goals?|out of scope|descartad|备选|不采用"
-PLAN_ROUTINE = r"(?i)verif|^test|files?\b|summary|checklist|order"
+PLAN_STEP = r"(?i)(?:(?:step|phase|task|part|passo|etapa) )?\d+\w?[.:)]\s*(.+)"
+PLAN_ROUTINE = r"(?i)verif|\btests?\b|^testing|^(?:\w+ )?files\b|summary|checklist|order"
 # What a decision's title gives up.
 GIVES_UP = _any(
     r"\bfrom (.+?) to\b|\breplace (.+?) with\b|\b(?:instead of|rather than) (.+)|^(?:remove|drop|revert|undo|stop using) (.+?)(?: and | from |$)",

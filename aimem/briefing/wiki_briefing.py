@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from aimem import clock
+from aimem import clock, wording
 from aimem.events import SHORT_ID
 from aimem.store import workstreams
 from aimem.store.registry import GLOBAL, Project
@@ -93,11 +93,18 @@ def gather(project: Project | None, paused: Sequence[Item] = ()) -> Briefing:
         {
             **standing,
             _BUILDING: _commands(project),
-            "Recent decisions": [Item(_mention(entry)) for entry in catalogue.decisions(project, _DECISIONS)],
+            "Recent decisions": [Item(_mention(entry)) for entry in _decisions(project)],
             "Paused work": [*paused, *(Item(_mention(entry), _left_open(project, entry)) for entry in stopped)],
             "Also written down": [Item(_mention(e)) for e in catalogue.notes(project, _NOTES) if e not in stopped],
         }
     )
+
+
+def _decisions(project: Project) -> list[PageRow]:
+    """The newest few. A plan that only mended something is among them if there are too few others."""
+    newest = catalogue.decisions(project, 3 * _DECISIONS)
+    chosen = sorted(newest, key=lambda entry: bool(re.search(wording.MENDS, entry.title)))[:_DECISIONS]
+    return [entry for entry in newest if entry in chosen]
 
 
 def _commands(project: Project) -> list[Item]:

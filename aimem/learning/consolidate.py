@@ -158,7 +158,7 @@ def _batch(index: Index, keys: Sequence[SessionKey], root: str, active: Collecti
 def _learn(index: Index, batch: PageBatch, read: _Read, status: Status) -> None:
     for rule, is_plain in read.rules:
         (rules.keep if is_plain else rules.suggest)(batch, rule)
-    drafts = sightings.by_key(index, [decision.key for decision in read.decisions])
+    drafts = sightings.by_key(index, [decision.draft for decision in read.decisions])
     links = [decision_pages.write(batch, decisions.with_objections(one, drafts)) for one in read.decisions]
     links += [gotchas.write(batch, gotcha) for gotcha in read.gotchas]
     if read.own.did_work:

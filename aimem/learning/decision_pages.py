@@ -1,6 +1,8 @@
 """A page for each decision, and a mark on those that a later one has reversed."""
 
 import re
+from functools import lru_cache
+from typing import NamedTuple
 
 from aimem import wording
 from aimem.learning import similarity
@@ -12,17 +14,25 @@ from aimem.wiki.page import REVERSED, Page, learning_of
 from aimem.wiki.paths import slug
 
 _MARK = r"\A\*\*Reversed\*\* .*\n\n"
-_SAME_QUESTION = 0.6
-_COMPARED = 200
+_NAME = r"(?m)^- \*\*(.+?)\*\*"
+_SAME_QUESTION = 0.5
+_COMPARED = 200  # Later decisions.
+
+
+class _Stance(NamedTuple):
+    """The terms of a question, and of each option's name."""
+
+    question: frozenset[str]
+    chosen: set[frozenset[str]]
+    turned_down: set[frozenset[str]]
 
 
 def write(batch: PageBatch, decision: Decision) -> str:
     """Write its page, once. A plan that several sessions carry out is one decision."""
     path = f"decisions/{slug(decision.title, 60) or 'decision'}-{decision.key}.md"
     old = batch.get(path)
-    if not old or len(re.findall("(?m)^- ", old.body)) < len(
-        decision.question + decision.choice + decision.turned_down
-    ):
+    lines = len(decision.question + decision.choice + decision.turned_down)
+    if not old or (old.word("said"), len(re.findall("(?m)^- ", old.body))) < (decision.event.time, lines):
         body = sections({"Question": decision.question, "Choice": decision.choice, "Turned down": decision.turned_down})
         fields = {
             "title": decision.title,
@@ -53,26 +63,43 @@ def mark_reversals(batch: PageBatch) -> None:
 
 
 def _reverses(later: Page, earlier: Page) -> bool:
-    """Does it answer the same question otherwise, or give up by name what the other took up?"""
-    question, answer = _parts(later)
-    earlier_question, earlier_answer = _parts(earlier)
-    if question and earlier_question:
-        is_same = similarity.overlap(question, earlier_question) >= _SAME_QUESTION
-        return is_same and similarity.overlap(answer, earlier_answer) < 0.5
-    given_up, taken_up = _given_up(later), earlier_answer - _given_up(earlier)
-    shared = given_up & taken_up
-    if not shared or len(shared) < 0.6 * len(given_up):
+    return _answers_otherwise(_stance(later.body), _stance(earlier.body)) or _gives_up(later.title, earlier.title)
+
+
+@lru_cache(maxsize=4 * _COMPARED)
+def _stance(body: str) -> _Stance:
+    choice, _, rest = body.partition("## Choice")[2].partition("## Turned down")
+    chosen, others = (
+        {similarity.terms(re.sub(wording.RECOMMENDED, "", name)) for name in re.findall(_NAME, part)}
+        for part in (choice, rest)
+    )
+    asked = re.search(r"(?m)^- (.*[?？]) `\w+`$", body.partition("## Choice")[0])
+    return _Stance(similarity.terms(asked[1] if asked else ""), chosen - {frozenset()}, others)
+
+
+def _answers_otherwise(later: _Stance, earlier: _Stance) -> bool:
+    """Does it take up what the other turned down, or turn down what it took up, on much the same question?"""
+    swaps = bool(later.chosen & earlier.turned_down) + bool(earlier.chosen & later.turned_down)
+    shared = later.question & earlier.question
+    is_same = len(shared) > 1 and similarity.overlap(later.question, earlier.question) >= _SAME_QUESTION
+    are_names = all(len(name) > 1 or not name & {"yes", "both"} for name in later.chosen | earlier.chosen)
+    return (swaps == 2 and are_names and bool(shared)) or (swaps > 0 and is_same)
+
+
+def _gives_up(later: str, earlier: str) -> bool:
+    """Does the later title give up, by name, what the earlier one took up?"""
+    if not (words := _given_up(later)):
         return False
-    is_named = len(given_up) == 1 and not given_up & wording.ROUTINE
-    return is_named or len((question | answer) & (earlier_question | taken_up)) >= 3
+    given_up, choice = similarity.terms(words), re.split(r"(?<=[?？]) ", earlier)[-1]
+    taken_up = similarity.terms(choice) - similarity.terms(_given_up(earlier))
+    if not given_up or len(given_up & taken_up) < 0.6 * len(given_up):
+        return False
+    is_named = len(given_up) == 1 and not given_up & wording.ROUTINE and not re.search(wording.MENDS, earlier)
+    is_identifier = any(name in plain(choice) for name in re.findall(r"\w+_\w+", words))
+    return is_named or is_identifier or len(similarity.terms(later) & similarity.terms(earlier)) > len(given_up) + 1
 
 
-def _parts(page: Page) -> tuple[frozenset[str], frozenset[str]]:
-    """The terms of its question and of its choice. A plan's title is all choice."""
-    *question, answer = re.split(r"(?<=[?？]) ", page.title)
-    return similarity.terms(" ".join(question)), similarity.terms(answer)
-
-
-def _given_up(page: Page) -> frozenset[str]:
-    found = re.search(wording.GIVES_UP, plain(page.title))
-    return similarity.terms(found[found.lastindex or 0]) if found else frozenset()
+@lru_cache(maxsize=4 * _COMPARED)
+def _given_up(title: str) -> str:
+    found = None if re.search("[?？]", title) else re.search(wording.GIVES_UP, plain(title))
+    return found[found.lastindex or 0] if found else ""

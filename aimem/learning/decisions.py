@@ -12,15 +12,16 @@ from aimem.learning.options import Choice, Option
 from aimem.learning.sightings import Sighting
 from aimem.plans import Plan
 from aimem.session import Session, is_substantial
-from aimem.text import clip, flat, short_paths
+from aimem.text import clip, clip_prose, flat, short_paths
 
-_CHARS = 600
+_BYTES = 600
 
 
 class Decision(NamedTuple):
     """Each list has lines that end in their evidence."""
 
-    key: str
+    key: str  # The same for the same decision.
+    draft: str  # The key of what the user said against its earlier drafts.
     title: str
     question: list[str]
     choice: list[str]
@@ -36,39 +37,43 @@ def find(session: Session, title: str) -> Iterator[Decision]:
     reply: Event | None = None
     topic: Event | None = None
     for event in (event for event in session.work if event.id not in scripted):
-        if event.id in plans and (decision := _of_plan(plans[event.id], topic)):
-            yield decision
+        if event.id in plans:
+            yield from filter(None, [_of_plan(plans[event.id], topic)])
         elif event.via == "answer" and (call := calls.get(event.call)):
             for choice in options.answered(call.text, event.text):
                 yield from _of_choice(choice, call, event, title, topic)
         elif event.is_request and reply and (pick := options.picked(reply.text, event.text[:600])):
             yield from _of_choice(pick, reply, event, title, topic)
-        elif event.is_request and is_substantial(event):
+        elif event.opens_turn and event.is_request and is_substantial(event):
             topic = event
         if event.kind == "message":
             reply = event if event.is_reply else None
 
 
 def _of_choice(choice: Choice, offer: Event, answer: Event, title: str, topic: Event | None) -> Iterator[Decision]:
-    if re.search(
-        wording.ABOUT_THE_SESSION, " ".join([choice.question, choice.picked.name, *(o.name for o in choice.others[:1])])
-    ):
+    offered = " ".join([choice.question, choice.picked.name, *(option.name for option in choice.others)])
+    if re.search(wording.ABOUT_THE_SESSION, offered) or re.search(wording.ASKS_FOR_A_FACT, choice.question):
         return
-    name = re.sub(r"(?i)\s*[(✅]+\s*(?:recommended|recomendad[oa]|推荐)?\)?$", "", choice.picked.name)
-    question = [cite(clip(choice.question, _CHARS), offer.id)] if choice.question else []
-    question += [cite(f"The user had asked: “{_words(topic)}”", topic.id)] if topic and not question else []
-    question += [cite(f"During: {title}", offer.id)]
+    is_clear = not re.fullmatch(wording.ASKS_ONLY_WHICH, choice.question)
+    question = [cite(clip(choice.question, _BYTES), offer.id)] if is_clear else []
+    question += [cite(f"The user had said: “{_words(topic)}”", topic.id)] if topic and not is_clear else []
+    question += [cite(f"The agent: {choice.lead}", offer.id)] if choice.lead else []
+    question += [cite(f"In the session “{title}”", offer.id)]
     picked = [cite(_described(choice.picked), offer.id)]
-    picked += [cite(f"The user: “{clip(choice.said, _CHARS)}”" if choice.said else "The user picked this.", answer.id)]
+    picked += [cite(f"The user: “{clip(choice.said, _BYTES)}”" if choice.said else "The user chose this.", answer.id)]
     others = [cite(_described(option), offer.id) for option in choice.others]
-    heading = (
-        f"{clip(choice.question, 110)} {clip(name, 80)}" if choice.question else f"{clip(name, 80)} ({clip(title, 60)})"
-    )
-    yield Decision(digest(answer.id + choice.question, 6), heading, question, picked, others, answer)
+    name = re.sub(wording.RECOMMENDED, "", choice.picked.name)
+    if is_clear and len(choice.question) <= 130:
+        heading = f"{choice.question} {clip(name, 80)}"
+    else:
+        heading = clip(f"{name}: {choice.picked.about}" if len(name) < 50 and choice.picked.about else name, 120)
+        heading += f" ({clip(title, 70)})" if len(heading) < 50 else ""
+    key = digest(answer.id + choice.question, 6)
+    yield Decision(key, key, heading, question, picked, others, answer)
 
 
 def _described(option: Option) -> str:
-    return f"**{clip(option.name, 160)}**" + (f": {clip(option.about, 300)}" if option.about else "")
+    return f"**{clip(option.name, 160)}**" + (f": {clip(option.about, 420)}" if option.about else "")
 
 
 def _words(request: Event) -> str:
@@ -76,26 +81,32 @@ def _words(request: Event) -> str:
 
 
 def _of_plan(plan: Plan, request: Event | None) -> Decision | None:
-    """The plan's own account: the problem, what it will do, and what it will not. The rest is a click away."""
-    event, parts = plan.event, plan.sections
-
-    def under(heading: str) -> list[str]:
-        return [
-            text
-            for title, text in parts
-            if text and re.search(heading, title) and not re.search(r"(?i)of changes|pattern|logic", title)
+    """The plan's own account: the problem, what it will do, and what it will not. `aimem show` has the rest."""
+    event, title, parts = plan.event, clip(flat(plan.title), 140), plan.sections
+    steps = [(step[1], text) for heading, text in parts if (step := re.match(wording.PLAN_STEP, heading))]
+    others = [(heading, text) for heading, text in parts if text and not re.match(wording.PLAN_STEP, heading)]
+    why = [text for heading, text in others[:3] if re.search(wording.PLAN_PROBLEM, heading)][:2]
+    what = [text for heading, text in others if re.search(wording.PLAN_CHOICE, heading) and text not in why][:2]
+    not_ = [f"{heading}: {text}" for heading, text in others if re.search(wording.PLAN_TURNED_DOWN, heading)]
+    how = [f"{heading}: {text}".rstrip(": ") for heading, text in steps if not re.search(wording.PLAN_ROUTINE, heading)]
+    if re.search(wording.CHORE, title) and not not_:
+        return None
+    if not (what or how):
+        rest = [
+            (heading, text)
+            for heading, text in others
+            if text not in why and not re.search(wording.PLAN_ROUTINE, heading)
         ]
+        what = [f"{heading}: {text}".lstrip(": ") for heading, text in rest[:2]] or [title]
 
-    why, what, not_ = under(wording.PLAN_PROBLEM), under(wording.PLAN_CHOICE), under(wording.PLAN_TURNED_DOWN)
-    question = [cite(clip(text, _CHARS), event.id) for text in why[:1]]
-    question += [cite(f"The user had asked: “{_words(request)}”", request.id)] if request and not why else []
-    choice = [cite(clip(text, _CHARS), event.id) for text in what[:2] if text not in why[:1]]
-    choice += [cite(f"Steps: {clip('; '.join(steps), _CHARS)}", event.id)] if len(steps := plan.steps) > 1 else []
-    choice = choice or [cite(clip(text, _CHARS), event.id) for _, text in parts if text and text not in why][:1]
-    turned_down = [cite(clip(text, _CHARS), event.id) for text in not_[:3]]
-    return (
-        Decision(plan_key(plan), clip(flat(plan.title), 140), question, choice, turned_down, event) if choice else None
-    )
+    def lines(texts: Sequence[str], limit: int = _BYTES) -> list[str]:
+        return [cite(clip_prose(text, limit), event.id) for text in texts]
+
+    asked = [cite(f"The user had said: “{_words(request)}”", request.id)] if request else []
+    # A plan that is approved again under its title, on the same day, is a later draft.
+    key = digest(title + event.time[:10], 6) if len(title.split()) > 3 else plan_key(plan)
+    choice = [*lines(what), *lines(how[: 4 if what else 8], 260)]
+    return Decision(key, plan_key(plan), title, lines(why, 900) or asked, choice, lines(not_[:3]), event)
 
 
 def plan_key(plan: Plan) -> str:
@@ -115,6 +126,6 @@ def sight(session: Session) -> Iterator[Sighting]:
 
 
 def with_objections(decision: Decision, seen: Mapping[str, Sequence[Sighting]]) -> Decision:
-    said = [one for one in seen.get(decision.key, ()) if one.kind == "sent back"]
+    said = [one for one in seen.get(decision.draft, ()) if one.kind == "sent back"]
     lines = [cite(f"An earlier draft. The user sent it back with: “{one.text}”", one.evidence) for one in said]
     return decision._replace(turned_down=[*decision.turned_down, *dict.fromkeys(lines)])

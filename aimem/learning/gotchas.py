@@ -6,6 +6,7 @@ Either the tool took the same command spelled otherwise, or the command passed a
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
 from typing import NamedTuple
 
 from aimem import shell, wording
@@ -71,7 +72,7 @@ def _mended(failed: Step, later: Sequence[Step]) -> Gotcha | None:
 def _respelled(failed: Step, later: Sequence[Step]) -> Gotcha | None:
     """The same command with other flags, or by another program where the first is missing."""
     error = _error(failed, f"{wording.MISUSE}|{wording.NO_SUCH_PROGRAM}")
-    if not error or failed.result is None:
+    if not error or failed.result is None or shell.only_looks(error.partition(":")[0]):
         return None
     for command in [part for part in shell.chained(failed.command) if not shell.only_looks(part)]:
         for step in (step for step in later if step.call.action == "shell" and step.outcome == "worked"):
@@ -95,6 +96,8 @@ def _does_the_same(failed: Sequence[str], passed: Sequence[str], error: str) -> 
     named = [
         word for word in failed if word.startswith("-") and re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", error)
     ]
+    if len(passed) == len(failed) - 1 and all(word.startswith("-") for word in set(failed) - set(passed)):
+        return False  # With one flag less it only does less.
     is_that_one = piped[:2] == failed[:2] and not (len(named) == 1 and named[0] in piped)
     return is_that_one and SequenceMatcher(None, failed, passed).ratio() >= _ALIKE
 
@@ -107,6 +110,21 @@ def _shortened(command: str, fix: str, error: str) -> tuple[str, str, str]:
     return command, error, fix
 
 
+def _advice(gotcha: Gotcha) -> str:
+    if not gotcha.is_instead:
+        return f"First run {code(gotcha.fix)}."
+    old, new = (re.split(r"[ ,]", command) for command in (gotcha.command, gotcha.fix))
+    dropped = code(clip(" ".join(word for word in old if word not in new), 120))
+    added = code(clip(" ".join(word for word in new if word not in old), 120))
+    if blamed := [word for word in old if word not in new and f'"{word}"' in gotcha.error]:
+        return f"Leave out {code(blamed[0])}."
+    if shell.words(gotcha.command) == shell.words(gotcha.fix):
+        return f"Put {dropped} in quotes, or the shell takes it for a pattern."
+    if set(new) <= set(old):
+        return f"Leave out {dropped}." if set(old) - set(new) else "Put its words in another order."
+    return f"Add {added}." if set(old) <= set(new) else f"Use {added} in place of {dropped}."
+
+
 def write(batch: PageBatch, gotcha: Gotcha) -> str:
     """Write its page, or add a sighting to that."""
     program = slug(shell.words(gotcha.command)[0].rpartition("/")[2], 20)
@@ -115,12 +133,15 @@ def write(batch: PageBatch, gotcha: Gotcha) -> str:
         path for path in batch.paths_in("gotchas") if path.startswith(f"gotchas/{program}") and path.endswith(ending)
     )
     path = next(known, f"gotchas/{slug(gotcha.command, 40)}{ending}")
-    command, fix = code(clip(gotcha.command, 400)), code(clip(gotcha.fix, 400))
-    how = f"{fix} works." if gotcha.is_instead else f"Run {fix}. After that it passed."
-    advice = "use" if gotcha.is_instead else "first run"
-    title = f"{code(clip(gotcha.command, 60))} fails; {advice} {code(clip(gotcha.fix, 60))}"
-    fields = {"title": title, "abstract": gotcha.error, "tier": "procedural"}
-    body = f"## Symptom\n{command} fails with:\n{quote(gotcha.error)}\n\n## Fix\n{how}"
+    name = " ".join(takewhile(lambda word: re.fullmatch(r"[a-z][\w:-]*", word), shell.words(gotcha.command)[:3]))
+    fields = {
+        "title": f"{code(name or clip(gotcha.command, 40))} fails: {clip(gotcha.error, 90)}",
+        "tier": "procedural",
+    }
+    fields["abstract"] = _advice(gotcha)
+    body = f"## Symptom\n{code(clip(gotcha.command, 400))} fails with:\n{quote(gotcha.error)}\n\n"
+    body += f"## Fix\n{fields['abstract']}"
+    body += f" This worked: {code(clip(gotcha.fix, 400))}" if gotcha.is_instead else " After that it passed."
     event, old = gotcha.failure, batch.get(path)
     seen = "- " + cite(f"{event.time[:10]} {event.time[11:19]} UTC, {event.harness}", event.id)
     head, _, listed = old.body.rpartition(_SEEN) if old and learning_of(old) > 1 else ("", "", "")

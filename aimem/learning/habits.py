@@ -1,6 +1,7 @@
 """What the user asks for in session after session. Most repeated words only name the work, so few are suggested."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
@@ -11,7 +12,7 @@ from aimem.learning.page_batch import PageBatch
 from aimem.learning.sightings import Kind, Sighting
 from aimem.search import language
 from aimem.text import flat, plain
-from aimem.wiki.page import HABIT
+from aimem.wiki.page import HABIT, Page
 
 _SESSIONS = 3
 _SESSIONS_UNPROMPTED = 5  # If the agent never had to be stopped for it.
@@ -49,15 +50,23 @@ def suggest(batch: PageBatch, seen: Mapping[str, Sequence[Sighting]]) -> None:
     """Suggest each habit among these phrases once, however many of them show it."""
     for key, asked in sorted(habits_among(seen).items(), key=lambda pair: (-len(pair[1]), pair[0])):
         evidence = list(dict.fromkeys(one.evidence for one in asked))
-        known = [page for page in batch.pages_in("_rules") if page.word("habit")]
-        if any(
-            page.word("habit") == digest(key, 10) or len({*page.words("evidence")} & {*evidence}) > 1 for page in known
-        ):
-            continue
-        typical = min((one.text for one in asked), key=lambda text: (len(text.split()) < 5, len(text)))
-        text = f"Prefer {asked[-1].text}." if key.startswith(_TOOL) else f"Often asked for: “{flat(typical)}”"
-        proposed = rules.Proposed(text, "preferences", HABIT, asked[-1].time, evidence, {"habit": digest(key, 10)})
-        rules.suggest(batch, proposed)
+        if not any(_tells_of(page, key, evidence) for page in batch.pages_in("_rules") if page.word("habit")):
+            typical = _typical([one.text for one in asked])
+            text = f"Prefer {asked[-1].text}." if key.startswith(_TOOL) else f"Often asked for: “{flat(typical)}”"
+            more = {"habit": digest(key, 10)}
+            rules.suggest(batch, rules.Proposed(text, "preferences", HABIT, asked[-1].time, evidence, more))
+
+
+def _typical(sentences: Sequence[str]) -> str:
+    """The one with the most words that the others have too, and the fewest of its own."""
+    words = {sentence: set(re.findall(r"\w+", plain(sentence))) for sentence in sentences}
+    shares = Counter(word for sentence in sentences for word in words[sentence])
+    return max(words, key=lambda sentence: sum(shares[word] / len(sentences) - 0.3 for word in words[sentence]))
+
+
+def _tells_of(rule: Page, key: str, evidence: Sequence[str]) -> bool:
+    is_seen_with_it = len(set(evidence).intersection(rule.words("evidence"))) >= _ASKED_SHARE * len(evidence)
+    return rule.word("habit") == digest(key, 10) or key in _pairs(plain(rule.body)) or is_seen_with_it
 
 
 def habits_among(seen: Mapping[str, Sequence[Sighting]]) -> dict[str, list[Sighting]]:

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from aimem import wording
 from aimem.learning import own_words
-from aimem.text import flat
+from aimem.text import clip, flat
 
 _FIELD = r"(?m)^(?:questions\.)?(question|(?:options|choices)(?:\.label)?|(?:options|choices)\.description): (.*)"
 _OPTION = rf"[ #*-]{{0,6}}(?:({wording.OPTION}) ?)?\(?([1-9]|[A-E])(?:[.):：]|(?(1)\b|(?!)))[\s*:—–-]*(\S.*)"
-_ABOUT_CHARS = 300
 
 
 class Option(NamedTuple):
@@ -23,6 +22,7 @@ class Choice(NamedTuple):
     picked: Option
     others: list[Option]
     said: str = ""  # What the user typed beside it.
+    lead: str = ""  # What the agent said just before it asked.
 
 
 def answered(call: str, answers: str) -> Iterator[Choice]:
@@ -59,16 +59,18 @@ def picked(reply: str, message: str) -> Choice | None:
     places = list(starts.values())
     ends = [*places[1:], _end_of_last(lines, places)]
     options = {name: _option(lines[at:end]) for (name, at), end in zip(starts.items(), ends, strict=True)}
-    before = [line for line in map(_prose, lines[: places[0]]) if line][-2:]
-    after = [line for line in map(_prose, lines[ends[-1] :]) if line]
-    asked = [line for line in before if line.endswith(("?", "？"))]
-    is_offered = asked or re.search(
-        wording.OFFERS_A_CHOICE, " ".join([*before[-1:], lines[places[0]][:14], *after[-1:]])
-    )
-    if not is_offered or any(option.name.endswith("?") for option in options.values()):
+    before = [line for line in map(_prose, lines[: places[0]]) if line][-3:]
+    after = [line for line in map(_prose, lines[ends[-1] :]) if line][-2:]
+    framing = [*before[-2:], lines[places[0]][:14], *after]
+    if not any(re.search(wording.OFFERS_A_CHOICE, line) for line in framing) or all(
+        o.name.endswith("?") for o in options.values()
+    ):
         return None
+    question = next((line for line in reversed(before[-2:]) if line.endswith(("?", "？"))), "")
+    lead = [line for line in before if line != question and len(line) > 30 and not line[0].isdecimal()]
     others = [option for name, option in options.items() if name != label]
-    return Choice(asked[-1] if asked else "", options[label], others, flat(message) if len(rest) > 20 else "")
+    said = flat(message) if len(rest) > 12 else ""
+    return Choice(question, options[label], others, said, clip(" ".join(lead), 400))
 
 
 def _last_list(lines: list[str], label: str) -> dict[str, int]:
@@ -97,7 +99,7 @@ def _option(lines: list[str]) -> Option:
     item = re.match(_OPTION, lines[0])
     name, *about = re.split(r"\*\*|:? [-—–] ", item[3] if item else "", maxsplit=1)
     points = [line for line in map(_prose, [*about, *lines[1:]]) if line]
-    return Option(_prose(name).rstrip(":"), re.sub(r"([:.]);", r"\1", "; ".join(points))[: 2 * _ABOUT_CHARS])
+    return Option(_prose(name).rstrip(":"), re.sub(r"([:.]);", r"\1", "; ".join(points)))
 
 
 def _prose(line: str) -> str:

@@ -12,12 +12,12 @@ from aimem import clock, wording
 from aimem.events import Event
 from aimem.learning.citing import cite, code, inert, sections
 from aimem.plans import Plan
-from aimem.session import Session, Status, Turn, changed_files, is_substantial
-from aimem.text import clip, flat, sentences, short_paths
+from aimem.session import Session, Status, Turn, changed_files, is_go_ahead
+from aimem.text import clip, clip_prose, flat, prose, sentences, short_paths
 from aimem.wiki.page import Page
 
 _MOST_TASKS = 10
-_GIST_CHARS = 320
+_GIST_BYTES = 480
 SUMMARY = "## Summary, by"
 
 
@@ -42,7 +42,7 @@ def render(session: Session, own: Session, learned: Sequence[Page], status: Stat
     )
     listed = {
         "Request": _request(session),
-        "What happened": _exchanges(own, session.goal),
+        "What happened": _exchanges(own, session.goal if session.requests[:1] == [session.goal] else None),
         "Decisions and gotchas": [f"{inert(page.title)} [[{page.path[:-3]}]]" for page in learned],
         "Failed attempts": [cite(clip(text, 400), event.id) for text, event in islice(_dropped(own), 4)],
         "Commits": [cite(f"{one.id[:7]} {clip(one.subject, 160)}", one.event.id) for one in own.commits[-12:]],
@@ -60,7 +60,7 @@ def _request(session: Session) -> list[str]:
         return [cite(_words(goal.text, 600), goal.id)]
     plan = Plan(goal, "approved")
     why = next((text for _, text in plan.sections if text), "")
-    return [cite(clip(f"Carry out the plan “{plan.title}”. {why}", 600), goal.id)]
+    return [cite(clip_prose(f"Carry out the plan “{plan.title}”. {why}", 600), goal.id)]
 
 
 def _words(text: str, limit: int) -> str:
@@ -73,27 +73,20 @@ def _exchanges(session: Session, goal: Event | None) -> list[str]:
     def weight(task: Turn) -> int:
         return 3 * len(changed_files(task.steps)) + len(task.steps) + len(task.replies[-1].text) // 400
 
-    answered = [task for task in session.tasks if task.reply and _gist(task.reply.text)]
+    answered = [task for task in session.tasks if task.reply]
     chosen = {id(task) for task in (*sorted(answered, key=weight)[-_MOST_TASKS:], *answered[-1:])}
     lines = []
     for task in (task for task in answered if id(task) in chosen):
         request, reply = task.events[0], task.replies[-1]
-        said = [event for event in task.events if event.is_request and event != goal and is_substantial(event)]
-        asked = " ".join(f"“{_words(event.text, 160)}”" for event in said[:3])
-        lines.append(cite(f"{clock.short(request.time)[11:]} {asked and asked + ' →'} {_gist(reply.text)}", reply.id))
+        said = [event for event in task.events if event.is_request and event != goal and not is_go_ahead(event)]
+        asked = " ".join(f"“{_words(event.text, 160)}”" for event in (*said[:1], *said[1:][-2:]))
+        lines.append(cite(f"{clock.short(request.time)[11:]} {asked and asked + ' →'} {_gist(reply)}", reply.id))
     return lines
 
 
-def _gist(reply: str) -> str:
-    """The start of a reply, in whole sentences, without its small talk."""
-    kept = ""
-    for sentence in sentences(reply):
-        if re.search(wording.SMALL_TALK, sentence) or len(sentence) < 8:
-            continue
-        if kept and len(kept) + len(sentence) > _GIST_CHARS:
-            break
-        kept += f"{sentence} " if sentence[-1] in ".!?:。！？" else f"{sentence}; "
-    return clip(re.sub(r"(?<=[.!?;]) [^.!?;]*: $", "", kept).rstrip(":; "), _GIST_CHARS + 100)
+def _gist(reply: Event) -> str:
+    """The start of a reply, without its small talk."""
+    return clip_prose(short_paths(re.sub(wording.SMALL_TALK, "", prose(reply.text))), _GIST_BYTES)
 
 
 def _dropped(session: Session) -> Iterator[tuple[str, Event]]:
