@@ -5,16 +5,17 @@ or a status by itself. Each part is computed when it is first asked for, so a vi
 """
 
 import re
+from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from aimem import plans, rewinds, shell, wording
+from aimem import plans, rewinds, shell, titles, wording
 from aimem.events import Event, SessionKey
 from aimem.plans import Plan, Todo
 from aimem.rewinds import Link
-from aimem.text import clip, flat, relative, sentences, short_paths, size
+from aimem.text import clip, flat, relative, sentences, size
 
 Outcome = Literal["worked", "failed", "refused", "skipped", "unknown"]
 Ending = Literal["answered", "quota", "error", "interrupt", "open"]
@@ -22,6 +23,7 @@ Status = Literal["active", "paused", "done"]
 
 OPENS_TURN, SUBSTANTIAL, STANDING, TODO, PLAN, REPORT = 1, 2, 4, 8, 16, 32  # See `landmarks`.
 
+_MAIN_EDITS = 3  # A later task with so many, and more than the first, is what the session was about.
 _OPENS_PULL = r"(?:gh pr|glab mr) create|create_pull_request"
 _PULL = r"https://[\w./-]+/(?:pull|merge_requests)/\d+"
 _UNFINISHED: dict[str, Outcome] = {"refused": "refused", "skipped": "skipped", "pending": "unknown"}
@@ -98,6 +100,10 @@ class Turn(NamedTuple):
     @property
     def ending(self) -> Ending:
         return "answered" if self.reply else _EARLY_ENDINGS.get(self._last.note, "open")
+
+    @property
+    def edits(self) -> int:
+        return sum(step.is_edit and step.outcome == "worked" for step in self.steps)
 
     @property
     def undone(self) -> bool:
@@ -205,28 +211,34 @@ class Session:
         asked = (e for e in self.work if (is_substantial(e) if e.is_request else e.opens_turn and e.action == "plan"))
         return next(asked, next(iter(self.requests), None))
 
-    @property
+    @cached_property
     def title(self) -> str:
-        """The name that the user or the harness gave it, unless that only repeats a prompt. Else from its plan or goal.
+        """The name that the user or the harness gave it, unless that only repeats a prompt; else that of its plan.
 
-        Where the goal says little, as "commit this" does, the first commit or the branch says more.
+        Failing those, its goal, if that says what the work was. If not, whatever does.
         """
         named = flat(self.labels.get("title", ""))
         if named and not any(flat(request.text[:500]).startswith(named) for request in self.requests[:3]):
-            return clip(named, 80)
-        if plan := next((plan for plan in self.plans if plan.state == "approved" and plan.event.text[:1] == "#"), None):
-            return clip(flat(plan.title), 80)
-        if self.goal and self.goal.action == "plan":
-            return clip(flat(Plan(self.goal, "approved").title), 80)
-        if self.has_vague_goal and self.commits:
-            return clip(flat(self.commits[0].subject), 80)
-        headline = _headline(self.goal.text) if self.goal else ""
-        is_topic = self.has_vague_goal and self.branch not in ("", "main", "master", "HEAD")
-        return f"{clip(headline, 60)} ({clip(flat(self.branch), 50)})" if is_topic else headline
+            return clip(named, titles.BYTES)
+        approved = [plan for plan in self.plans if plan.state == "approved"]
+        if plan := next((plan for plan in approved if plan.event == self.goal or plan.event.text[:1] == "#"), None):
+            return clip(flat(plan.title), titles.BYTES)
+        if self.goal is None:
+            return ""
+        main = max(self.tasks, key=lambda task: task.edits, default=None)
+        is_elsewhere = main is not None and main.edits >= _MAIN_EDITS and self.goal not in main.events
+        if titles.is_telling(self.goal.text) and not is_elsewhere:
+            return titles.headline(self.goal.text)
+        line = self._named_by_its_work(main) if main and main.edits else ""
+        file = next(iter(self.most_edited), "")
+        return clip(line, titles.BYTES) or titles.with_topic(titles.headline(self.goal.text), self.branch, file)
 
-    @property
-    def has_vague_goal(self) -> bool:
-        return self.goal is not None and bool(re.search(wording.SAYS_LITTLE, self.goal.text[:100]))
+    def _named_by_its_work(self, main: Turn) -> str:
+        """The title of its pull request, the commit that followed its main task, or what the agent said of that."""
+        pulls = (titles.of_pull_request(step.call.text) for step in self.steps if step.outcome == "worked")
+        commits = (commit.subject for commit in self.commits if commit.event.time >= main.events[0].time)
+        deed = titles.deed(main.reply.text) if main.reply and 2 * main.edits > sum(t.edits for t in self.tasks) else ""
+        return flat(next(filter(None, (*pulls, *commits, deed)), ""))
 
     @property
     def last_reply(self) -> Event | None:
@@ -298,6 +310,11 @@ class Session:
     def changed_files(self) -> list[str]:
         return changed_files(self.steps)
 
+    @property
+    def most_edited(self) -> list[str]:
+        edits = Counter(path for step in self.steps if step.is_edit for path in step.files)
+        return sorted(self.changed_files, key=lambda path: -edits[path])
+
     @cached_property
     def failures(self) -> list[Failure]:
         """The commands that failed, each once, in the order of their last failures."""
@@ -336,6 +353,8 @@ class Session:
         """What is open besides to-dos, in words, each with the event that shows it."""
         turn = self.unanswered
         ends = [(f"Unanswered: {clip(flat(turn.asked_for), 300)}", turn.events[0])] if turn else []
+        if (reply := self.asked[-1].reply if self.asked else None) and (question := _choice_asked(reply.text)):
+            ends.append((f"The agent asked: {clip(question, 300)}", reply))
         failing = self.still_failing[-3:]
         return ends + [(f"`{clip(one.step.command, 80)}` was still failing at the end", one.result) for one in failing]
 
@@ -363,17 +382,10 @@ def changed_files(steps: Iterable[Step]) -> list[str]:
     return list(dict.fromkeys(path for step in edits for path in step.files))
 
 
-def _headline(request: str) -> str:
-    """Its first sentence, or as many as it takes to say something, with each address cut to its end."""
-    short = re.sub(r"https?://\S*/([^\s/]+/[^\s/]+)/?(?=\s|$)", r"\1", short_paths(request[:2000]))
-    line = ""
-    for sentence in sentences(short) or [short]:
-        line = f"{line} {flat(sentence)}".strip()
-        if size(line) >= 20 and not line.endswith(":"):
-            break
-    if polite := re.match(wording.ASKS_NICELY, line):
-        line = line[polite.end() : polite.end() + 1].upper() + line[polite.end() + 1 :].rstrip("?")
-    return clip(line, 80)
+def _choice_asked(reply: str) -> str:
+    """The question that a reply ends on, if the work cannot go on until the user has chosen."""
+    last = flat("".join(sentences(reply[-600:])[-1:]))
+    return last if re.search(wording.ASKS_TO_CHOOSE, last) else ""
 
 
 def is_substantial(request: Event) -> bool:

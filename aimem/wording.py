@@ -322,6 +322,11 @@ SAYS_LITTLE = (
     r"|update from|(?:have|take) a look|look at|check|you are|create a (?:new )?branch)\b|^[/$➜❯]"
     r"|\b(?:merge conflicts|(?:pr|review|open) (?:feedback|comments?)|(?:this|some) feedback|changes in (?:this|the(?: local)?) branch)\b"
 )
+ASKS_TO_CHOOSE = r"(?i)^\W*(?:which|qual)\b.*\?\W*$|哪.*[?？]$"
+REPORTS_A_CHANGE = (
+    r"(?:(?:Done|Perfect)\W+)?(?:I(?:'ve| have)? )?((?i:added|fixed|removed|updated|implemented|changed|moved|renamed|refactored|created|replaced"
+    r"|extracted|simplified|converted|adicionei|corrigi|removi|atualizei|implementei) (?!(?:it|both|all|the (?:following|issues?|changes?|fix)|two|three)\b).*)"
+)
 ASKS_NICELY = r"(?i)^(?:(?:ok|okay|so|please)\W+)*(?:(?:can|could) (?:you|we) (?:please )?|let's |i'd like to |i want to |please )"
 
 # How a harness says that the user did not let a tool run.
@@ -336,6 +341,7 @@ MISUSE = (
     r"|accepts at most|no matches found|must be provided|can(?:not|'t) be used (?:with|together)|none of the others can be"
     r"|mutually exclusive|cannot write multiple packages"
 )
+NAMES_A_CAUSE = r"(?i)\b(?:because|missing|does(?:n't| not) (?:have|support|take|accept|know)|not (?:supported|installed|available|running)|quoting|flag|porque|falta\w*)\b|因为|缺少"
 NO_SUCH_PROGRAM = r"(?i:command not found|: not found$)"
 _INSTALLS = r"\b(?:install|uv sync|npm ci|bundle|mod (?:tidy|download)|activate)\b|^(?:yarn|pnpm i|npm i)$"
 # What the machine lacks, each with the commands that can mend that.
@@ -406,11 +412,15 @@ ABOUT_THE_SESSION = (
 )
 RECOMMENDED = r"(?i)\s*(?:\((?:recommended|recomendad[oa]|推荐)\)|✅.*)$"
 # A plan's headings: why, what, and what not.
-PLAN_PROBLEM = r"(?i)context|problem|background|motivation|current issue|root cause|contexto|problema|背景|问题"
+PLAN_PROBLEM = r"(?i)context|problem|background|motivation|current issue|root cause|^why\b(?! not)|rationale|contexto|problema|背景|问题"
 PLAN_CHOICE = r"(?i)solution|approach|decision|^fix$|^change$|goal|^summary$|overview|target behavio|key insight|solu[cç][aã]o|abordagem|objetivo|resumo|方案|目标"
 PLAN_TURNED_DOWN = r"(?i)alternativ|rejected|why not|non.goals?|out of scope|descartad|备选|不采用"
 PLAN_STEP = r"(?i)(?:(?:step|phase|task|part|passo|etapa) )?\d+\w?[.:)]\s*(.+)"
 PLAN_ROUTINE = r"(?i)verif|\btests?\b|^testing|^(?:\w+ )?files\b|summary|checklist|order"
+PLAN_REASON = r"(?i)\b(?:because|so that|since|to avoid|porque|para evitar)\b|因为|为了"
+PLAN_REJECTS = r"(?i)\b(?:rather than|we (?:rejected|considered|ruled out|decided against)|(?:was|were|is) (?:rejected|ruled out)|descartamos)\b|不采用"
+# The user has second thoughts.
+RECONSIDERS = r"\b(?:actually|instead|revert|undo|(?:put|go|roll|bring)\b.{0,30}\bback|(?:don't|do not|no longer) need|get rid|whoops|on second thought|na verdade|em vez|desfa[cz]\w+)\b|改回|不需要|还是"
 # What a decision's title gives up.
 GIVES_UP = _any(
     r"\bfrom (.+?) to\b|\breplace (.+?) with\b|\b(?:instead of|rather than) (.+)|^(?:remove|drop|revert|undo|stop using) (.+?)(?: and | from |$)",

@@ -159,13 +159,13 @@ def _learn(index: Index, batch: PageBatch, read: _Read, status: Status) -> None:
     for rule, is_plain in read.rules:
         (rules.keep if is_plain else rules.suggest)(batch, rule)
     drafts = sightings.by_key(index, [decision.draft for decision in read.decisions])
-    links = [decision_pages.write(batch, decisions.with_objections(one, drafts)) for one in read.decisions]
+    links = [decision_pages.write(batch, one) for one in decisions.with_objections(read.decisions, drafts)]
     links += [gotchas.write(batch, gotcha) for gotcha in read.gotchas]
     if read.own.did_work:
         (harness, id_), title, work = read.row.key, read.session.title, read.own.work
         fields = {"title": title, "status": status, "session_id": id_, "agent": harness, "tier": "episodic"}
         learned = list(filter(None, map(batch.get, dict.fromkeys(links))))
-        body = session_page.render(read.session, read.own, learned, status)
+        body = session_page.render(read.session, read.own, learned)
         old = page_of(batch, id_)
         path = old.path if old else f"sessions/{work[0].time[:10]}-{slug(title, 40)}{_ending(id_)}"
         body = session_page.with_summary(body, session_page.summary_in(old.body if old else ""))

@@ -31,9 +31,15 @@ def write(batch: PageBatch, decision: Decision) -> str:
     """Write its page, once. A plan that several sessions carry out is one decision."""
     path = f"decisions/{slug(decision.title, 60) or 'decision'}-{decision.key}.md"
     old = batch.get(path)
-    lines = len(decision.question + decision.choice + decision.turned_down)
-    if not old or (old.word("said"), len(re.findall("(?m)^- ", old.body))) < (decision.event.time, lines):
-        body = sections({"Question": decision.question, "Choice": decision.choice, "Turned down": decision.turned_down})
+    body = sections(
+        {
+            "Question": decision.question,
+            "Choice": decision.choice,
+            "Turned down": decision.turned_down,
+            "Later in that session": [*decision.later],
+        }
+    )
+    if not old or (old.word("said"), old.body.count("\n- ")) < (decision.event.time, body.count("\n- ")):
         fields = {
             "title": decision.title,
             "said": decision.event.time,
@@ -57,7 +63,7 @@ def mark_reversals(batch: PageBatch) -> None:
         if later:
             fields["status"] = REVERSED
             mark = f"**Reversed** on {later.word('said')[:10]} by [[{later.path[:-3]}]]."
-            body = f"{mark} {cite('', cited(later.body)[-1]).strip()}\n\n{body}"
+            body = f"{mark} {cite('', cited(later.body.partition('## Choice')[2])[0]).strip()}\n\n{body}"
         if body != page.body:
             batch.learn(page.path, fields, body, page.word("said"))
 

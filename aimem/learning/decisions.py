@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 from aimem import wording
 from aimem.events import Event, digest
-from aimem.learning import options, sightings
+from aimem.learning import options, plan_reading, sightings, similarity
 from aimem.learning.citing import cite
 from aimem.learning.options import Choice, Option
 from aimem.learning.sightings import Sighting
 from aimem.plans import Plan
 from aimem.session import Session, is_substantial
-from aimem.text import clip, clip_prose, flat, short_paths
+from aimem.text import clip, clip_prose, flat, plain, short_paths
 
 _BYTES = 600
+_SHORT_PLAN_CHARS = 800
+_IDENTIFIER = r"\b(?:[a-z]+(?:[A-Z][a-z]+)+|[a-z]+(?:_[a-z]+)+)\b"
 
 
 class Decision(NamedTuple):
@@ -27,10 +29,16 @@ class Decision(NamedTuple):
     choice: list[str]
     turned_down: list[str]
     event: Event  # Where the user made it.
+    later: Sequence[str] = ()
+    is_bare: bool = False  # A long list of edits that gives no reason. It is a decision if the user argued over it.
 
 
-def find(session: Session, title: str) -> Iterator[Decision]:
+def find(session: Session, title: str) -> list[Decision]:
     """The decisions in a session, or in a piece of the one with this title."""
+    return [_with_second_thoughts(decision, session) for decision in _made(session, title)]
+
+
+def _made(session: Session, title: str) -> Iterator[Decision]:
     scripted = {event.id for turn in session.asked if turn.events[0].via == "script" for event in turn.events}
     calls = {step.call.call: step.call for step in session.steps}
     plans = {plan.event.id: plan for plan in session.plans if plan.state == "approved"}
@@ -56,9 +64,9 @@ def _of_choice(choice: Choice, offer: Event, answer: Event, title: str, topic: E
         return
     is_clear = not re.fullmatch(wording.ASKS_ONLY_WHICH, choice.question)
     question = [cite(clip(choice.question, _BYTES), offer.id)] if is_clear else []
-    question += [cite(f"The user had said: “{_words(topic)}”", topic.id)] if topic and not is_clear else []
+    question += [cite(f"The user had said: “{_words(topic)}”", topic.id)] if topic else []
     question += [cite(f"The agent: {choice.lead}", offer.id)] if choice.lead else []
-    question += [cite(f"In the session “{title}”", offer.id)]
+    question += [cite(f"In the session “{title}”", offer.id)] if not topic or len(topic.text) < 80 else []
     picked = [cite(_described(choice.picked), offer.id)]
     picked += [cite(f"The user: “{clip(choice.said, _BYTES)}”" if choice.said else "The user chose this.", answer.id)]
     others = [cite(_described(option), offer.id) for option in choice.others]
@@ -81,32 +89,42 @@ def _words(request: Event) -> str:
 
 
 def _of_plan(plan: Plan, request: Event | None) -> Decision | None:
-    """The plan's own account: the problem, what it will do, and what it will not. `aimem show` has the rest."""
-    event, title, parts = plan.event, clip(flat(plan.title), 140), plan.sections
-    steps = [(step[1], text) for heading, text in parts if (step := re.match(wording.PLAN_STEP, heading))]
-    others = [(heading, text) for heading, text in parts if text and not re.match(wording.PLAN_STEP, heading)]
-    why = [text for heading, text in others[:3] if re.search(wording.PLAN_PROBLEM, heading)][:2]
-    what = [text for heading, text in others if re.search(wording.PLAN_CHOICE, heading) and text not in why][:2]
-    not_ = [f"{heading}: {text}" for heading, text in others if re.search(wording.PLAN_TURNED_DOWN, heading)]
-    how = [f"{heading}: {text}".rstrip(": ") for heading, text in steps if not re.search(wording.PLAN_ROUTINE, heading)]
-    if re.search(wording.CHORE, title) and not not_:
+    """The plan's own account: the problem, what it will do and why, and what it will not. `aimem show` has the rest."""
+    event, title = plan.event, clip(flat(plan.title), 140)
+    if re.search(wording.CHORE, title):
         return None
-    if not (what or how):
-        rest = [
-            (heading, text)
-            for heading, text in others
-            if text not in why and not re.search(wording.PLAN_ROUTINE, heading)
-        ]
-        what = [f"{heading}: {text}".lstrip(": ") for heading, text in rest[:2]] or [title]
 
     def lines(texts: Sequence[str], limit: int = _BYTES) -> list[str]:
         return [cite(clip_prose(text, limit), event.id) for text in texts]
 
+    told = plan_reading.account(plan)
     asked = [cite(f"The user had said: “{_words(request)}”", request.id)] if request else []
     # A plan that is approved again under its title, on the same day, is a later draft.
     key = digest(title + event.time[:10], 6) if len(title.split()) > 3 else plan_key(plan)
-    choice = [*lines(what), *lines(how[: 4 if what else 8], 260)]
-    return Decision(key, plan_key(plan), title, lines(why, 900) or asked, choice, lines(not_[:3]), event)
+    choice = [*lines(told.choice or [title]), *lines(told.reasons, 300)]
+    is_reasoned = told.problem or told.reasons or told.turned_down or re.search(wording.GIVES_UP, plain(title))
+    question = lines(told.problem, 900) or asked
+    is_bare = not is_reasoned and len(event.text) > _SHORT_PLAN_CHARS
+    return Decision(key, plan_key(plan), title, question, choice, lines(told.turned_down), event, is_bare=is_bare)
+
+
+def _with_second_thoughts(decision: Decision, session: Session) -> Decision:
+    """Add what may have overtaken it in its own session: the user's doubts about its subject, and later plans."""
+    own = re.sub(r"(?m)`\w+`$", "", "\n".join([decision.title, *decision.choice]))
+    subject, names = similarity.terms(decision.title) - wording.ROUTINE, set(re.findall(_IDENTIFIER, own))
+    lines = []
+    for event in (event for event in session.requests if event.time > decision.event.time and len(event.text) < 300):
+        is_about_it = len(subject & similarity.terms(event.text)) > 1 or any(name in event.text for name in names)
+        if is_about_it and re.search(wording.RECONSIDERS, plain(event.text)):
+            lines.append(cite(f"The user: “{_words(event)}”", event.id))
+    for plan in [plan for plan in session.plans if plan.event.time > decision.event.time][:1]:
+        if (
+            decision.event.action == "plan"
+            and plan.title != decision.title
+            and len(subject & similarity.terms(plan.title)) > 1
+        ):
+            lines.append(cite(f"The agent drew up another plan: “{clip(plan.title, 140)}”", plan.event.id))
+    return decision._replace(later=lines[-3:])
 
 
 def plan_key(plan: Plan) -> str:
@@ -125,7 +143,10 @@ def sight(session: Session) -> Iterator[Sighting]:
             objections.append(said)
 
 
-def with_objections(decision: Decision, seen: Mapping[str, Sequence[Sighting]]) -> Decision:
-    said = [one for one in seen.get(decision.draft, ()) if one.kind == "sent back"]
-    lines = [cite(f"An earlier draft. The user sent it back with: “{one.text}”", one.evidence) for one in said]
-    return decision._replace(turned_down=[*decision.turned_down, *dict.fromkeys(lines)])
+def with_objections(found: Sequence[Decision], seen: Mapping[str, Sequence[Sighting]]) -> Iterator[Decision]:
+    """The decisions that deserve a page, each with what was said against its earlier drafts."""
+    for decision in found:
+        said = [one for one in seen.get(decision.draft, ()) if one.kind == "sent back"]
+        lines = [cite(f"An earlier draft. The user sent it back with: “{one.text}”", one.evidence) for one in said]
+        if lines or not decision.is_bare:
+            yield decision._replace(turned_down=[*decision.turned_down, *dict.fromkeys(lines)])

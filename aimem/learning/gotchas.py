@@ -6,15 +6,16 @@ Either the tool took the same command spelled otherwise, or the command passed a
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import takewhile
+from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
 from aimem import shell, wording
 from aimem.events import Event, digest
+from aimem.learning import similarity
 from aimem.learning.citing import cite, code
 from aimem.learning.page_batch import PageBatch
 from aimem.session import Session, Step
-from aimem.text import clip, flat, quote, relative, shape
+from aimem.text import clip, flat, quote, relative, sentences, shape
 from aimem.wiki.page import learning_of
 from aimem.wiki.paths import slug
 
@@ -31,6 +32,7 @@ class Gotcha(NamedTuple):
     fix: str
     is_instead: bool  # Else the fix is run first, and then the command.
     failure: Event
+    cause: str = ""
 
 
 def find(session: Session) -> Iterator[Gotcha]:
@@ -40,7 +42,19 @@ def find(session: Session) -> Iterator[Gotcha]:
         if is_failure and "\n" not in step.command_as_typed:
             later = steps[at + 1 : at + 1 + _MEND_STEPS]
             if gotcha := _mended(step, later) or _respelled(step, later[:_RETRY_STEPS]):
-                yield gotcha
+                is_spelled_out = step.result and not gotcha.is_instead and gotcha.fix in step.result.text
+                yield from () if is_spelled_out else [gotcha._replace(cause=_remark(session, step, gotcha))]
+
+
+def _remark(session: Session, failed: Step, gotcha: Gotcha) -> str:
+    """The cause, as a line for the page, if the agent named it right away."""
+    following = takewhile(lambda event: not event.is_request, session.work[failed.at : failed.at + 4 * _RETRY_STEPS])
+    about = similarity.terms(f"{gotcha.error} {gotcha.command[:20]} {_advice(gotcha)}")
+    for event in islice((event for event in following if event.is_reply), 1):
+        for sentence in sentences(event.text)[:3]:
+            if re.search(wording.NAMES_A_CAUSE, sentence) and about & similarity.terms(sentence):
+                return cite(f"The agent said: “{clip(sentence, 400)}”", event.id)
+    return ""
 
 
 def _error(step: Step, kind: str) -> str:
@@ -132,7 +146,10 @@ def write(batch: PageBatch, gotcha: Gotcha) -> str:
     known = (
         path for path in batch.paths_in("gotchas") if path.startswith(f"gotchas/{program}") and path.endswith(ending)
     )
-    path = next(known, f"gotchas/{slug(gotcha.command, 40)}{ending}")
+    mended_alike = (
+        page.path for page in batch.pages_in("gotchas") if learning_of(page) and page.abstract == _advice(gotcha)
+    )
+    path = next(chain(known, () if gotcha.is_instead else mended_alike), f"gotchas/{slug(gotcha.command, 40)}{ending}")
     name = " ".join(takewhile(lambda word: re.fullmatch(r"[a-z][\w:-]*", word), shell.words(gotcha.command)[:3]))
     fields = {
         "title": f"{code(name or clip(gotcha.command, 40))} fails: {clip(gotcha.error, 90)}",
@@ -142,8 +159,11 @@ def write(batch: PageBatch, gotcha: Gotcha) -> str:
     body = f"## Symptom\n{code(clip(gotcha.command, 400))} fails with:\n{quote(gotcha.error)}\n\n"
     body += f"## Fix\n{fields['abstract']}"
     body += f" This worked: {code(clip(gotcha.fix, 400))}" if gotcha.is_instead else " After that it passed."
+    body += f"\n\n{gotcha.cause}" if gotcha.cause else ""
     event, old = gotcha.failure, batch.get(path)
-    seen = "- " + cite(f"{event.time[:10]} {event.time[11:19]} UTC, {event.harness}", event.id)
+    seen = "- " + cite(
+        f"{event.time[:10]} {event.time[11:19]} UTC, {event.harness}: {clip(gotcha.error, 120)}", event.id
+    )
     head, _, listed = old.body.rpartition(_SEEN) if old and learning_of(old) > 1 else ("", "", "")
     if old and head and max(listed.splitlines(), default="") > seen:  # The newest sighting gives the page its text.
         fields, body = {name: old.word(name) for name in fields}, head

@@ -37,10 +37,8 @@ def judge_rules(index: Index, batch: PageBatch) -> None:
     """Have each learned rule wait that would not be kept at once now. What it superseded is judged in its turn."""
     while doubted := [page for page in rules.learned(batch, "kept") if not _is_plain(index, page)]:
         for page in doubted:
-            batch.amend(page, {"status": "waiting", "learning": str(LEARNING)})
+            batch.amend(page, {"status": "waiting"})
         rules.reinstate(batch, [page.path for page in doubted])
-    for page in [page for page in rules.learned(batch, "kept") if learning_of(page) < LEARNING]:
-        batch.amend(page, {"learning": str(LEARNING)})
 
 
 def _is_plain(index: Index, rule: Page) -> bool:
@@ -66,7 +64,9 @@ def judge_old_rules(project: Project) -> None:
     """Judge the rules that an earlier version kept, if there are any. It is quick, so no briefing need have them."""
 
     def job(index: Index) -> None:
-        if not index.read_only and any(entry.kind == "rule" for entry in catalogue.outdated(index)):
+        folder = paths.folder_of(project)
+        old = (reading.load(folder, entry.path) for entry in catalogue.outdated(index) if entry.kind == "rule")
+        if not index.read_only and any(page and not _is_plain(index, page) for page in old):
             with locks.held(f"{project.id}.learning"), batch_for(project) as batch:
                 judge_rules(index, batch)
                 batch.commit("Judge learned rules again")
@@ -78,7 +78,7 @@ def judge_old_rules(project: Project) -> None:
 
 def sessions_behind_old_pages(index: Index) -> list[SessionKey]:
     """The sessions that an earlier version's pages rest on, oldest first."""
-    events = [event for path, events in _old_pages(index).items() for event in events]
+    events = [event for cited_events in _old_pages(index).values() for event in cited_events]
     return list(dict.fromkeys(event.source for event in sorted(events, key=lambda event: event.time)))
 
 

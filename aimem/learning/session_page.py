@@ -4,7 +4,6 @@ Nothing on it is inferred. A section that the record cannot fill is left out.
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -12,8 +11,8 @@ from aimem import clock, wording
 from aimem.events import Event
 from aimem.learning.citing import cite, code, inert, sections
 from aimem.plans import Plan
-from aimem.session import Session, Status, Turn, changed_files, is_go_ahead
-from aimem.text import clip, clip_prose, flat, prose, sentences, short_paths
+from aimem.session import Session, Turn, changed_files, is_go_ahead
+from aimem.text import clip, clip_prose, count, prose, sentences, short_paths
 from aimem.wiki.page import Page
 
 _MOST_TASKS = 10
@@ -32,21 +31,22 @@ def with_summary(body: str, summary: str) -> str:
     return "\n\n".join(filter(None, (lead, summary, rest)))
 
 
-def render(session: Session, own: Session, learned: Sequence[Page], status: Status) -> str:
+def render(session: Session, own: Session, learned: Sequence[Page]) -> str:
     """The page's body. A fork's goal and what is open are the whole session's; the work is only its `own`."""
     first, last = own.work[0], own.work[-1]
     span = f"{clock.short(first.time)} to {clock.short(last.time)}"
     branch = f", on {code(session.branch)}" if session.branch else ""
-    lead = (
-        f"{last.harness}, {span}{branch}. **{status.capitalize()}.** `aimem show ID` prints the event behind each line."
-    )
+    lead = f"{last.harness}, {span}{branch}. `aimem show ID` prints the event behind each line."
+    told, reply = _main_tasks(own), session.last_reply
+    goal = session.goal if session.requests[:1] == [session.goal] else None
     listed = {
         "Request": _request(session),
-        "What happened": _exchanges(own, session.goal if session.requests[:1] == [session.goal] else None),
+        "What happened": [_exchange(task, goal) for task in told],
         "Decisions and gotchas": [f"{inert(page.title)} [[{page.path[:-3]}]]" for page in learned],
         "Failed attempts": [cite(clip(text, 400), event.id) for text, event in islice(_dropped(own), 4)],
         "Commits": [cite(f"{one.id[:7]} {clip(one.subject, 160)}", one.event.id) for one in own.commits[-12:]],
         "Pull request": [inert(session.pull_request)] if session.pull_request else [],
+        "Last reply": [cite(_gist(reply), reply.id)] if reply and reply not in [task.reply for task in told] else [],
         "Open": _open(session),
         "Files changed": _most_edited(own),
     }
@@ -64,24 +64,26 @@ def _request(session: Session) -> list[str]:
 
 
 def _words(text: str, limit: int) -> str:
-    return clip(short_paths(flat(text[:2000])), limit)
+    return clip(short_paths(prose(text[:4000])), limit)
 
 
-def _exchanges(session: Session, goal: Event | None) -> list[str]:
-    """The tasks that took the most work, and the last: what was asked, and how the agent's answer began."""
+def _main_tasks(session: Session) -> list[Turn]:
+    """The answered tasks that took the most work, and the last, in order."""
 
     def weight(task: Turn) -> int:
         return 3 * len(changed_files(task.steps)) + len(task.steps) + len(task.replies[-1].text) // 400
 
     answered = [task for task in session.tasks if task.reply]
     chosen = {id(task) for task in (*sorted(answered, key=weight)[-_MOST_TASKS:], *answered[-1:])}
-    lines = []
-    for task in (task for task in answered if id(task) in chosen):
-        request, reply = task.events[0], task.replies[-1]
-        said = [event for event in task.events if event.is_request and event != goal and not is_go_ahead(event)]
-        asked = " ".join(f"“{_words(event.text, 160)}”" for event in (*said[:1], *said[1:][-2:]))
-        lines.append(cite(f"{clock.short(request.time)[11:]} {asked and asked + ' →'} {_gist(reply)}", reply.id))
-    return lines
+    return [task for task in answered if id(task) in chosen]
+
+
+def _exchange(task: Turn, goal: Event | None) -> str:
+    """What the user said, apart from the `goal`, and how the agent's answer began."""
+    said = [event for event in task.events if event.is_request and event != goal and not is_go_ahead(event)]
+    asked = "".join(f"“{_words(event.text, 160)}” " for event in (*said[:1], *said[1:][-2:]))
+    reply = task.replies[-1]
+    return cite(f"{clock.short(task.events[0].time)[11:]} {asked and asked + '→'} {_gist(reply)}", reply.id)
 
 
 def _gist(reply: Event) -> str:
@@ -101,14 +103,29 @@ def _dropped(session: Session) -> Iterator[tuple[str, Event]]:
 
 
 def _open(session: Session) -> list[str]:
-    lines = [cite(text, event.id) for text, event in session.loose_ends]
+    """Where the record stops, if that is not at a reply that closes the matter. What came of it, it cannot say."""
+    lines = []
+    for turn in session.asked[-1:]:
+        if turn.reply is None:
+            files = changed_files(turn.steps)
+            done = count(len(turn.steps), "step") + (
+                f" that changed {', '.join(map(code, files[:3]))}" if files else ""
+            )
+            lines.append(cite(f"The record stops after {done}, on: “{_words(turn.asked_for, 300)}”", turn.events[0].id))
+        elif (last := "".join(sentences(turn.reply.text[-600:])[-1:])).endswith(("?", "？")):
+            lines.append(cite(f"The agent's last words ask: “{clip(last, 300)}”", turn.reply.id))
+        ran = [step for step in turn.steps if step.call.action == "shell"]
+        for failure in [failure for failure in session.still_failing if failure.step == ran[-1]]:
+            command = code(clip(failure.step.command, 80))
+            lines.append(
+                cite(f"{command} was still failing at the end: {clip(failure.step.error, 160)}", failure.result.id)
+            )
     if todos := session.todo_list:
         lines += [cite(f"Not ticked off: {todo}", todos.id) for todo in session.todos[:15]]
     return lines
 
 
 def _most_edited(session: Session) -> list[str]:
-    edits = Counter(path for step in session.steps if step.is_edit for path in step.files)
-    inside = [path for path in session.changed_files if not path.startswith("/")] or session.changed_files
-    listed = ", ".join(map(code, sorted(inside, key=lambda path: -edits[path])[:20]))
+    inside = [path for path in session.most_edited if not path.startswith("/")] or session.most_edited
+    listed = ", ".join(map(code, inside[:20]))
     return [listed + (f" and {len(inside) - 20} more" if len(inside) > 20 else "")] if listed else []

@@ -89,9 +89,7 @@ def summary(index: Index, row: SessionRow, root: str | None) -> Summary:
     )
     for title, goal, reply, status, gone in index.db.execute(select, [row.number, row.events, root]).fetchall():
         return Summary(title, goal, reply, status, json.loads(gone))
-    session = outline(index, row.key, root or "")
-    if session.has_vague_goal or session.todos:  # Its title or its status then depends on its middle.
-        session = sketch(index, queries.select(index, [row.key]), root or "")
+    session = sketch(index, queries.select(index, [row.key]), root or "")
     goal, reply = (clip(flat(event.text), 200) if event else "" for event in (session.goal, session.last_reply))
     made = Summary(session.title, goal, reply, session.status, sorted(undone(index, [row.number])))
     values = [row.number, row.events, session.root, *made[:-1], json.dumps(made.undone)]
