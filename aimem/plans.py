@@ -68,9 +68,14 @@ def todos(work: Sequence[Event], latest: Event) -> list[Todo]:
     items = re.findall(_ITEM, latest.text)
     if latest.action == "task":
         numbered: dict[str, tuple[str, str]] = {}
+        results = {event.call: event for event in work if event.kind == "tool_result" and event.action != "task"}
         for event in (event for event in work if event.action == "task" and event.source == latest.source):
+            result = results.get(event.call)
             for mark, text in re.findall(_ITEM, event.text)[:1]:
                 number, _, subject = text.partition(" ")
-                numbered[number] = (mark, text if subject else numbered.get(number, ("", text))[1])
+                if result and result.failed and number in numbered:  # The harness has dropped the list.
+                    numbered = {}
+                elif not (result and (result.failed or result.note)):
+                    numbered[number] = (mark, text if subject else numbered.get(number, ("", text))[1])
         items = list(numbered.values())
     return [Todo(text, _STATES[mark]) for mark, text in items if mark in _STATES]

@@ -236,7 +236,7 @@ class Session:
     def _named_by_its_work(self, main: Turn) -> str:
         """The title of its pull request, the commit that followed its main task, or what the agent said of that."""
         pulls = (titles.of_pull_request(step.call.text) for step in self.steps if step.outcome == "worked")
-        commits = (commit.subject for commit in self.commits if commit.event.time >= main.events[0].time)
+        commits = (c.subject for c in self.commits if c.event.time >= main.events[0].time and c.subject.count(" ") > 1)
         deed = titles.deed(main.reply.text) if main.reply and 2 * main.edits > sum(t.edits for t in self.tasks) else ""
         return flat(next(filter(None, (*pulls, *commits, deed)), ""))
 

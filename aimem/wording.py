@@ -119,7 +119,7 @@ STANDING = _any(
     r"|(?:em|pra|para) (?:qualquer tarefa|todas as (?:nossas )?(?:conversas|sessoes)|tudo (?:o )?que)|padroniz(?:amos|ado)|pode sempre)",
     r"养成.{0,3}习惯|长期(?:有效|规|要求)|一贯|一直(?:这样|保持)|任何任务|所有(?:的)?(?:会话|对话)|下次(?:开始|起)|后续都|什么时候都|不管什么时候",
 )
-HERE = r"\b(?:in|for|across|on|throughout) (?:this|the whole|the entire|our) (?:project|repo|repository|code ?base|monorepo|team|app)\b|\baround here(?:,|\W*$| we)|\b(?:project|repo).wide\b|\bwhole (?:project|repo|codebase)\W*$"
+HERE = r"\b(?:in|for|across|on|throughout) (?:this|the whole|the entire|our) (?:project|repo|repository|code ?base|monorepo|team|app)\b|\baround here(?:,|\W*$| we)|\b(?:project|repo).wide\b|\bwhole (?:project|repo|codebase)\W*$|\bes[st]e (?:projeto|repo)|这个(?:项目|仓库)"
 _DEONTIC = r"(?:must|should|shall|needs?(?: to)?|ha(?:s|ve) to|go(?:es)? (?:in|into|through|under|to)|lives? (?:in|under|next)|belongs? in|gets?|requires?|always|never|(?:is|are) (?:off.limits|forbidden|banned|required|mandatory|not allowed))"
 GENERAL = _any(
     _START
@@ -226,6 +226,7 @@ _WORKS_ZH = r"(?:用|提交|推送|跑|运行|写|回答|回复|问我|改|amend
 _GIT_HABIT = r"(?:amend|stash|force.push|squash|rebase)"
 PLAINLY_STANDING = _any(
     rf"^(?:(?:remember to|you (?:should|must)) )?(?:always|never(?: ever)?|{_NOT} ever) {_WORKS}|^remember to use (?!the\b)|^prefer (?!the\b|an?\b|to\b)",
+    rf"^{_ONWARDS}\W+(?:please )?(?:always|never|{_NOT}) ",
     rf"^{_ONWARDS}\W+(?:(?:please|we|you|should|always|never|only|don't|do not) )*(?:{_PROCESS}|{_CRAFT}|add|update|open|name)\b|^(?:just |only )?{_WORKS}.* {_ONWARDS}\W*$",
     rf"^(?=.*(?:{HERE}))(?:(?:in|for|on) [^,]+, )?(?:(?:we|you|should) )*(?:always|never|(?:only |{_NOT} )?(?:use|prefer) (?!the\b))",
     r"^(?:we|you) should (?:use|be using) .*\b(?:wherever|whenever) (?:we can|you can|possible)\W*$",
@@ -392,10 +393,14 @@ NO_SUCH_TASK = r"(?i)no task \S+ found|missing script|no rule to make target|scr
 # --- Decisions ---
 
 OPTION = r"(?i:option|approach|op[cç][aã]o|方案)"
+STATES_A_CHOICE = (
+    r"^\W*(?:we(?:'ve| have)? (?:decided|chose|picked|went with|settled on)|we're going with|(?:let's|we'll) (?:use|go with|switch to) (?=.*\b(?:instead of|rather than|over)\b)"
+    rf"|decidimos|optamos por|escolhemos|我们(?:决定|选择))(?P<choice>.+?),? ?(?:\b(?:{_BECAUSE})\b|因为)"
+)
 # The start of a message that picks one option, whose number or letter is a group.
 PICKS = _any(
     r"(?i:^\W*(?:(?:ok|okay|yes|yeah|yep|please|sim)\W+)*(?:(?:let's |i'd |i'll |i would )?(?:do|go with|go for|use|try|take|like it to do)|i (?:like|prefer|think|choose)|vamos (?:de|com|usar)(?: a)?|选择?|用)? ?"
-    rf"(?:{OPTION} ?)?)[#(]?([1-9]|[A-E]|(?<=option )[a-e]|[a-e](?=\W*$))(?=\s*$|[).,!:，。吧]| - | (?i:is|seems|sounds|please|for|but|and i)\b)",
+    rf"(?:{OPTION} ?)?)[#(]?([1-9]|[A-E]|(?<=option )[a-e]|[a-e](?=\W*$))(?=\s*$|[).,!:，。]| ?吧| - | (?i:is|seems|sounds|please|for|but|and i)\b)",
 )
 PICKS_SEVERAL = r"^\W*(?:and |& |\+ ?|e |和)?(?:option )?#?(?:\d|[A-E])\b|(?m:^\s*(?:\d|[A-E])[.)] )"
 OFFERS_A_CHOICE = r"(?i)\b(?:options?|approaches|alternatives|ways to|op[cç](?:[aã]o|[oõ]es))\b|方案|选项|[?？]$"
@@ -410,17 +415,18 @@ ABOUT_THE_SESSION = (
     r"(?i)\b(?:do next|next steps?|ready to|proceed|which (?:pr|branch|file|issue)s?\b|subagent.driven|parallel session|execution (?:options?|approach)"
     r"|force.push|be committed|write (?:the|this) (?:plan|design)|the plan (?:down|go|live)|this plan|merge as.is|something else|investigate)"
 )
+COMBINES = r"(?i)^(?:both|all\b|combin|hybrid|ambos|tod[oa]s)|两者|全部"
 RECOMMENDED = r"(?i)\s*(?:\((?:recommended|recomendad[oa]|推荐)\)|✅.*)$"
 # A plan's headings: why, what, and what not.
 PLAN_PROBLEM = r"(?i)context|problem|background|motivation|current issue|root cause|^why\b(?! not)|rationale|contexto|problema|背景|问题"
 PLAN_CHOICE = r"(?i)solution|approach|decision|^fix$|^change$|goal|^summary$|overview|target behavio|key insight|solu[cç][aã]o|abordagem|objetivo|resumo|方案|目标"
 PLAN_TURNED_DOWN = r"(?i)alternativ|rejected|why not|non.goals?|out of scope|descartad|备选|不采用"
 PLAN_STEP = r"(?i)(?:(?:step|phase|task|part|passo|etapa) )?\d+\w?[.:)]\s*(.+)"
-PLAN_ROUTINE = r"(?i)verif|\btests?\b|^testing|^(?:\w+ )?files\b|summary|checklist|order"
+PLAN_ROUTINE = r"(?i)verif|\btests?\b|\b(?:imports?|constants?|compiler? error|helper functions)\b|^testing|^(?:\w+ )?files\b|summary|checklist|order"
 PLAN_REASON = r"(?i)\b(?:because|so that|since|to avoid|porque|para evitar)\b|因为|为了"
 PLAN_REJECTS = r"(?i)\b(?:rather than|we (?:rejected|considered|ruled out|decided against)|(?:was|were|is) (?:rejected|ruled out)|descartamos)\b|不采用"
 # The user has second thoughts.
-RECONSIDERS = r"\b(?:actually|instead|revert|undo|(?:put|go|roll|bring)\b.{0,30}\bback|(?:don't|do not|no longer) need|get rid|whoops|on second thought|na verdade|em vez|desfa[cz]\w+)\b|改回|不需要|还是"
+RECONSIDERS = r"\b(?:actually|instead|revert|undo|(?:put|go|roll|bring)\b.{0,30}\bback|(?:don't|do not|no longer) need|get rid|remove \w+ again|whoops|on second thought|na verdade|em vez|desfa[cz]\w+)\b|改回|不需要|还是"
 # What a decision's title gives up.
 GIVES_UP = _any(
     r"\bfrom (.+?) to\b|\breplace (.+?) with\b|\b(?:instead of|rather than) (.+)|^(?:remove|drop|revert|undo|stop using) (.+?)(?: and | from |$)",

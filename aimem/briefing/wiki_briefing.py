@@ -93,9 +93,11 @@ def gather(project: Project | None, paused: Sequence[Item] = ()) -> Briefing:
         {
             **standing,
             _BUILDING: _commands(project),
-            "Recent decisions": [Item(_mention(entry)) for entry in _decisions(project)],
-            "Paused work": [*paused, *(Item(_mention(entry), _left_open(project, entry)) for entry in stopped)],
-            "Also written down": [Item(_mention(e)) for e in catalogue.notes(project, _NOTES) if e not in stopped],
+            "Recent decisions": [Item(_label(project, entry)) for entry in _decisions(project)],
+            "Paused work": [*paused, *(Item(_label(project, entry), _left_open(project, entry)) for entry in stopped)],
+            "Also written down": [
+                Item(_label(project, e)) for e in catalogue.notes(project, _NOTES) if e not in stopped
+            ],
         }
     )
 
@@ -146,12 +148,7 @@ def _day(entry: PageRow) -> str:
     return clock.short(clock.from_seconds(entry.updated))[:10]
 
 
-def _mention(entry: PageRow) -> str:
-    return (
-        f"{clip(flat(entry.title), 190)} ({_day(entry)}{flat(reading.byline(entry.teammate))}, {entry.id[:SHORT_ID]})"
-    )
-
-
 def _label(project: Project, entry: PageRow, note: str = "") -> str:
-    where = flat(f"{reading.address(project, entry.path)}, {_day(entry)}{reading.byline(entry.teammate)}{note}")
-    return f"{clip(flat(entry.title), 120)} ({where})"
+    """A page's title and where it is. A learned page's path would only repeat its title."""
+    place = entry.id[:SHORT_ID] if entry.learning else reading.address(project, entry.path)
+    return f"{clip(flat(entry.title), 190)} ({flat(f'{place}, {_day(entry)}{reading.byline(entry.teammate)}{note}')})"

@@ -33,7 +33,7 @@ from aimem.store.queries import SessionRow
 from aimem.store.registry import Project
 from aimem.system import locks
 from aimem.wiki import paths
-from aimem.wiki.page import Page
+from aimem.wiki.page import Page, learning_of
 from aimem.wiki.paths import slug
 
 BATCH = 50  # Sessions to a commit.
@@ -161,12 +161,14 @@ def _learn(index: Index, batch: PageBatch, read: _Read, status: Status) -> None:
     drafts = sightings.by_key(index, [decision.draft for decision in read.decisions])
     links = [decision_pages.write(batch, one) for one in decisions.with_objections(read.decisions, drafts)]
     links += [gotchas.write(batch, gotcha) for gotcha in read.gotchas]
-    if read.own.did_work:
+    old = page_of(batch, read.row.key.session)
+    if old and learning_of(old) and not read.own.did_work:  # Its work has been rewound.
+        batch.remove(old.path)
+    elif read.own.did_work:
         (harness, id_), title, work = read.row.key, read.session.title, read.own.work
         fields = {"title": title, "status": status, "session_id": id_, "agent": harness, "tier": "episodic"}
         learned = list(filter(None, map(batch.get, dict.fromkeys(links))))
         body = session_page.render(read.session, read.own, learned)
-        old = page_of(batch, id_)
         path = old.path if old else f"sessions/{work[0].time[:10]}-{slug(title, 40)}{_ending(id_)}"
         body = session_page.with_summary(body, session_page.summary_in(old.body if old else ""))
         batch.learn(path, fields, body, work[-1].time)

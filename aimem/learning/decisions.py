@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from aimem import wording
 from aimem.events import Event, digest
-from aimem.learning import options, plan_reading, sightings, similarity
+from aimem.learning import options, own_words, plan_reading, sightings, similarity
 from aimem.learning.citing import cite
 from aimem.learning.options import Choice, Option
 from aimem.learning.sightings import Sighting
@@ -54,8 +55,19 @@ def _made(session: Session, title: str) -> Iterator[Decision]:
             yield from _of_choice(pick, reply, event, title, topic)
         elif event.opens_turn and event.is_request and is_substantial(event):
             topic = event
+        if event.is_request and event.via != "answer" and len(event.text) <= _BYTES:
+            yield from _stated(event)
         if event.kind == "message":
             reply = event if event.is_reply else None
+
+
+def _stated(request: Event) -> Iterator[Decision]:
+    """A choice that the user spells out, with its reason."""
+    for sentence in chain.from_iterable(own_words.paragraphs(request.text)):
+        stated = re.search(wording.STATES_A_CHOICE, plain(sentence))
+        if stated and not (own_words.is_question(sentence) or own_words.is_personal(sentence)):
+            title, key = clip(flat(sentence[: stated.end("choice")]), 120), digest(plain(stated["choice"]), 6)
+            yield Decision(key, key, title, [], [cite(f"The user: “{sentence}”", request.id)], [], request)
 
 
 def _of_choice(choice: Choice, offer: Event, answer: Event, title: str, topic: Event | None) -> Iterator[Decision]:
@@ -64,12 +76,14 @@ def _of_choice(choice: Choice, offer: Event, answer: Event, title: str, topic: E
         return
     is_clear = not re.fullmatch(wording.ASKS_ONLY_WHICH, choice.question)
     question = [cite(clip(choice.question, _BYTES), offer.id)] if is_clear else []
-    question += [cite(f"The user had said: “{_words(topic)}”", topic.id)] if topic else []
+    question += [cite(f"The user had said: “{_words(topic)}”", topic.id)] if topic and len(topic.text) > 40 else []
     question += [cite(f"The agent: {choice.lead}", offer.id)] if choice.lead else []
-    question += [cite(f"In the session “{title}”", offer.id)] if not topic or len(topic.text) < 80 else []
+    question += [cite(f"In the session “{title}”", offer.id)]
     picked = [cite(_described(choice.picked), offer.id)]
     picked += [cite(f"The user: “{clip(choice.said, _BYTES)}”" if choice.said else "The user chose this.", answer.id)]
     others = [cite(_described(option), offer.id) for option in choice.others]
+    if re.search(wording.COMBINES, choice.picked.name):  # The others are then its parts.
+        picked, others = [*picked, *(cite(f"It draws on {_described(part)}", offer.id) for part in choice.others)], []
     name = re.sub(wording.RECOMMENDED, "", choice.picked.name)
     if is_clear and len(choice.question) <= 130:
         heading = f"{choice.question} {clip(name, 80)}"

@@ -135,7 +135,7 @@ def _advice(gotcha: Gotcha) -> str:
     if shell.words(gotcha.command) == shell.words(gotcha.fix):
         return f"Put {dropped} in quotes, or the shell takes it for a pattern."
     if set(new) <= set(old):
-        return f"Leave out {dropped}." if set(old) - set(new) else "Put its words in another order."
+        return f"It does not take {dropped}." if set(old) - set(new) else "Put its words in another order."
     return f"Add {added}." if set(old) <= set(new) else f"Use {added} in place of {dropped}."
 
 

@@ -25,7 +25,9 @@ def account(plan: Plan) -> Account:
     turned_down = [f"{heading}: {text}" for heading, text in rest if re.search(wording.PLAN_TURNED_DOWN, heading)]
     choice = [text for heading, text in rest if re.search(wording.PLAN_CHOICE, heading)][:2]
     if len("".join(choice)) < 200:
-        choice += [_step(*step) for step in steps if not re.search(wording.PLAN_ROUTINE, step[0])][:_MOST_STEPS]
+        main = [step for step in steps if not re.search(wording.PLAN_ROUTINE, step[0])]
+        choice += [_step(*step) for step in main[:_MOST_STEPS]]
+        choice += ["Also: " + "; ".join(heading for heading, _ in main[_MOST_STEPS:])] if main[_MOST_STEPS:] else []
     if not choice:
         told = [
             f"{heading}: {text}".lstrip(": ") for heading, text in rest if not re.search(wording.PLAN_ROUTINE, heading)
@@ -39,6 +41,7 @@ def account(plan: Plan) -> Account:
         for sentence in _sentences(text)
     ]
     rejecting = [sentence for sentence in said if re.search(wording.PLAN_REJECTS, sentence)]
+    said = [sentence for sentence in said if len(sentence) > 60]  # A shorter one leans on its neighbours.
     reasons = [sentence for sentence in said if re.search(wording.PLAN_REASON, sentence) and sentence not in rejecting]
     if not problem and not any(sentence not in shown for sentence in reasons):
         problem = reasons[:1]

@@ -15,7 +15,7 @@ from aimem.session import Session, Turn, changed_files, is_go_ahead
 from aimem.text import clip, clip_prose, count, prose, sentences, short_paths
 from aimem.wiki.page import Page
 
-_MOST_TASKS = 10
+_TASKS, _MOST_TASKS = 10, 24
 _GIST_BYTES = 480
 SUMMARY = "## Summary, by"
 
@@ -38,10 +38,12 @@ def render(session: Session, own: Session, learned: Sequence[Page]) -> str:
     branch = f", on {code(session.branch)}" if session.branch else ""
     lead = f"{last.harness}, {span}{branch}. `aimem show ID` prints the event behind each line."
     told, reply = _main_tasks(own), session.last_reply
+    left = sum(task.reply is not None for task in own.tasks) - len(told)
     goal = session.goal if session.requests[:1] == [session.goal] else None
     listed = {
         "Request": _request(session),
-        "What happened": [_exchange(task, goal) for task in told],
+        "What happened": [_exchange(task, goal) for task in told]
+        + [f"{count(left, 'other exchange')} left out."] * (left > 0),
         "Decisions and gotchas": [f"{inert(page.title)} [[{page.path[:-3]}]]" for page in learned],
         "Failed attempts": [cite(clip(text, 400), event.id) for text, event in islice(_dropped(own), 4)],
         "Commits": [cite(f"{one.id[:7]} {clip(one.subject, 160)}", one.event.id) for one in own.commits[-12:]],
@@ -68,14 +70,19 @@ def _words(text: str, limit: int) -> str:
 
 
 def _main_tasks(session: Session) -> list[Turn]:
-    """The answered tasks that took the most work, and the last, in order."""
+    """The answered tasks that matter most, in order: those that changed files, what led to them, and the last.
 
-    def weight(task: Turn) -> int:
-        return 3 * len(changed_files(task.steps)) + len(task.steps) + len(task.replies[-1].text) // 400
-
+    A small change can take back a large one, so it outranks any amount of talk.
+    """
     answered = [task for task in session.tasks if task.reply]
-    chosen = {id(task) for task in (*sorted(answered, key=weight)[-_MOST_TASKS:], *answered[-1:])}
-    return [task for task in answered if id(task) in chosen]
+
+    def weight(at: int) -> tuple[bool, bool, int]:
+        task, following = answered[at], answered[at + 1 : at + 2]
+        leads_to_work = any(other.edits and len(other.asked_for) < 40 for other in following)
+        return not following, bool(task.edits or leads_to_work), len(task.steps) + len(task.replies[-1].text) // 400
+
+    ranked = sorted(range(len(answered)), key=weight, reverse=True)
+    return [answered[at] for at in sorted(ranked[:_TASKS] + [at for at in ranked[_TASKS:_MOST_TASKS] if weight(at)[1]])]
 
 
 def _exchange(task: Turn, goal: Event | None) -> str:

@@ -63,6 +63,11 @@ class Claude(Transcript):
         typed = f" To tell you how to proceed, the user said:\n{reason}" if reason else ""
         return self.result(f"The user doesn't want to proceed with this tool use.{typed}", failed=True)
 
+    def ask(self, question, options, answer):
+        offered = [{"label": label, "description": about} for label, about in options.items()]
+        self.call("AskUserQuestion", questions=[{"question": question, "options": offered}])
+        return self.result("The user answered: …", toolUseResult={"answers": {question: answer}})
+
     def plan(self, text):
         return self.call("ExitPlanMode", plan=text).result("User has approved your plan.")
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from aimem.learning import rule_signals, similarity
 from tests.lab import fake_claude
+from tests.lab.asking import call
 from tests.lab.ledger import everything
 from tests.lab.wiki import folder, git, write
 from tests.lab.world import COMMIT, eventually, snapshot
@@ -20,15 +21,12 @@ def pages(world, below):
     return {path.name: path.read_text() for path in (folder(world) / below).glob("*.md")}
 
 
-def test_precision_and_recall_of_rules():
+def test_no_near_miss_is_kept_and_most_invented_rules_are_at_least_suggested():
     """The set is model-labelled, and was written apart from the patterns. Do not tune them on it."""
-    verdicts = [
-        (any(signal.strength != "weak" for signal in rule_signals.find(m["text"])), m["rule"]) for m in MESSAGES
-    ]
-    right = verdicts.count((True, True))
-    precision, recall = right / sum(kept for kept, _ in verdicts), right / sum(rule for _, rule in verdicts)
-    print(f"precision {precision:.1%}, recall {recall:.1%}, of {len(verdicts)} messages")
-    assert len(verdicts) >= 200 and precision >= 0.95 and recall >= 0.8
+    found = [(rule_signals.find(message["text"]), message["rule"]) for message in MESSAGES]
+    assert not [signals for signals, is_rule in found if not is_rule and any(one.is_plain for one in signals)]
+    right = sum(bool(signals) for signals, is_rule in found if is_rule)
+    assert right >= 0.95 * sum(bool(signals) for signals, _ in found) and right >= 0.8 * sum(r for _, r in found)
 
 
 @given(
@@ -62,14 +60,78 @@ def test_only_what_the_user_typed_as_a_rule_becomes_one(session, learn):
     assert learn() == ["from now on write commit messages in the imperative."]
 
 
-def test_a_correction_is_feedback_and_a_weak_signal_needs_a_third_session(session, learn, aimem):
-    session().user("use Zod for the signup form").say("ok").user("no, use pnpm, not npm").user(
-        "and use Zod for the cart"
-    )
-    session().user("validate it using Zod")
-    assert learn() == ["no, use pnpm, not npm"] and aimem("review", "--json")[0]["category"] == "feedback"
-    session().user("let's use Zod here")
-    assert learn() == ["Prefer Zod.", "no, use pnpm, not npm"]
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("Always use Tailwind in this project", "kept"),
+        ("please don't amend commits", "kept"),
+        ("no, use pnpm, not npm", "kept"),
+        ("Stop adding emoji to commit messages", "kept"),
+        ("Sempre use Tailwind neste projeto", "kept"),
+        ("por favor não faça amend nos commits", "kept"),
+        ("这个项目里始终使用 Tailwind", "kept"),
+        ("请不要 amend 提交", "kept"),
+        ("keep our design notes in the tracker", "waiting"),
+        ("I didn't ask for a changelog entry", "waiting"),
+        ("please don't use regexes, they are hard to read", "waiting"),
+        ("Put into AGENTS.md that migrations must be reversible", "waiting"),
+        ("always return an empty list", "waiting"),
+        ("always use the id from the payload", "waiting"),
+        ("if the lock is held, always use a new file", "waiting"),
+        ("Never commit to main. Also fix the header. Then the footer. Then the menu. Then ship.", "waiting"),
+        ("don't change anything, just tell me", None),
+        ("please don't commit yet", None),
+        ("don't use a map here", None),
+        ("Can you add this to CLAUDE.md?", None),
+        ("error: refused\nhint: it is read-only\n- Never run as root", None),
+        ("A long specification. " * 30 + "Never commit to main.", None),
+    ],
+)
+def test_a_plain_rule_is_kept_and_a_likely_one_waits_unbriefed(session, learn, aimem, text, status):
+    session().user(text).say("All right.")
+    learn()
+    assert [entry["status"] for entry in aimem("review", "--json")] == [status] * bool(status)
+    assert ("## Rules" in aimem("briefing")) == (status == "kept")
+
+
+def test_a_rule_is_a_whole_sentence_however_it_is_wrapped_or_listed(session, learn, aimem):
+    session().user("Do not, whatever the docs tell you,\nalways use npm").user("Never do these:\n- always push to main")
+    session().user("Never push to main\nunless the build is green.")
+    assert learn() == ["Never push to main unless the build is green."]
+
+
+def test_a_refusals_reason_counts_and_an_option_that_was_only_picked_does_not(session, learn, aimem):
+    talk = session().user("ship it").call("Bash", command="make e2e").refuse("don't run browser tests, too slow")
+    talk.call("Bash", command="pip install x").refuse("avoid new dependencies")
+    talk.ask("How?", {"Always skip the tests": "Quick", "Run them": "Slow"}, "Always skip the tests")
+    assert learn() == ["don't run browser tests, too slow"]
+    assert [e["text"] for e in aimem("review", "--json") if e["status"] == "waiting"] == ["avoid new dependencies"]
+
+
+def test_what_is_asked_for_in_three_sessions_is_suggested_once_and_a_mere_name_is_not(session, learn, aimem):
+    for number, task in enumerate(["the signup form", "the cart", "search", "the menu"]):
+        talk = session().user(f"let's use Zod for {task}").say("ok").user("why is the order queue slow?").say("Locks.")
+        talk.user("please add an order queue test").call("Bash", command="gh pr create").refuse(
+            "open a draft PR please"
+        )
+        assert learn() == []
+        found = sorted(entry["text"] for entry in aimem("review", "--json"))
+        assert found == (["Often asked for: “open a draft PR please”", "Prefer Zod."] if number > 1 else [])
+
+
+def test_what_a_session_notes_for_later_agents_is_suggested(world, session, learn, aimem):
+    talk = session().user("write down what we found")
+    old, new = "- Never use sudo.", "- Never use sudo.\n- **Always** seed the clock in tests.\nThe queue is in src/."
+    talk.call("Edit", file_path=f"{world.project}/CLAUDE.md", old_string=old, new_string=new).result("ok")
+    note = "---\nname: terse\nmetadata:\n  type: feedback\n---\n\nAnswers stay under five lines.\n\nWhy: asked twice."
+    talk.call("Write", file_path=f"{world.home}/.claude/projects/p/memory/terse.md", content=note).result("ok")
+    talk.call("Write", file_path="docs/style.md", content="Always be kind.").result("ok")
+    talk.call("Write", file_path="AGENTS.md", content="Never lint the code.").refuse()
+    assert learn() == []
+    assert sorted((e["text"], e["origin"]) for e in aimem("review", "--json")) == [
+        ("Always seed the clock in tests.", "written into CLAUDE.md by claude"),
+        ("Answers stay under five lines.", "written into its memory by claude"),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -133,68 +195,101 @@ def test_past_80_entries_the_coldest_go_into_history(world, session, learn, aime
 
 
 def work(session):
-    talk = (
-        session()
-        .user("Make the importer handle the new feed")
-        .call("Read", file_path="docs/feed.md")
-        .result("the format")
+    talk = session().user("Make the importer handle the new feed")
+    talk.ask(
+        "Where should old rows get a currency?",
+        {"At import": "The table is huge", "In a migration": "Slow"},
+        "At import",
     )
-    talk.shell("make test", "KeyError: 'currency' in /tmp/x/feed.py line 7", failed=True).say(
-        "The problem is that old rows have no currency."
+    talk.shell("make test", "ConnectionRefusedError: port 5432", failed=True).say(
+        "It fails because port 5432 is closed."
     )
-    talk.call("Edit", file_path="src/feed.py").result("ok").shell("make test", "passed").shell("ls", "a")
-    return talk.say(
-        "I chose a default of EUR instead of a migration, because the table is huge. The importer handles it."
-    )
+    talk.shell("docker compose up -d db").shell("make test", "passed")
+    talk.call("Edit", file_path="src/feed.py").result("ok").shell("ls", "a")
+    return talk.say("Perfect! The importer handles it.")
 
 
 def test_pages_are_made_updated_and_not_repeated(world, session, learn, aimem):
-    for number in range(3):
+    for number in range(1, 4):
         work(session)
         learn()
-        assert [len(pages(world, name)) for name in ("sessions", "gotchas", "decisions", "procedures")] == [
-            number + 1,
-            1,
-            1,
-            number // 2,
-        ]
-    (gotcha,), (decision,) = pages(world, "gotchas").values(), pages(world, "decisions").values()
-    assert (
-        "KeyError: 'currency'" in gotcha
-        and "Edited `src/feed.py`" in gotcha
-        and "old rows have no currency" in gotcha
-        and gotcha.count("UTC") == 3
-    )
-    assert "because the table is huge" in decision and "make test" in str(pages(world, "procedures"))
+        made = [len(pages(world, name)) for name in ("sessions", "gotchas", "procedures")]
+        assert made == [number, 1, number > 1]
+    (gotcha,) = pages(world, "gotchas").values()
+    assert "First run `docker compose up -d db`" in gotcha and "5432 is closed" in gotcha and gotcha.count("UTC") == 3
     page = min(pages(world, "sessions").values())
     for words in (
         "status: done",
         "## Request",
-        "`docs/feed.md`",
-        "**bugfix**",
-        "**decision**",
-        "## Completed",
+        "→ The importer handles it.",
         "[[gotchas/",
-        "## Log",
+        "[[decisions/",
+        "`src/feed.py`",
     ):
         assert words in page
+    assert "## Open" not in page and "## Failed attempts" not in page
     assert "Make the importer" in aimem("show", page.partition("## Request\n")[2].split("`")[1])
-    assert {flag["path"].split("/")[0] for flag in aimem("review", "--json") if flag["status"] == "files gone"} == {
-        "gotchas"
-    }
+    briefing = aimem("briefing")
+    assert "- Test: `make test`" in briefing and "Where should old rows get a currency? At import" in briefing
+    assert ".md" not in briefing
 
 
 @pytest.mark.parametrize("go_ahead", ["continue", "Yeah, do it all!", "sim, pode", "好的，继续"])
 def test_work_after_a_go_ahead_is_told_under_its_request(world, session, learn, go_ahead):
-    talk = session().user("Totals are off by a cent in the report").say("Shall I round each line?").user(go_ahead)
+    talk = session().user("add CSV").call("Edit", file_path="export.py").result("ok").say("It can be saved as CSV.")
+    talk.user("Totals are off by a cent in the report").say("Shall I round each line?").user(go_ahead)
     talk.call("Edit", file_path="report.py").result("ok").say("The cause was rounding after the sum.")
-    talk.user("ok").say("Is there anything else to be done?")
-    talk.user("add CSV").call("Edit", file_path="export.py").result("ok").say("The report can be saved as CSV.")
     learn()
     (page,) = pages(world, "sessions").values()
-    assert "**bugfix** “Totals are off by a cent in the report” The cause was rounding" in page
-    assert "**feature** The report can be saved as CSV." in page and "add CSV (3 events)" in page
-    assert go_ahead not in page
+    assert "“Totals are off by a cent in the report” → The cause was rounding" in page and go_ahead not in page
+
+
+@pytest.mark.parametrize(
+    ("asked", "command", "output", "title"),
+    [
+        ("can you make the export stream its rows?", "ls", "", "Make the export stream its rows"),
+        ("commit this please, and push it too", "git commit -m x", "[main 1234abc] Stream the export's rows", "Stream the export's rows"),
+        ("commit this please, and push it too", "cd /tmp/t && git commit", "[main 1234abc] A scratch commit here", "export.py: commit this please, and push it too"),
+        ("address the review comments please", "gh pr create --title 'Stream rows'", "", "Stream rows"),
+        ("Implement the following plan:\n\n# Plan: Stream the rows\nDo it.", "ls", "", "Stream the rows"),
+    ],
+)  # fmt: skip
+def test_a_session_is_named_for_its_work(world, session, learn, aimem, asked, command, output, title):
+    session().user(asked).call("Edit", file_path="export.py").result("ok").shell(command, output).say("Done.")
+    learn()
+    (path,) = pages(world, "sessions")
+    assert (
+        aimem("read-page", f"sessions/{path}", "--json")["title"]
+        == title
+        == call("memory_recent")["sessions"][0]["title"]
+    )
+
+
+def test_a_page_says_where_the_record_stops_and_guesses_nothing(world, session, learn):
+    talk = (
+        session()
+        .user("Speed up the nightly export")
+        .call("TodoWrite", todos=[{"content": "profile", "status": "pending"}])
+    )
+    talk.result("ok").say("The test failed because of a typo. I tried a cache, but it went stale. It streams now.")
+    for request in ("now rename the module", "and update its readme"):
+        talk.user(request).call("Edit", file_path="a.py").result("ok").say("Renamed.")
+    talk.user("also log the row count").call("Edit", file_path="log.py").result("ok")
+    learn()
+    (page,) = pages(world, "sessions").values()
+    assert "## Failed attempts\n- I tried a cache, but it went stale." in page and "profile" not in page
+    assert "## Open\n- The record stops after 1 step that changed `log.py`, on: “also log the row count”" in page
+
+
+def test_a_task_list_that_the_harness_has_dropped_leaves_nothing_open(world, session, learn):
+    talk = session().user("Speed up the nightly export")
+    for number in "12":
+        talk.call("TaskCreate", subject="profile").result(f"Task #{number} created successfully: profile")
+    talk.call("TaskUpdate", taskId="1", status="completed").result("Task not found", failed=True).say(
+        "It is quick now."
+    )
+    learn()
+    assert "status: done" in str(pages(world, "sessions"))
 
 
 def test_junk_makes_no_page(world, session, learn):
@@ -229,9 +324,10 @@ def test_a_second_pass_changes_nothing_and_edits_and_deletions_by_hand_stand(wor
     edited = {path: path.read_text() + "My own note.\n" for path in folder(world).glob("[gs]*/*.md")}
     for path, text in edited.items():
         path.write_text(text)
-    next(folder(world).glob("decisions/*")).unlink()
+    for path in [*folder(world).glob("decisions/*")]:
+        path.unlink()
     talks[0].user("and one more thing, please").say("Done.")
-    work(session)
+    session().user("Run the tests once more").shell("make test", "ECONNREFUSED", failed=True).say("No database.")
     learn()
     assert {path: path.read_text() for path in edited} == edited and pages(world, "decisions") == {}
 
@@ -239,9 +335,10 @@ def test_a_second_pass_changes_nothing_and_edits_and_deletions_by_hand_stand(wor
 def test_forgetting_a_session_takes_what_was_learned_from_it(world, session, learn, aimem):
     work(session)
     doomed = (
-        session().user("Always ask the xylophonist first.").say("We chose quokkas for the logo because they smile.")
+        session().user("Always ask the xylophonist first.").user("We chose quokkas for the logo because they smile.")
     )
     learn()
+    assert "quokkas" in str(pages(world, "decisions"))
     aimem("forget", "--session", doomed.id, "--confirm")
     aimem("forget", "--page", f"gotchas/{next(iter(pages(world, 'gotchas')))}", "--confirm")
     assert learn() == [] and b"xylophonist" not in everything(world) and b"quokka" not in everything(world)

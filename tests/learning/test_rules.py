@@ -90,7 +90,7 @@ def test_what_was_learned_from_a_rewound_turn_is_taken_back(session, learn, aime
     aimem("remember", "Always use npm")
     talk = session().user("hi").say("Hello.")
     fork, talk.now = talk.leaf, datetime.now(UTC) + timedelta(minutes=5)
-    talk.user("Never use npm in this project.").say("We chose Redis because it is fast.")
+    talk.user("Never use npm in this project.").user("We chose Redis because it is fast.")
     assert learn() == ["Never use npm in this project."] and "Redis" in aimem("briefing")
     talk.leaf = fork
     talk.user("Something else").say("Done.")
