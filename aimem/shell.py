@@ -50,6 +50,15 @@ def commits(output: str) -> list[tuple[str, str]]:
     return re.findall(r"(?m)^\[[^\]\n]+ ([0-9a-f]{7,40})\] (.+)", output)
 
 
+def discarded(command: str) -> list[str]:
+    """The paths that it deletes, or puts back as git has them."""
+    parts = (
+        re.match(r"(?:rm|git (?:rm|restore(?! --staged)|checkout(?: HEAD)? --)) (.+)", part)
+        for part in chained(command)
+    )
+    return [word for part in parts if part for word in words(part[1]) if not word.startswith("-")]
+
+
 def is_in_scratch(command: str) -> bool:
     """Does it make a repository, or work in a temporary folder?"""
     return bool(re.search(r"""\bgit init\b|(?:\bcd|-C) "?(?:(?:/private)?/tmp\b|\$)""", command))

@@ -316,7 +316,7 @@ GO_AHEAD = (
     r"(?i)(?:\W*(?:(?:y|yes|yeah|yep|ok|okay|sure|please|continue|proceed|go(?: on| ahead)?|carry on|keep going"
     r"|do (?:it|that)(?: all)?|try again|sim|pode|continua|segue)\b|继续|好的|可以))+\W*"
 )
-SMALL_TALK = r"(?i)^(?:(?:summary|(?:all )?done|perfect|great|excellent|good (?:catch|point|question|call)|you're (?:absolutely )?right|(?:here's|here is|let me) [^.:]*summar[^.:]*)[.!:]+\s+)+"
+SMALL_TALK = r"(?i)^(?:(?:summary|(?:all )?done|perfect|great|excellent|all (?:\w+ )?tests pass|good (?:catch|point|question|call)|you're (?:absolutely )?right|(?:here's|here is|let me) [^.:]*summar[^.:]*)[.!:]+\s+)+"
 # A request that does not say what the work is about: a command, a chore, or the answer to something earlier.
 SAYS_LITTLE = (
     r"(?i)^\W*(?:(?:can|could) (?:you|we) |please |let's |ok(?:ay)?\W+)*(?:\d|yes|yeah|commit|push|continue|rebase|merge|review|respond|address"
@@ -424,6 +424,7 @@ PLAN_TURNED_DOWN = r"(?i)alternativ|rejected|why not|non.goals?|out of scope|des
 PLAN_STEP = r"(?i)(?:(?:step|phase|task|part|passo|etapa) )?\d+\w?[.:)]\s*(.+)"
 PLAN_ROUTINE = r"(?i)verif|\btests?\b|\b(?:imports?|constants?|compiler? error|helper functions)\b|^testing|^(?:\w+ )?files\b|summary|checklist|order"
 PLAN_REASON = r"(?i)\b(?:because|so that|since|to avoid|porque|para evitar)\b|因为|为了"
+TAKES_IT_BACK = r"(?i)\b(?:however|actually|but|wait|porem|mas)\b|但是|不过"
 PLAN_REJECTS = r"(?i)\b(?:rather than|we (?:rejected|considered|ruled out|decided against)|(?:was|were|is) (?:rejected|ruled out)|descartamos)\b|不采用"
 # The user has second thoughts.
 RECONSIDERS = r"\b(?:actually|instead|revert|undo|(?:put|go|roll|bring)\b.{0,30}\bback|(?:don't|do not|no longer) need|get rid|remove \w+ again|whoops|on second thought|na verdade|em vez|desfa[cz]\w+)\b|改回|不需要|还是"

@@ -54,7 +54,7 @@ def test_every_view_agrees_on_the_goal_the_last_reply_and_the_status(world, turn
     replies = {
         "delta": re.findall("Assistant:\n> (.*)", delta)[-1],
         "handoff": re.search("Last reply: (.*)", handoff["summary"])[1],
-        "page": re.findall(r"(?:→|## Last reply\n-) (.*) `", page)[-1],
+        "page": re.findall(r"→ (.*) `", page)[-1],
         "listing": listed["last_reply"],
     }
     statuses = {

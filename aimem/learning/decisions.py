@@ -13,7 +13,7 @@ from aimem.learning.options import Choice, Option
 from aimem.learning.sightings import Sighting
 from aimem.plans import Plan
 from aimem.session import Session, is_substantial
-from aimem.text import clip, clip_prose, flat, plain, short_paths
+from aimem.text import clip, clip_prose, flat, plain, prose, short_paths
 
 _BYTES = 600
 _SHORT_PLAN_CHARS = 800
@@ -50,7 +50,8 @@ def _made(session: Session, title: str) -> Iterator[Decision]:
             yield from filter(None, [_of_plan(plans[event.id], topic)])
         elif event.via == "answer" and (call := calls.get(event.call)):
             for choice in options.answered(call.text, event.text):
-                yield from _of_choice(choice, call, event, title, topic)
+                lead = clip_prose(prose(reply.text), 400) if reply and len(reply.text) > 80 else ""
+                yield from _of_choice(choice._replace(lead=lead), call, event, title, topic)
         elif event.is_request and reply and (pick := options.picked(reply.text, event.text[:600])):
             yield from _of_choice(pick, reply, event, title, topic)
         elif event.opens_turn and event.is_request and is_substantial(event):

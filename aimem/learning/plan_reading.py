@@ -1,6 +1,7 @@
 """What a plan says of itself, apart from its list of edits."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from aimem import wording
@@ -26,6 +27,7 @@ def account(plan: Plan) -> Account:
     choice = [text for heading, text in rest if re.search(wording.PLAN_CHOICE, heading)][:2]
     if len("".join(choice)) < 200:
         main = [step for step in steps if not re.search(wording.PLAN_ROUTINE, step[0])]
+        main = [step for step in main if not (choice and step[0].startswith("`"))]  # It only names a file.
         choice += [_step(*step) for step in main[:_MOST_STEPS]]
         choice += ["Also: " + "; ".join(heading for heading, _ in main[_MOST_STEPS:])] if main[_MOST_STEPS:] else []
     if not choice:
@@ -56,7 +58,10 @@ def _without_code(text: str) -> str:
 
 
 def _sentences(text: str) -> list[str]:
-    return [sentence for sentence in re.split(r"(?<=[.!?]) |(?<=。)| ?• ", text) if 20 < len(sentence) < 400]
+    """Those that can stand alone: not one that the next takes back, nor one that leads into a list."""
+    pairs = pairwise([*re.split(r"(?<=[.!?]) |(?<=。)| ?• ", text), ""])
+    whole = (sentence for sentence, following in pairs if not re.match(wording.TAKES_IT_BACK, following))
+    return [sentence for sentence in whole if 20 < len(sentence) < 400 and not sentence.endswith(":")]
 
 
 def _step(heading: str, text: str) -> str:

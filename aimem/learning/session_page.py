@@ -7,15 +7,15 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from aimem import clock, wording
+from aimem import clock, shell, wording
 from aimem.events import Event
 from aimem.learning.citing import cite, code, inert, sections
 from aimem.plans import Plan
-from aimem.session import Session, Turn, changed_files, is_go_ahead
+from aimem.session import Session, Turn, changed_files, is_go_ahead, is_substantial
 from aimem.text import clip, clip_prose, count, prose, sentences, short_paths
 from aimem.wiki.page import Page
 
-_TASKS, _MOST_TASKS = 10, 24
+_EXCHANGES, _MOST_EXCHANGES = 12, 24
 _GIST_BYTES = 480
 SUMMARY = "## Summary, by"
 
@@ -37,20 +37,20 @@ def render(session: Session, own: Session, learned: Sequence[Page]) -> str:
     span = f"{clock.short(first.time)} to {clock.short(last.time)}"
     branch = f", on {code(session.branch)}" if session.branch else ""
     lead = f"{last.harness}, {span}{branch}. `aimem show ID` prints the event behind each line."
-    told, reply = _main_tasks(own), session.last_reply
-    left = sum(task.reply is not None for task in own.tasks) - len(told)
+    exchanges = _exchanges(own)
+    told = _most_telling(exchanges)
+    left = len(exchanges) - len(told)
     goal = session.goal if session.requests[:1] == [session.goal] else None
     listed = {
         "Request": _request(session),
-        "What happened": [_exchange(task, goal) for task in told]
+        "What happened": [_exchange(one, goal) for one in told]
         + [f"{count(left, 'other exchange')} left out."] * (left > 0),
         "Decisions and gotchas": [f"{inert(page.title)} [[{page.path[:-3]}]]" for page in learned],
         "Failed attempts": [cite(clip(text, 400), event.id) for text, event in islice(_dropped(own), 4)],
         "Commits": [cite(f"{one.id[:7]} {clip(one.subject, 160)}", one.event.id) for one in own.commits[-12:]],
         "Pull request": [inert(session.pull_request)] if session.pull_request else [],
-        "Last reply": [cite(_gist(reply), reply.id)] if reply and reply not in [task.reply for task in told] else [],
         "Open": _open(session),
-        "Files changed": _most_edited(own),
+        "Files edited": _most_edited(own),
     }
     return f"{lead}\n\n{sections(listed)}"
 
@@ -69,28 +69,57 @@ def _words(text: str, limit: int) -> str:
     return clip(short_paths(prose(text[:4000])), limit)
 
 
-def _main_tasks(session: Session) -> list[Turn]:
-    """The answered tasks that matter most, in order: those that changed files, what led to them, and the last.
+def _exchanges(session: Session) -> list[Turn]:
+    """The tasks, split where the user spoke up in the middle of one, since the agent then turns to that."""
+    found: list[Turn] = []
+    for task in session.tasks:
+        steps = {step.call.id: step for step in task.steps}
+        for event in task.events:
+            interrupts = (
+                event.is_request and is_substantial(event) and any(e.is_reply for e in found[-1].events)
+                if found
+                else False
+            )
+            if event is task.events[0] or (interrupts and not is_go_ahead(event)):
+                found.append(Turn([], []))
+            found[-1].events.append(event)
+            found[-1].steps.extend(filter(None, [steps.get(event.id)]))
+    return [one for one in found if one.replies or one.steps]
+
+
+def _most_telling(exchanges: Sequence[Turn]) -> list[Turn]:
+    """The first, the last, those that changed files or led to that, and then the largest. In order.
 
     A small change can take back a large one, so it outranks any amount of talk.
     """
-    answered = [task for task in session.tasks if task.reply]
 
     def weight(at: int) -> tuple[bool, bool, int]:
-        task, following = answered[at], answered[at + 1 : at + 2]
+        one, following = exchanges[at], exchanges[at + 1 : at + 2]
         leads_to_work = any(other.edits and len(other.asked_for) < 40 for other in following)
-        return not following, bool(task.edits or leads_to_work), len(task.steps) + len(task.replies[-1].text) // 400
+        size = len(one.steps) + sum(len(reply.text) for reply in one.replies[-1:]) // 400
+        return not (at and following), bool(one.edits or leads_to_work), size
 
-    ranked = sorted(range(len(answered)), key=weight, reverse=True)
-    return [answered[at] for at in sorted(ranked[:_TASKS] + [at for at in ranked[_TASKS:_MOST_TASKS] if weight(at)[1]])]
+    ranked = sorted(range(len(exchanges)), key=weight, reverse=True)
+    chosen = ranked[:_EXCHANGES] + [at for at in ranked[_EXCHANGES:_MOST_EXCHANGES] if weight(at)[1]]
+    return [exchanges[at] for at in sorted(chosen)]
 
 
-def _exchange(task: Turn, goal: Event | None) -> str:
-    """What the user said, apart from the `goal`, and how the agent's answer began."""
-    said = [event for event in task.events if event.is_request and event != goal and not is_go_ahead(event)]
-    asked = "".join(f"“{_words(event.text, 160)}” " for event in (*said[:1], *said[1:][-2:]))
-    reply = task.replies[-1]
-    return cite(f"{clock.short(task.events[0].time)[11:]} {asked and asked + '→'} {_gist(reply)}", reply.id)
+def _exchange(exchange: Turn, goal: Event | None) -> str:
+    """What the user said, apart from the `goal`, and how the agent's answer began, or how far it got."""
+    first = exchange.events[0]
+    said = [event for event in exchange.events if event.is_request and event != goal and not is_go_ahead(event)]
+    asked = "".join(f"“{_words(event.text, 200)}” " for event in (*said[:1], *said[1:][-1:]))
+    lead = f"{clock.short(first.time)[11:]} {asked and asked + '→'}"
+    if exchange.reply:
+        return cite(f"{lead} {_gist(exchange.reply)}", exchange.reply.id)
+    remark = max(exchange.replies, key=lambda reply: len(reply.text), default=None)
+    meanwhile = f" On the way: {_gist(remark)}" if remark and len(remark.text) > 80 else ""
+    return cite(f"{lead} ({_progress(exchange)}, with no closing reply.){meanwhile}", (remark or first).id)
+
+
+def _progress(turn: Turn) -> str:
+    files = ", ".join(code(path.rpartition("/")[2]) for path in changed_files(turn.steps)[:4])
+    return count(len(turn.steps), "step") + (f" that edited {files}" if files else "")
 
 
 def _gist(reply: Event) -> str:
@@ -114,11 +143,8 @@ def _open(session: Session) -> list[str]:
     lines = []
     for turn in session.asked[-1:]:
         if turn.reply is None:
-            files = changed_files(turn.steps)
-            done = count(len(turn.steps), "step") + (
-                f" that changed {', '.join(map(code, files[:3]))}" if files else ""
-            )
-            lines.append(cite(f"The record stops after {done}, on: “{_words(turn.asked_for, 300)}”", turn.events[0].id))
+            asked = _words(turn.asked_for, 300)
+            lines.append(cite(f"The record stops after {_progress(turn)}, on: “{asked}”", turn.events[0].id))
         elif (last := "".join(sentences(turn.reply.text[-600:])[-1:])).endswith(("?", "？")):
             lines.append(cite(f"The agent's last words ask: “{clip(last, 300)}”", turn.reply.id))
         ran = [step for step in turn.steps if step.call.action == "shell"]
@@ -133,6 +159,10 @@ def _open(session: Session) -> list[str]:
 
 
 def _most_edited(session: Session) -> list[str]:
-    inside = [path for path in session.most_edited if not path.startswith("/")] or session.most_edited
+    """The project's files that it edited, without those that a command then deleted or put back."""
+    last_edits = {path: step.at for step in session.steps if step.is_edit for path in step.files}
+    ran = (step for step in session.steps if step.call.action == "shell" and step.outcome == "worked")
+    gone = {path for step in ran for path in shell.discarded(step.command) if last_edits.get(path, step.at) < step.at}
+    inside = [path for path in session.most_edited if not path.startswith("/") and path not in gone]
     listed = ", ".join(map(code, inside[:20]))
     return [listed + (f" and {len(inside) - 20} more" if len(inside) > 20 else "")] if listed else []

@@ -11,6 +11,7 @@ BENCHMARKS = {
     "wiki": ("a write and a search with 5,000 pages", None),
     "long-session": ("time and memory after a session of 50,000 events", None),
     "continuity": ("what the next agent is told of real sessions", "a folder with sessions/ and labels/"),
+    "learning": ("the rules learned from real sessions", "a folder with sessions/ and labels/"),
     "sanitizer": ("missed secrets, false positives and time on hostile text", "a Pi session file"),
     "recall": ("search quality", "LongMemEval-S or LoCoMo, as .json or .json.xz"),
     "scale": ("import and search speed, with every session in one project", "LongMemEval-S, as .json or .json.xz"),

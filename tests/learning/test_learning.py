@@ -278,7 +278,18 @@ def test_a_page_says_where_the_record_stops_and_guesses_nothing(world, session, 
     learn()
     (page,) = pages(world, "sessions").values()
     assert "## Failed attempts\n- I tried a cache, but it went stale." in page and "profile" not in page
-    assert "## Open\n- The record stops after 1 step that changed `log.py`, on: “also log the row count”" in page
+    assert "## Open\n- The record stops after 1 step that edited `log.py`, on: “also log the row count”" in page
+
+
+def test_a_page_pairs_each_interruption_with_what_followed_and_lists_no_file_that_is_gone(world, session, learn):
+    talk = session().user("Speed up the nightly export").call("Edit", file_path="export.py").result("ok")
+    talk.say("Now a test.").call("Write", file_path="slow_test.py").result("ok")
+    talk.call("Bash", command="pytest").refuse("delete that test, it takes too long")
+    talk.shell("rm slow_test.py").say("The test is deleted.")
+    learn()
+    (page,) = pages(world, "sessions").values()
+    assert "(3 steps that edited `export.py`, `slow_test.py`, with no closing reply.)" in page
+    assert "it takes too long” → The test is deleted." in page and page.endswith("## Files edited\n- `export.py`\n")
 
 
 def test_a_task_list_that_the_harness_has_dropped_leaves_nothing_open(world, session, learn):

@@ -21,10 +21,11 @@ def test_one_key_decides_each_entry_and_one_undoes_it(world, session, learn, aim
         terminal.wait("> Deploy on Fridays")
         for key, then in [
             ("k", "2 of 4"),
-            ("u", "skip  [q]uit"),
+            ("u", "[s]kip  [q]uit"),
             ("x", "rejected: Deploy"),
             ("r", "Reword: keep each"),
         ]:
+            terminal.settle()
             terminal.keys(key)
             terminal.wait(then)
         assert "I saved the notes in a file." in terminal.screen()

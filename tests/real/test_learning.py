@@ -26,7 +26,8 @@ def test_claude_keeps_the_users_whole_sentence_unasked_and_codex_is_told_it_but_
     model.script(mcp(codex, "memory_remember", quote="Never style the page"), Turn(say="ok"))
     world.run("aimem", "run", "--new", "later", "--prompt", "Never style the page", "codex")
     told = model.shown()
-    assert "rules: Always use Tailwind in this project." in told and f": {said}" in told and "a script's" in told
+    assert "rules: Always use Tailwind in this project." in told and f": {said}" in told
+    assert "a script's" in str(model.requests[-1]).replace("\\", "")
     assert "Bootstrap" not in told and "Bulma" not in told and ": ours to reset" not in told
 
 

@@ -55,8 +55,8 @@ def test_a_team_gets_pages_and_kept_rules_and_nothing_else(machines, on, remote)
     on(bob, "write-page", "notes/deploy", "--append", "--body", "on Mondays")
     for one in (bob, alice, bob):
         on(one, "sync")
-    assert tree(remote) == set(pages(bob)) == {"notes/deploy.md", rule}
-    assert "on Mondays" in pages(alice)["notes/deploy.md"] and len(pages(alice)) == 7
+    assert tree(remote) == set(pages(bob)) == {"notes/deploy.md", "procedures/build-and-test.md", rule}
+    assert "on Mondays" in pages(alice)["notes/deploy.md"] and len(pages(alice)) == 8
     words = (b"initech", b"pitanga", b"salary", b"jabuticaba", b"medlar", b"lychee", b"oops")
     assert not [word for word in words if word in every_byte(remote).lower()]
     assert not any(on(one, "sync", "--json")[0]["sent"] for one in (alice, bob))
