@@ -74,13 +74,9 @@ def _exchanges(session: Session) -> list[Turn]:
     found: list[Turn] = []
     for task in session.tasks:
         steps = {step.call.id: step for step in task.steps}
+        found.append(Turn([], []))
         for event in task.events:
-            interrupts = (
-                event.is_request and is_substantial(event) and any(e.is_reply for e in found[-1].events)
-                if found
-                else False
-            )
-            if event is task.events[0] or (interrupts and not is_go_ahead(event)):
+            if event.is_request and is_substantial(event) and not is_go_ahead(event) and found[-1].replies:
                 found.append(Turn([], []))
             found[-1].events.append(event)
             found[-1].steps.extend(filter(None, [steps.get(event.id)]))
