@@ -98,6 +98,12 @@ class Turn(NamedTuple):
         return self._last if self._last.is_reply else None
 
     @property
+    def question(self) -> str:
+        """What the agent's closing words end by asking, if anything."""
+        closing = sentences(self.reply.text)[-3:] if self.reply and len(self.reply.text) < 20_000 else []
+        return flat(next((sentence for sentence in reversed(closing) if sentence.endswith(("?", "？"))), ""))
+
+    @property
     def ending(self) -> Ending:
         return "answered" if self.reply else _EARLY_ENDINGS.get(self._last.note, "open")
 
@@ -353,8 +359,8 @@ class Session:
         """What is open besides to-dos, in words, each with the event that shows it."""
         turn = self.unanswered
         ends = [(f"Unanswered: {clip(flat(turn.asked_for), 300)}", turn.events[0])] if turn else []
-        if (reply := self.asked[-1].reply if self.asked else None) and (question := _choice_asked(reply.text)):
-            ends.append((f"The agent asked: {clip(question, 300)}", reply))
+        for last in [turn for turn in self.asked[-1:] if re.search(wording.ASKS_TO_CHOOSE, turn.question)]:
+            ends.append((f"The agent asked: {clip(last.question, 300)}", last.replies[-1]))
         failing = self.still_failing[-3:]
         return ends + [(f"`{clip(one.step.command, 80)}` was still failing at the end", one.result) for one in failing]
 
@@ -380,12 +386,6 @@ def changed_files(steps: Iterable[Step]) -> list[str]:
     """The files whose edit is known to have worked, each once."""
     edits = (step for step in steps if step.is_edit and step.outcome == "worked")
     return list(dict.fromkeys(path for step in edits for path in step.files))
-
-
-def _choice_asked(reply: str) -> str:
-    """The question that a reply ends on, if the work cannot go on until the user has chosen."""
-    last = flat("".join(sentences(reply[-600:])[-1:]))
-    return last if re.search(wording.ASKS_TO_CHOOSE, last) else ""
 
 
 def is_substantial(request: Event) -> bool:

@@ -323,7 +323,8 @@ SAYS_LITTLE = (
     r"|update from|(?:have|take) a look|look at|check|you are|create a (?:new )?branch)\b|^[/$➜❯]"
     r"|\b(?:merge conflicts|(?:pr|review|open) (?:feedback|comments?)|(?:this|some) feedback|changes in (?:this|the(?: local)?) branch)\b"
 )
-ASKS_TO_CHOOSE = r"(?i)^\W*(?:which|qual)\b.*\?\W*$|哪.*[?？]$"
+ASKS_TO_CHOOSE = r"(?i)^\W*(?:which|qual)\b|, (?:or|ou) (?!is there|anything|something)|哪|还是"
+RETRACTS = r"(?i)\b(?:i was wrong|my mistake|i made (?:that|it) up|i misread|i was mistaken|i apologi[sz]e|you're (?:absolutely )?right|me enganei|eu errei)\b|我(?:搞|弄|说)错了"
 REPORTS_A_CHANGE = (
     r"(?:(?:Done|Perfect)\W+)?(?:I(?:'ve| have)? )?((?i:added|fixed|removed|updated|implemented|changed|moved|renamed|refactored|created|replaced"
     r"|extracted|simplified|converted|adicionei|corrigi|removi|atualizei|implementei) (?!(?:it|both|all|the (?:following|issues?|changes?|fix)|two|three)\b).*)"
@@ -423,9 +424,9 @@ PLAN_CHOICE = r"(?i)solution|approach|decision|^fix$|^change$|goal|^summary$|ove
 PLAN_TURNED_DOWN = r"(?i)alternativ|rejected|why not|non.goals?|out of scope|descartad|备选|不采用"
 PLAN_STEP = r"(?i)(?:(?:step|phase|task|part|passo|etapa) )?\d+\w?[.:)]\s*(.+)"
 PLAN_ROUTINE = r"(?i)verif|\btests?\b|\b(?:imports?|constants?|compiler? error|helper functions)\b|^testing|^(?:\w+ )?files\b|summary|checklist|order"
-PLAN_REASON = r"(?i)\b(?:because|so that|since|to avoid|porque|para evitar)\b|因为|为了"
+PLAN_REASON = r"(?i)\b(?:because|so that|since|to avoid|rather than|porque|para evitar)\b|因为|为了"
 TAKES_IT_BACK = r"(?i)\b(?:however|actually|but|wait|porem|mas)\b|但是|不过"
-PLAN_REJECTS = r"(?i)\b(?:rather than|we (?:rejected|considered|ruled out|decided against)|(?:was|were|is) (?:rejected|ruled out)|descartamos)\b|不采用"
+PLAN_REJECTS = r"(?i)\b(?:we (?:rejected|considered|ruled out|decided against)|(?:was|were|is) (?:rejected|ruled out)|descartamos)\b|不采用"
 # The user has second thoughts.
 RECONSIDERS = r"\b(?:actually|instead|revert|undo|(?:put|go|roll|bring)\b.{0,30}\bback|(?:don't|do not|no longer) need|get rid|remove \w+ again|whoops|on second thought|na verdade|em vez|desfa[cz]\w+)\b|改回|不需要|还是"
 # What a decision's title gives up.

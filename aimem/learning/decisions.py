@@ -124,7 +124,7 @@ def _of_plan(plan: Plan, request: Event | None) -> Decision | None:
 
 
 def _with_second_thoughts(decision: Decision, session: Session) -> Decision:
-    """Add what may have overtaken it in its own session: the user's doubts about its subject, and later plans."""
+    """Add what may have overtaken it in its own session: doubts about its subject, a retraction, a later plan."""
     own = re.sub(r"(?m)`\w+`$", "", "\n".join([decision.title, *decision.choice]))
     subject, names = similarity.terms(decision.title) - wording.ROUTINE, set(re.findall(_IDENTIFIER, own))
     lines = []
@@ -132,6 +132,9 @@ def _with_second_thoughts(decision: Decision, session: Session) -> Decision:
         is_about_it = len(subject & similarity.terms(event.text)) > 1 or any(name in event.text for name in names)
         if is_about_it and re.search(wording.RECONSIDERS, plain(event.text)):
             lines.append(cite(f"The user: “{_words(event)}”", event.id))
+    for event in (event for event in session.work if event.is_reply and event.time > decision.event.time):
+        if re.search(wording.RETRACTS, said := event.text[:300]) and len(subject & similarity.terms(said)) > 1:
+            lines.append(cite(f"The agent: “{clip_prose(prose(event.text), 300)}”", event.id))
     for plan in [plan for plan in session.plans if plan.event.time > decision.event.time][:1]:
         if (
             decision.event.action == "plan"

@@ -84,7 +84,7 @@ def _exchanges(session: Session) -> list[Turn]:
 
 
 def _most_telling(exchanges: Sequence[Turn]) -> list[Turn]:
-    """The first, the last, those that changed files or led to that, and then the largest. In order.
+    """The first, the last, those that changed files, led to that or set something right, then the largest. In order.
 
     A small change can take back a large one, so it outranks any amount of talk.
     """
@@ -93,7 +93,7 @@ def _most_telling(exchanges: Sequence[Turn]) -> list[Turn]:
         one, following = exchanges[at], exchanges[at + 1 : at + 2]
         leads_to_work = any(other.edits and len(other.asked_for) < 40 for other in following)
         size = len(one.steps) + sum(len(reply.text) for reply in one.replies[-1:]) // 400
-        return not (at and following), bool(one.edits or leads_to_work), size
+        return not (at and following), bool(one.edits or leads_to_work or _retraction(one)), size
 
     ranked = sorted(range(len(exchanges)), key=weight, reverse=True)
     chosen = ranked[:_EXCHANGES] + [at for at in ranked[_EXCHANGES:_MOST_EXCHANGES] if weight(at)[1]]
@@ -108,9 +108,13 @@ def _exchange(exchange: Turn, goal: Event | None) -> str:
     lead = f"{clock.short(first.time)[11:]} {asked and asked + '→'}"
     if exchange.reply:
         return cite(f"{lead} {_gist(exchange.reply)}", exchange.reply.id)
-    remark = max(exchange.replies, key=lambda reply: len(reply.text), default=None)
+    remark = _retraction(exchange) or max(exchange.replies, key=lambda reply: len(reply.text), default=None)
     meanwhile = f" On the way: {_gist(remark)}" if remark and len(remark.text) > 80 else ""
     return cite(f"{lead} ({_progress(exchange)}, with no closing reply.){meanwhile}", (remark or first).id)
+
+
+def _retraction(exchange: Turn) -> Event | None:
+    return next((reply for reply in exchange.replies if re.search(wording.RETRACTS, reply.text[:600])), None)
 
 
 def _progress(turn: Turn) -> str:
@@ -141,8 +145,8 @@ def _open(session: Session) -> list[str]:
         if turn.reply is None:
             asked = _words(turn.asked_for, 300)
             lines.append(cite(f"The record stops after {_progress(turn)}, on: “{asked}”", turn.events[0].id))
-        elif (last := "".join(sentences(turn.reply.text[-600:])[-1:])).endswith(("?", "？")):
-            lines.append(cite(f"The agent's last words ask: “{clip(last, 300)}”", turn.reply.id))
+        elif turn.question:
+            lines.append(cite(f"The agent's last words ask: “{clip(turn.question, 300)}”", turn.reply.id))
         ran = [step for step in turn.steps if step.call.action == "shell"]
         for failure in [failure for failure in session.still_failing if failure.step == ran[-1]]:
             command = code(clip(failure.step.command, 80))
