@@ -100,8 +100,10 @@ class Turn(NamedTuple):
     @property
     def question(self) -> str:
         """What the agent's closing words end by asking, if anything."""
-        closing = sentences(self.reply.text)[-3:] if self.reply and len(self.reply.text) < 20_000 else []
-        return flat(next((sentence for sentence in reversed(closing) if sentence.endswith(("?", "？"))), ""))
+        closing = sentences(self.reply.text)[-6:] if self.reply and len(self.reply.text) < 20_000 else []
+        for at in [at for at, line in enumerate(closing[:-2]) if re.search(wording.LEADS_INTO_OPTIONS, line)][-1:]:
+            return flat(f"{closing[at]} {'; '.join(closing[at + 1 :])}")
+        return flat(next((sentence for sentence in reversed(closing[-3:]) if sentence.endswith(("?", "？"))), ""))
 
     @property
     def ending(self) -> Ending:

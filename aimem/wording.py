@@ -221,27 +221,31 @@ _ONWARDS = r"(?:from (?:now|here|today) on(?: out)?|going forward|as a (?:genera
 _ONWARDS_PT = (
     r"(?:a partir de (?:agora|hoje)|daqui (?:pra|para|em) (?:a )?(?:frente|diante)|de (?:agora|hoje) em diante)"
 )
-_WORKS_PT = r"(?:us[ae]|rod[ae]|execute|fa[cz]a?|de|commit[ae]|escrev[ae]|respond[ae]|pergunt[ae]|edit[ae]|prefira|mantenha|instale)\b"
-_WORKS_ZH = r"(?:用|提交|推送|跑|运行|写|回答|回复|问我|改|amend|push|commit|rebase|stash)"
+_WORKS_PT = r"(?:use|rode|execute|faca|de|commite|escreva|responda|pergunte|edite|prefira|mantenha|instale)\b"
+_WORKS_ZH = r"(?:用|提交|推送|跑|运行|写|回答|回复|问我|改|amend|push|commit|rebase|stash)(?!不[了对起]|失败)"
 _GIT_HABIT = r"(?:amend|stash|force.push|squash|rebase)"
 PLAINLY_STANDING = _any(
-    rf"^(?:(?:remember to|you (?:should|must)) )?(?:always|never(?: ever)?|{_NOT} ever) {_WORKS}|^remember to use (?!the\b)|^prefer (?!the\b|an?\b|to\b)",
+    rf"^(?:(?:remember to|you (?:should|must)) )?(?:always|never(?: ever)?|{_NOT} ever) {_WORKS}",
     rf"^{_ONWARDS}\W+(?:please )?(?:always|never|{_NOT}) ",
     rf"^{_ONWARDS}\W+(?:(?:please|we|you|should|always|never|only|don't|do not) )*(?:{_PROCESS}|{_CRAFT}|add|update|open|name)\b|^(?:just |only )?{_WORKS}.* {_ONWARDS}\W*$",
     rf"^(?=.*(?:{HERE}))(?:(?:in|for|on) [^,]+, )?(?:(?:we|you|should) )*(?:always|never|(?:only |{_NOT} )?(?:use|prefer) (?!the\b))",
     r"^(?:we|you) should (?:use|be using) .*\b(?:wherever|whenever) (?:we can|you can|possible)\W*$",
-    rf"^(?:sempre|nunca|jamais) {_WORKS_PT}|^{_WORKS_PT} sempre\b|^{_ONWARDS_PT}\W+(?:(?:me|sempre|nunca|nao|so) )*{_WORKS_PT}",
+    rf"^(?:sempre|nunca|jamais) {_WORKS_PT}|^{_WORKS_PT} sempre\b|^{_ONWARDS_PT}\W+(?:(?:me|sempre|nunca|nao|so) )*(?:{_WORKS_PT}|usa |roda |faz |escreve |responde )",
     r"^(?=.*\bn[eo]s[st]e (?:projeto|repo)).*\b(?:sempre|nunca|usamos|a gente usa)\b",
     rf"^(?:以后|今后|从现在(?:开始|起)),?.{{0,16}}(?:都|一律|不要|别|统一).{{0,8}}{_WORKS_ZH}|^(?:永远|始终|一律|总是|千万)(?:不要|别|要)?.{{0,6}}{_WORKS_ZH}",
     r"^在?(?:这个|本)(?:项目|仓库)[里中]?,?.{0,4}(?:始终|总是|永远|一律|统一|都|只|禁止).{0,4}用",
 )
 PLAINLY_CORRECTS = _any(
-    rf"^{_NOT} (?:use |using )?(?:git )?(?:{_GIT_HABIT}|rebasing)|^{_NOT} (?:commit|push)\w* (?:directly |straight )?to (?:main|master)\b",
+    rf"^{_NOT} (?:use |using )?(?:git )?(?:{_GIT_HABIT}\w*(?: (?:\w+ )?(?:commits|anything|to main|to master)\b|\W*$| - )|rebasing)|^{_NOT} (?:commit|push)\w* (?:directly |straight )?to (?:main|master)\b",
     rf"^{_NOT} (?:add|put|us|includ|writ)\w* (?:\w+ ){{0,2}}(?:emojis?|co.author\w*|attribution (?:to|in) commit)",
-    rf"^{_NOT} (?:run|commit|push) (?!the\b|an?\b|any)[^,]+(?:, | - )(?:too|they|it's too|because)\b",
+    rf"^{_NOT} run (?!the\b|an?\b|any)[^,]+(?:, | - )(?:too|they|it's too|because)\b",
     rf"^(?:nao|par[ae] de) (?:(?:fa[cz]\w*|us\w+|de|dar) )?(?:o |git )?(?:{_GIT_HABIT}|push forcado|(?:commit\w*|push) (?:direto )?na (?:main|master))",
     rf"^(?:不要|别)再?(?:用|使用)? ?(?:git )?(?:{_GIT_HABIT}|强制?推|修改提交|直接(?:推送?|提交)到 ?(?:main|master))",
 )
+# These too, if they were typed to stop the agent.
+PLAINLY_REMINDS = r"^(?:remember to use|prefer) (?!the\b|an?\b|to\b|option|\w\b)"
+# The marks of what a program should do, whoever seems to be addressed.
+OF_A_PROGRAM = r"\b(?:if|when) (?!you\b)|\bthe user\b|\bon (?:start|stop|exit|enable|disable|save|load|init|error|failure|success)\w*\W*$|如果|用户"
 # It corrects a choice of tool, if the two are `RIVALS`.
 ONE_TOOL_NOT_ANOTHER = r"^(?:(?:we|a gente) )?us[ea] ([\w.-]+),? (?:and |e )?(?:not|never|instead of|nao|em vez d[eoa]) ([\w-]+)\W*$|^(?:我们)?用 ?(\w+?) ?,(?:不要?|别)用 ?([a-z]+)\W*$"
 BEFORE_THE_POINT = r"^(?:(?:no|nope|again|nao(?= ?,)|please|pls|por favor)\b[\s,.!]*|不对,?|请)+"
@@ -323,8 +327,12 @@ SAYS_LITTLE = (
     r"|update from|(?:have|take) a look|look at|check|you are|create a (?:new )?branch)\b|^[/$➜❯]"
     r"|\b(?:merge conflicts|(?:pr|review|open) (?:feedback|comments?)|(?:this|some) feedback|changes in (?:this|the(?: local)?) branch)\b"
 )
-ASKS_TO_CHOOSE = r"(?i)^\W*(?:which|qual)\b|, (?:or|ou) (?!is there|anything|something)|哪|还是"
-RETRACTS = r"(?i)\b(?:i was wrong|my mistake|i made (?:that|it) up|i misread|i was mistaken|i apologi[sz]e|you're (?:absolutely )?right|me enganei|eu errei)\b|我(?:搞|弄|说)错了"
+ASKS_TO_CHOOSE = r"(?i)^\W*(?:which|qual)\b|, (?:or|ou) (?!is there|anything|something)|: .*; |哪|还是"
+RETRACTS = r"(?i)\b(?:i was wrong|my mistake|i made (?:that|it) up|i misread|i was mistaken|me enganei|eu errei)\b|我(?:搞|弄|说)错了"
+CONCEDES = rf"{RETRACTS}|\b(?:i apologi[sz]e|you're (?:absolutely )?right|tem raz[aã]o)\b|你说得对"
+LEADS_INTO_OPTIONS = (
+    r"(?i)\b(?:would you (?:like|prefer)|want me to|should (?:i|we)|quer que eu)\b[^.]{0,40}:$|要我.{0,20}[:：]$"
+)
 REPORTS_A_CHANGE = (
     r"(?:(?:Done|Perfect)\W+)?(?:I(?:'ve| have)? )?((?i:added|fixed|removed|updated|implemented|changed|moved|renamed|refactored|created|replaced"
     r"|extracted|simplified|converted|adicionei|corrigi|removi|atualizei|implementei) (?!(?:it|both|all|the (?:following|issues?|changes?|fix)|two|three)\b).*)"
@@ -339,7 +347,7 @@ REFUSED = r"(?i)doesn't want to proceed|(?:rejected|denied|declined) by (?:the )
 
 # The tool would not take the command as it was spelled.
 MISUSE = (
-    r"(?i)(?:unknown|unrecognized|unexpected|invalid|illegal|no such) (?:shorthand )?(?:flag|option|argument|switch|json field)"
+    r"(?i)(?:unknown|unrecognized|unexpected|invalid|illegal|no such) (?:shorthand )?(?:flag|option|argument|switch)"
     r"|accepts at most|no matches found|must be provided|can(?:not|'t) be used (?:with|together)|none of the others can be"
     r"|mutually exclusive|cannot write multiple packages"
 )
@@ -427,6 +435,7 @@ PLAN_ROUTINE = r"(?i)verif|\btests?\b|\b(?:imports?|constants?|compiler? error|h
 PLAN_REASON = r"(?i)\b(?:because|so that|since|to avoid|rather than|porque|para evitar)\b|因为|为了"
 TAKES_IT_BACK = r"(?i)\b(?:however|actually|but|wait|porem|mas)\b|但是|不过"
 PLAN_REJECTS = r"(?i)\b(?:we (?:rejected|considered|ruled out|decided against)|(?:was|were|is) (?:rejected|ruled out)|descartamos)\b|不采用"
+CHOOSES_ANEW = r"(?i)\b(?:i'll|i will|let me|let's|switch\w*|makes sense|vou)\b|改为"
 # The user has second thoughts.
 RECONSIDERS = r"\b(?:actually|instead|revert|undo|(?:put|go|roll|bring)\b.{0,30}\bback|(?:don't|do not|no longer) need|get rid|remove \w+ again|whoops|on second thought|na verdade|em vez|desfa[cz]\w+)\b|改回|不需要|还是"
 # What a decision's title gives up.

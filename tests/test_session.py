@@ -98,6 +98,7 @@ def test_a_fork_has_its_parents_goal_and_a_page_of_its_own_work(world, aimem):
         (["agent done", "own ls", "ok files"], "answered", "done"),
         (["agent let me see", "shell make"], "open", "paused"),
         (["agent Which lock do you prefer? Both work."], "answered", "paused"),
+        (["agent Would you like me to:\n1. Keep it\n2. Drop it"], "answered", "paused"),
         (["agent It works. Anything else?"], "answered", "done"),
         (["quota used up"], "quota", "paused"),
         (["shell make", "failed Error: no rule", "agent it fails"], "answered", "paused"),

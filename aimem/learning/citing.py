@@ -3,7 +3,7 @@
 import re
 
 from aimem.events import SHORT_ID
-from aimem.text import flat
+from aimem.text import clip, flat, prose, short_paths
 
 
 def inert(text: str) -> str:
@@ -14,6 +14,10 @@ def inert(text: str) -> str:
 def cite(text: str, evidence: str) -> str:
     """A line that ends in its evidence."""
     return f"{inert(text)} `{evidence[:SHORT_ID]}`"
+
+
+def excerpt(message: str, limit: int = 400) -> str:
+    return clip(short_paths(prose(message[:4000])), limit)
 
 
 def cited(body: str) -> list[str]:

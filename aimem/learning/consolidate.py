@@ -12,6 +12,7 @@ from aimem.events import SessionKey
 from aimem.learning import (
     decision_pages,
     decisions,
+    gotcha_pages,
     gotchas,
     habits,
     procedures,
@@ -160,7 +161,7 @@ def _learn(index: Index, batch: PageBatch, read: _Read, status: Status) -> None:
         (rules.keep if is_plain else rules.suggest)(batch, rule)
     drafts = sightings.by_key(index, [decision.draft for decision in read.decisions])
     links = [decision_pages.write(batch, one) for one in decisions.with_objections(read.decisions, drafts)]
-    links += [gotchas.write(batch, gotcha) for gotcha in read.gotchas]
+    links += [gotcha_pages.write(batch, gotcha) for gotcha in read.gotchas]
     old = page_of(batch, read.row.key.session)
     if old and learning_of(old) and not read.own.did_work:  # Its work has been rewound.
         batch.remove(old.path)

@@ -10,7 +10,7 @@ from aimem.learning.citing import cite, cited, sections
 from aimem.learning.decisions import Decision
 from aimem.learning.page_batch import PageBatch
 from aimem.text import plain
-from aimem.wiki.page import REVERSED, Page, learning_of
+from aimem.wiki.page import LEARNING, REVERSED, Page, learning_of
 from aimem.wiki.paths import slug
 
 _MARK = r"\A\*\*Reversed\*\* .*\n\n"
@@ -53,7 +53,7 @@ def write(batch: PageBatch, decision: Decision) -> str:
 def mark_reversals(batch: PageBatch) -> None:
     """Mark each learned decision that a later one reverses, and unmark one whose reversal was taken back."""
     pages = sorted(
-        (page for page in batch.pages_in("decisions") if learning_of(page) > 1), key=lambda p: p.word("said")
+        (page for page in batch.pages_in("decisions") if learning_of(page) == LEARNING), key=lambda p: p.word("said")
     )
     for at, page in enumerate(pages):
         following = (other for other in pages[at + 1 : at + _COMPARED] if other.word("said") > page.word("said"))

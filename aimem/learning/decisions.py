@@ -7,17 +7,16 @@ from typing import NamedTuple
 
 from aimem import wording
 from aimem.events import Event, digest
-from aimem.learning import options, own_words, plan_reading, sightings, similarity
-from aimem.learning.citing import cite
+from aimem.learning import options, own_words, plan_reading, second_thoughts, sightings
+from aimem.learning.citing import cite, excerpt
 from aimem.learning.options import Choice, Option
 from aimem.learning.sightings import Sighting
 from aimem.plans import Plan
 from aimem.session import Session, is_substantial
-from aimem.text import clip, clip_prose, flat, plain, prose, short_paths
+from aimem.text import clip, clip_prose, flat, plain, prose
 
 _BYTES = 600
 _SHORT_PLAN_CHARS = 800
-_IDENTIFIER = r"\b(?:[a-z]+(?:[A-Z][a-z]+)+|[a-z]+(?:_[a-z]+)+)\b"
 
 
 class Decision(NamedTuple):
@@ -36,7 +35,10 @@ class Decision(NamedTuple):
 
 def find(session: Session, title: str) -> list[Decision]:
     """The decisions in a session, or in a piece of the one with this title."""
-    return [_with_second_thoughts(decision, session) for decision in _made(session, title)]
+    return [
+        decision._replace(later=second_thoughts.on(decision.title, decision.choice, decision.event, session))
+        for decision in _made(session, title)
+    ]
 
 
 def _made(session: Session, title: str) -> Iterator[Decision]:
@@ -77,7 +79,9 @@ def _of_choice(choice: Choice, offer: Event, answer: Event, title: str, topic: E
         return
     is_clear = not re.fullmatch(wording.ASKS_ONLY_WHICH, choice.question)
     question = [cite(clip(choice.question, _BYTES), offer.id)] if is_clear else []
-    question += [cite(f"The user had said: “{_words(topic)}”", topic.id)] if topic and len(topic.text) > 40 else []
+    question += (
+        [cite(f"The user had said: “{excerpt(topic.text)}”", topic.id)] if topic and len(topic.text) > 40 else []
+    )
     question += [cite(f"The agent: {choice.lead}", offer.id)] if choice.lead else []
     question += [cite(f"In the session “{title}”", offer.id)]
     picked = [cite(_described(choice.picked), offer.id)]
@@ -99,10 +103,6 @@ def _described(option: Option) -> str:
     return f"**{clip(option.name, 160)}**" + (f": {clip(option.about, 420)}" if option.about else "")
 
 
-def _words(request: Event) -> str:
-    return clip(short_paths(flat(request.text[:2000])), 400)
-
-
 def _of_plan(plan: Plan, request: Event | None) -> Decision | None:
     """The plan's own account: the problem, what it will do and why, and what it will not. `aimem show` has the rest."""
     event, title = plan.event, clip(flat(plan.title), 140)
@@ -113,7 +113,7 @@ def _of_plan(plan: Plan, request: Event | None) -> Decision | None:
         return [cite(clip_prose(text, limit), event.id) for text in texts]
 
     told = plan_reading.account(plan)
-    asked = [cite(f"The user had said: “{_words(request)}”", request.id)] if request else []
+    asked = [cite(f"The user had said: “{excerpt(request.text)}”", request.id)] if request else []
     # A plan that is approved again under its title, on the same day, is a later draft.
     key = digest(title + event.time[:10], 6) if len(title.split()) > 3 else plan_key(plan)
     choice = [*lines(told.choice or [title]), *lines(told.reasons, 300)]
@@ -121,28 +121,6 @@ def _of_plan(plan: Plan, request: Event | None) -> Decision | None:
     question = lines(told.problem, 900) or asked
     is_bare = not is_reasoned and len(event.text) > _SHORT_PLAN_CHARS
     return Decision(key, plan_key(plan), title, question, choice, lines(told.turned_down), event, is_bare=is_bare)
-
-
-def _with_second_thoughts(decision: Decision, session: Session) -> Decision:
-    """Add what may have overtaken it in its own session: doubts about its subject, a retraction, a later plan."""
-    own = re.sub(r"(?m)`\w+`$", "", "\n".join([decision.title, *decision.choice]))
-    subject, names = similarity.terms(decision.title) - wording.ROUTINE, set(re.findall(_IDENTIFIER, own))
-    lines = []
-    for event in (event for event in session.requests if event.time > decision.event.time and len(event.text) < 300):
-        is_about_it = len(subject & similarity.terms(event.text)) > 1 or any(name in event.text for name in names)
-        if is_about_it and re.search(wording.RECONSIDERS, plain(event.text)):
-            lines.append(cite(f"The user: “{_words(event)}”", event.id))
-    for event in (event for event in session.work if event.is_reply and event.time > decision.event.time):
-        if re.search(wording.RETRACTS, said := event.text[:300]) and len(subject & similarity.terms(said)) > 1:
-            lines.append(cite(f"The agent: “{clip_prose(prose(event.text), 300)}”", event.id))
-    for plan in [plan for plan in session.plans if plan.event.time > decision.event.time][:1]:
-        if (
-            decision.event.action == "plan"
-            and plan.title != decision.title
-            and len(subject & similarity.terms(plan.title)) > 1
-        ):
-            lines.append(cite(f"The agent drew up another plan: “{clip(plan.title, 140)}”", plan.event.id))
-    return decision._replace(later=lines[-3:])
 
 
 def plan_key(plan: Plan) -> str:
@@ -154,7 +132,7 @@ def sight(session: Session) -> Iterator[Sighting]:
     refusals = {event.call: event for event in session.requests if event.via == "refusal"}
     objections: list[Event] = []
     for plan in session.plans:
-        yield from (sightings.of(said, "sent back", plan_key(plan), _words(said)) for said in objections[-4:])
+        yield from (sightings.of(said, "sent back", plan_key(plan), excerpt(said.text)) for said in objections[-4:])
         if plan.state != "rejected" or plan.event.call not in refusals:
             objections = []
         elif is_substantial(said := refusals[plan.event.call]):

@@ -6,24 +6,19 @@ Either the tool took the same command spelled otherwise, or the command passed a
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import chain, islice, takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from aimem import shell, wording
-from aimem.events import Event, digest
+from aimem.events import Event
 from aimem.learning import similarity
 from aimem.learning.citing import cite, code
-from aimem.learning.page_batch import PageBatch
 from aimem.session import Session, Step
-from aimem.text import clip, flat, quote, relative, sentences, shape
-from aimem.wiki.page import learning_of
-from aimem.wiki.paths import slug
+from aimem.text import clip, flat, relative, sentences
 
 _RETRY_STEPS = 4  # Within so many, a command is spelled anew,
 _MEND_STEPS = 12  # or the machine is mended and it passes.
 _ALIKE = 0.7
-_MOST_SEEN = 10
-_SEEN = "\n\n## Seen\n"
 
 
 class Gotcha(NamedTuple):
@@ -49,7 +44,7 @@ def find(session: Session) -> Iterator[Gotcha]:
 def _remark(session: Session, failed: Step, gotcha: Gotcha) -> str:
     """The cause, as a line for the page, if the agent named it right away."""
     following = takewhile(lambda event: not event.is_request, session.work[failed.at : failed.at + 4 * _RETRY_STEPS])
-    about = similarity.terms(f"{gotcha.error} {gotcha.command[:20]} {_advice(gotcha)}")
+    about = similarity.terms(f"{gotcha.error} {gotcha.command[:20]} {advice(gotcha)}")
     for event in islice((event for event in following if event.is_reply), 1):
         for sentence in sentences(event.text)[:3]:
             if re.search(wording.NAMES_A_CAUSE, sentence) and about & similarity.terms(sentence):
@@ -58,9 +53,11 @@ def _remark(session: Session, failed: Step, gotcha: Gotcha) -> str:
 
 
 def _error(step: Step, kind: str) -> str:
-    """The line of the output that shows this kind of trouble. One deep in a long output is the program's own affair."""
+    """The line near either end of the output that names this kind of trouble. A caret's label only points at it."""
     lines = shell.printed(step.result.text) if step.result else []
-    found = (line for line in (*lines[:8], *lines[8:][-6:]) if len(line) < 400 and re.search(kind, line))
+    found = (
+        line for line in (*lines[:8], *lines[8:][-6:]) if len(line) < 400 and line[0] != "^" and re.search(kind, line)
+    )
     return clip(flat(relative(next(found, ""), step.root)), 300)
 
 
@@ -111,7 +108,7 @@ def _does_the_same(failed: Sequence[str], passed: Sequence[str], error: str) -> 
         word for word in failed if word.startswith("-") and re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", error)
     ]
     if len(passed) == len(failed) - 1 and all(word.startswith("-") for word in set(failed) - set(passed)):
-        return False  # With one flag less it only does less.
+        return False  # With one flag less it only does less, and the error says as much.
     is_that_one = piped[:2] == failed[:2] and not (len(named) == 1 and named[0] in piped)
     return is_that_one and SequenceMatcher(None, failed, passed).ratio() >= _ALIKE
 
@@ -124,48 +121,15 @@ def _shortened(command: str, fix: str, error: str) -> tuple[str, str, str]:
     return command, error, fix
 
 
-def _advice(gotcha: Gotcha) -> str:
+def advice(gotcha: Gotcha) -> str:
+    """The fix in a sentence."""
     if not gotcha.is_instead:
         return f"First run {code(gotcha.fix)}."
     old, new = (re.split(r"[ ,]", command) for command in (gotcha.command, gotcha.fix))
     dropped = code(clip(" ".join(word for word in old if word not in new), 120))
     added = code(clip(" ".join(word for word in new if word not in old), 120))
-    if blamed := [word for word in old if word not in new and f'"{word}"' in gotcha.error]:
-        return f"Leave out {code(blamed[0])}."
     if shell.words(gotcha.command) == shell.words(gotcha.fix):
         return f"Put {dropped} in quotes, or the shell takes it for a pattern."
     if set(new) <= set(old):
         return f"It does not take {dropped}." if set(old) - set(new) else "Put its words in another order."
     return f"Add {added}." if set(old) <= set(new) else f"Use {added} in place of {dropped}."
-
-
-def write(batch: PageBatch, gotcha: Gotcha) -> str:
-    """Write its page, or add a sighting to that."""
-    program = slug(shell.words(gotcha.command)[0].rpartition("/")[2], 20)
-    ending = "-" + digest(shape(re.sub(r"\S*/", "", gotcha.error)), 10) + ".md"
-    known = (
-        path for path in batch.paths_in("gotchas") if path.startswith(f"gotchas/{program}") and path.endswith(ending)
-    )
-    mended_alike = (
-        page.path for page in batch.pages_in("gotchas") if learning_of(page) and page.abstract == _advice(gotcha)
-    )
-    path = next(chain(known, () if gotcha.is_instead else mended_alike), f"gotchas/{slug(gotcha.command, 40)}{ending}")
-    name = " ".join(takewhile(lambda word: re.fullmatch(r"[a-z][\w:-]*", word), shell.words(gotcha.command)[:3]))
-    fields = {
-        "title": f"{code(name or clip(gotcha.command, 40))} fails: {clip(gotcha.error, 90)}",
-        "tier": "procedural",
-    }
-    fields["abstract"] = _advice(gotcha)
-    body = f"## Symptom\n{code(clip(gotcha.command, 400))} fails with:\n{quote(gotcha.error)}\n\n"
-    body += f"## Fix\n{fields['abstract']}"
-    body += f" This worked: {code(clip(gotcha.fix, 400))}" if gotcha.is_instead else " After that it passed."
-    body += f"\n\n{gotcha.cause}" if gotcha.cause else ""
-    event, old = gotcha.failure, batch.get(path)
-    seen = "- " + cite(
-        f"{event.time[:10]} {event.time[11:19]} UTC, {event.harness}: {clip(gotcha.error, 120)}", event.id
-    )
-    head, _, listed = old.body.rpartition(_SEEN) if old and learning_of(old) > 1 else ("", "", "")
-    if old and head and max(listed.splitlines(), default="") > seen:  # The newest sighting gives the page its text.
-        fields, body = {name: old.word(name) for name in fields}, head
-    batch.learn(path, fields, body + _SEEN + "\n".join(sorted({seen, *listed.splitlines()})[-_MOST_SEEN:]), event.time)
-    return path

@@ -18,7 +18,7 @@ from aimem.store.registry import Project
 from aimem.text import flat, plain
 from aimem.wiki import guarding, paths
 from aimem.wiki.author import Author
-from aimem.wiki.page import QUOTED, TYPED
+from aimem.wiki.page import QUOTED, TYPED, Page
 
 _MESSAGES = 2000  # The newest that are searched.
 _QUOTE_CHARS = 1000
@@ -47,20 +47,18 @@ def remember(project: Project, quote: str, rewording: str, author: Author) -> Ou
     if not (quote or rewording) or len(quote) > _QUOTE_CHARS:
         raise UsageError(f"a quote is 1 to {_QUOTE_CHARS} characters.\nGive the sentence in which the user said it.")
     said = read_project(project, partial(_find, quote=quote)) if quote else None
-    evidence = [said.event.id[:SHORT_ID]] if said else []
     with batch_for(project) as batch:
-        kept = rules.standing(batch, _keep(batch, said, author)) if said and not said.doubt else None
+        kept = _keep(batch, said, author) if said and not said.doubt else None
         outcome = Outcome(rules.text_of(kept) if kept else "")
         if rewording or not kept:
-            text = rewording or rules.checked(said.text if said and len(said.text) <= rule_signals.MAX_CHARS else quote)
-            rewords = {"rewords": rules.reference(batch, kept.path)} if kept else {}
-            rule = Proposed(text, rules.category_of(text), author.name, clock.now(), evidence, rewords)
-            page = rules.standing(batch, rules.suggest(batch, rule))
-            if rules.status_of(page) == "waiting":
-                doubt = said.doubt if said else "The user typed no such words in this project."
-                outcome = outcome._replace(waiting=(quote and doubt) or "A rewording is not the user's word.")
+            words = said.text if said and len(said.text) <= rule_signals.MAX_CHARS else quote
+            other = _suggest(batch, rewording or words, said, kept, author)
+            if rules.status_of(other) == "kept":  # The user has that rule already.
+                outcome = Outcome(outcome.kept or rules.text_of(other))
+            elif said or not quote:
+                outcome = outcome._replace(waiting=(said and said.doubt) or "A rewording is not the user's word.")
             else:
-                outcome = Outcome(outcome.kept or rules.text_of(page))
+                outcome = Outcome(waiting="The user typed no such words in this project.")
         batch.commit("Quote the user", author)
     if kept and QUOTED in kept.word("origin"):
         undo = f"aimem review --reject {paths.page_id(project, kept.path)[:SHORT_ID]}"
@@ -68,10 +66,19 @@ def remember(project: Project, quote: str, rewording: str, author: Author) -> Ou
     return outcome
 
 
-def _keep(batch: PageBatch, said: Said, author: Author) -> str:
+def _keep(batch: PageBatch, said: Said, author: Author) -> Page:
     text, event = rules.checked(said.text), said.event
     origin = f"{TYPED} {event.harness}{QUOTED}{author.name}"
-    return rules.keep(batch, Proposed(text, rules.category_of(text), origin, event.time, [event.id[:SHORT_ID]]))
+    rule = Proposed(text, rules.category_of(text), origin, event.time, [event.id[:SHORT_ID]])
+    return rules.standing(batch, rules.keep(batch, rule))
+
+
+def _suggest(batch: PageBatch, text: str, said: Said | None, kept: Page | None, author: Author) -> Page:
+    """Have the agent's text wait. If the user keeps it, it takes the place of the `kept` sentence."""
+    evidence = [said.event.id[:SHORT_ID]] if said else []
+    rewords = {"rewords": rules.reference(batch, kept.path)} if kept else {}
+    rule = Proposed(rules.checked(text), rules.category_of(text), author.name, clock.now(), evidence, rewords)
+    return rules.standing(batch, rules.suggest(batch, rule))
 
 
 def _find(index: Index, quote: str) -> Said | None:

@@ -14,7 +14,7 @@ MAX_CHARS = 300
 _SHORT_CHARS = 300  # Of a message whose rule can be kept at once.
 _SHORT_SENTENCES = 3
 _ASIDE_CHARS = 500  # Of one that can hold a suggestion. A longer one is a specification, or was pasted.
-_CODE = r"\w_\w|\w\(|\b[a-z]+[A-Z]\w+[A-Z]|\w\.\w+:\d"
+_CODE = r"\w_\w|\w\(|[a-z]\.[A-Z]|\b[a-z]+[A-Z]\w+[A-Z]|\w\.\w+:\d"
 
 
 class Signal(NamedTuple):
@@ -71,15 +71,19 @@ def _judge(sentence: str, *, is_short: bool, interrupts: bool) -> Signal | None:
         return None
     point = _point(text)
     is_general = not re.search(wording.POINTING, re.sub(wording.HERE, "", point)) and not re.search(_CODE, text)
-    can_be_kept = is_short and is_general and not re.search(wording.PASSING, words)
+    can_be_kept = (
+        is_short and is_general and not any(re.search(cue, words) for cue in (wording.PASSING, wording.OF_A_PROGRAM))
+    )
     said = re.sub(wording.BEFORE_THE_POINT, "", plain(text))
     if re.search(wording.PLAINLY_STANDING, said):
         return Signal("standing", text, can_be_kept)
+    if re.search(wording.PLAINLY_REMINDS, said):
+        return Signal("standing", text, can_be_kept and interrupts)
     if re.search(wording.PLAINLY_CORRECTS, said) or _names_rivals(said):
         return Signal("correction", text, can_be_kept)
     if says_so or re.search(wording.GENERAL, words):
         return Signal("standing", text)
-    forbids = re.search(wording.PROHIBITS, words) and (interrupts or point != said)
+    forbids = re.search(wording.PROHIBITS, words) and (interrupts or point != said or "," in said)
     if re.search(wording.REMINDER, words) or (is_general and (forbids or re.search(wording.CORRECTION, words))):
         return Signal("correction", text)
     return None

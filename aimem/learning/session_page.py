@@ -9,7 +9,7 @@ from itertools import islice
 
 from aimem import clock, shell, wording
 from aimem.events import Event
-from aimem.learning.citing import cite, code, inert, sections
+from aimem.learning.citing import cite, code, excerpt, inert, sections
 from aimem.plans import Plan
 from aimem.session import Session, Turn, changed_files, is_go_ahead, is_substantial
 from aimem.text import clip, clip_prose, count, prose, sentences, short_paths
@@ -59,14 +59,10 @@ def _request(session: Session) -> list[str]:
     if (goal := session.goal) is None:
         return []
     if goal.action != "plan":
-        return [cite(_words(goal.text, 600), goal.id)]
+        return [cite(excerpt(goal.text, 600), goal.id)]
     plan = Plan(goal, "approved")
     why = next((text for _, text in plan.sections if text), "")
     return [cite(clip_prose(f"Carry out the plan “{plan.title}”. {why}", 600), goal.id)]
-
-
-def _words(text: str, limit: int) -> str:
-    return clip(short_paths(prose(text[:4000])), limit)
 
 
 def _exchanges(session: Session) -> list[Turn]:
@@ -92,8 +88,9 @@ def _most_telling(exchanges: Sequence[Turn]) -> list[Turn]:
     def weight(at: int) -> tuple[bool, bool, int]:
         one, following = exchanges[at], exchanges[at + 1 : at + 2]
         leads_to_work = any(other.edits and len(other.asked_for) < 40 for other in following)
+        concedes = any(re.search(wording.CONCEDES, reply.text[:600]) for reply in one.replies)
         size = len(one.steps) + sum(len(reply.text) for reply in one.replies[-1:]) // 400
-        return not (at and following), bool(one.edits or leads_to_work or _retraction(one)), size
+        return not (at and following), bool(one.edits or leads_to_work or concedes), size
 
     ranked = sorted(range(len(exchanges)), key=weight, reverse=True)
     chosen = ranked[:_EXCHANGES] + [at for at in ranked[_EXCHANGES:_MOST_EXCHANGES] if weight(at)[1]]
@@ -104,17 +101,13 @@ def _exchange(exchange: Turn, goal: Event | None) -> str:
     """What the user said, apart from the `goal`, and how the agent's answer began, or how far it got."""
     first = exchange.events[0]
     said = [event for event in exchange.events if event.is_request and event != goal and not is_go_ahead(event)]
-    asked = "".join(f"“{_words(event.text, 200)}” " for event in (*said[:1], *said[1:][-1:]))
+    asked = "".join(f"“{excerpt(event.text, 200)}” " for event in (*said[:1], *said[1:][-1:]))
     lead = f"{clock.short(first.time)[11:]} {asked and asked + '→'}"
     if exchange.reply:
         return cite(f"{lead} {_gist(exchange.reply)}", exchange.reply.id)
-    remark = _retraction(exchange) or max(exchange.replies, key=lambda reply: len(reply.text), default=None)
-    meanwhile = f" On the way: {_gist(remark)}" if remark and len(remark.text) > 80 else ""
+    remark = next((reply for reply in reversed(exchange.replies) if len(reply.text) > 120), None)
+    meanwhile = f" Its last remark: {_gist(remark)}" if remark else ""
     return cite(f"{lead} ({_progress(exchange)}, with no closing reply.){meanwhile}", (remark or first).id)
-
-
-def _retraction(exchange: Turn) -> Event | None:
-    return next((reply for reply in exchange.replies if re.search(wording.RETRACTS, reply.text[:600])), None)
 
 
 def _progress(turn: Turn) -> str:
@@ -143,10 +136,10 @@ def _open(session: Session) -> list[str]:
     lines = []
     for turn in session.asked[-1:]:
         if turn.reply is None:
-            asked = _words(turn.asked_for, 300)
+            asked = excerpt(turn.asked_for, 300)
             lines.append(cite(f"The record stops after {_progress(turn)}, on: “{asked}”", turn.events[0].id))
         elif turn.question:
-            lines.append(cite(f"The agent's last words ask: “{clip(turn.question, 300)}”", turn.reply.id))
+            lines.append(cite(f"The agent's last words ask: “{clip(turn.question, 500)}”", turn.reply.id))
         ran = [step for step in turn.steps if step.call.action == "shell"]
         for failure in [failure for failure in session.still_failing if failure.step == ran[-1]]:
             command = code(clip(failure.step.command, 80))

@@ -117,11 +117,13 @@ def test_a_later_reversal_marks_the_earlier_decision_until_it_is_rewound(world, 
 
 
 def test_a_plan_that_gives_up_an_earlier_ones_choice_reverses_it(world, session, learn):
-    talk = session().user("Make the queue safe").plan(PLAN).say("Done.")
+    talk = session().user("Make the queue safe").plan(PLAN).call("Bash", command="make")
+    talk.refuse("give each key a whole minute to live").say("Done.")
     talk.user("actually the jobs do not need Redis").say("I see.")
     session().user("Speed it up").plan("# Replace polling with webhooks\nIt is quicker.")
     learn()
-    assert "Reversed" not in (page := pages(world, "decisions")[0]) and "session\n- The user: “actually the" in page
+    assert "Reversed" not in (page := pages(world, "decisions")[0]) and "- The user: “actually the" in page
+    assert "## Later in that session\n- The user, during the work: “give each key" in page
     session().user("The lock expires").plan("# Replace Redis with row locks\nThey never expire.")
     learn()
     assert "by [[decisions/replace-redis-with-row-locks" in pages(world, "decisions")[0]
