@@ -24,6 +24,7 @@ Status = Literal["active", "paused", "done"]
 OPENS_TURN, SUBSTANTIAL, STANDING, TODO, PLAN, REPORT = 1, 2, 4, 8, 16, 32  # See `landmarks`.
 
 _MAIN_EDITS = 3  # A later task with so many, and more than the first, is what the session was about.
+_REAL_WORK = 5  # Steps.
 _OPENS_PULL = r"(?:gh pr|glab mr) create|create_pull_request"
 _PULL = r"https://[\w./-]+/(?:pull|merge_requests)/\d+"
 _UNFINISHED: dict[str, Outcome] = {"refused": "refused", "skipped": "skipped", "pending": "unknown"}
@@ -219,6 +220,12 @@ class Session:
         asked = (e for e in self.work if (is_substantial(e) if e.is_request else e.opens_turn and e.action == "plan"))
         return next(asked, next(iter(self.requests), None))
 
+    @property
+    def opening(self) -> Event | None:
+        """The goal, or an earlier request as short as "/review" that set off real work."""
+        worked = (task.events[0] for task in self.tasks if task.events[0].is_request and len(task.steps) >= _REAL_WORK)
+        return min(filter(None, (self.goal, next(worked, None))), key=lambda event: event.time, default=None)
+
     @cached_property
     def title(self) -> str:
         """The name that the user or the harness gave it, unless that only repeats a prompt; else that of its plan.
@@ -231,15 +238,15 @@ class Session:
         approved = [plan for plan in self.plans if plan.state == "approved"]
         if plan := next((plan for plan in approved if plan.event == self.goal or plan.event.text[:1] == "#"), None):
             return clip(flat(plan.title), titles.BYTES)
-        if self.goal is None:
+        if (asked := self.opening) is None:
             return ""
         main = max(self.tasks, key=lambda task: task.edits, default=None)
-        is_elsewhere = main is not None and main.edits >= _MAIN_EDITS and self.goal not in main.events
-        if titles.is_telling(self.goal.text) and not is_elsewhere:
-            return titles.headline(self.goal.text)
+        is_elsewhere = main is not None and main.edits >= _MAIN_EDITS and asked not in main.events
+        if titles.is_telling(asked.text) and not is_elsewhere:
+            return titles.headline(asked.text)
         line = self._named_by_its_work(main) if main and main.edits else ""
         file = next(iter(self.most_edited), "")
-        return clip(line, titles.BYTES) or titles.with_topic(titles.headline(self.goal.text), self.branch, file)
+        return clip(line, titles.BYTES) or titles.with_topic(titles.headline(asked.text), self.branch, file)
 
     def _named_by_its_work(self, main: Turn) -> str:
         """The title of its pull request, the commit that followed its main task, or what the agent said of that."""

@@ -329,7 +329,9 @@ SAYS_LITTLE = (
 )
 ASKS_TO_CHOOSE = r"(?i)^\W*(?:which|qual)\b|, (?:or|ou) (?!is there|anything|something)|: .*; |哪|还是"
 RETRACTS = r"(?i)\b(?:i was wrong|my mistake|i made (?:that|it) up|i misread|i was mistaken|me enganei|eu errei)\b|我(?:搞|弄|说)错了"
-CONCEDES = rf"{RETRACTS}|\b(?:i apologi[sz]e|you're (?:absolutely )?right|tem raz[aã]o)\b|你说得对"
+CONCEDES = (
+    rf"{RETRACTS}|\b(?:i apologi[sz]e|i'm not (?:sure|certain)|you're (?:absolutely )?right|tem raz[aã]o)\b|你说得对"
+)
 LEADS_INTO_OPTIONS = (
     r"(?i)\b(?:would you (?:like|prefer)|want me to|should (?:i|we)|quer que eu)\b[^.]{0,40}:$|要我.{0,20}[:：]$"
 )

@@ -102,12 +102,17 @@ def surroundings(project: Project, entry: Entry) -> list[Event]:
             return sorted(queries.load(index, rows), key=lambda event: event.time)[-3:]
         around = queries.rows_around(index, rows[0], _LOOKED_BACK)
         *before, event = queries.load(index, around[: around.index(rows[0]) + 1])
-        leading = (
-            e for e in reversed(before) if (e.is_reply or e.kind == "tool_call" if event.is_request else e.is_request)
-        )
+        leading = (e for e in reversed(before) if _leads_to(e, event))
         return [*islice(leading, 1), event]
 
     return with_index(project, job) if entry.evidence and not project.is_global else []
+
+
+def _leads_to(earlier: Event, event: Event) -> bool:
+    """Is it the call that the user refused, the reply that they answered, or the request behind the agent's note?"""
+    if event.via == "refusal":
+        return earlier.kind == "tool_call"
+    return earlier.is_reply if event.is_request else earlier.is_request
 
 
 def _entry(project: Project, page: Page) -> Entry:

@@ -40,7 +40,7 @@ def render(session: Session, own: Session, learned: Sequence[Page]) -> str:
     exchanges = _exchanges(own)
     told = _most_telling(exchanges)
     left = len(exchanges) - len(told)
-    goal = session.goal if session.requests[:1] == [session.goal] else None
+    goal = session.opening if session.requests[:1] == [session.opening] else None
     listed = {
         "Request": _request(session),
         "What happened": [_exchange(one, goal) for one in told]
@@ -56,7 +56,7 @@ def render(session: Session, own: Session, learned: Sequence[Page]) -> str:
 
 
 def _request(session: Session) -> list[str]:
-    if (goal := session.goal) is None:
+    if (goal := session.opening) is None:
         return []
     if goal.action != "plan":
         return [cite(excerpt(goal.text, 600), goal.id)]
@@ -80,7 +80,7 @@ def _exchanges(session: Session) -> list[Turn]:
 
 
 def _most_telling(exchanges: Sequence[Turn]) -> list[Turn]:
-    """The first, the last, those that changed files, led to that or set something right, then the largest. In order.
+    """The first, the last few, those that changed files, led to that or set something right, then the largest. In order.
 
     A small change can take back a large one, so it outranks any amount of talk.
     """
@@ -88,9 +88,10 @@ def _most_telling(exchanges: Sequence[Turn]) -> list[Turn]:
     def weight(at: int) -> tuple[bool, bool, int]:
         one, following = exchanges[at], exchanges[at + 1 : at + 2]
         leads_to_work = any(other.edits and len(other.asked_for) < 40 for other in following)
+        is_end = at == 0 or at >= len(exchanges) - 3
         concedes = any(re.search(wording.CONCEDES, reply.text[:600]) for reply in one.replies)
         size = len(one.steps) + sum(len(reply.text) for reply in one.replies[-1:]) // 400
-        return not (at and following), bool(one.edits or leads_to_work or concedes), size
+        return is_end, bool(one.edits or leads_to_work or concedes or one.events[0].via == "refusal"), size
 
     ranked = sorted(range(len(exchanges)), key=weight, reverse=True)
     chosen = ranked[:_EXCHANGES] + [at for at in ranked[_EXCHANGES:_MOST_EXCHANGES] if weight(at)[1]]
@@ -105,6 +106,8 @@ def _exchange(exchange: Turn, goal: Event | None) -> str:
     lead = f"{clock.short(first.time)[11:]} {asked and asked + '→'}"
     if exchange.reply:
         return cite(f"{lead} {_gist(exchange.reply)}", exchange.reply.id)
+    if exchange.steps and exchange.steps[-1].outcome == "refused":  # What it had said was only an intention.
+        return cite(f"{lead} ({_progress(exchange)}. The user refused the last.)", first.id)
     remark = next((reply for reply in reversed(exchange.replies) if len(reply.text) > 120), None)
     meanwhile = f" Its last remark: {_gist(remark)}" if remark else ""
     return cite(f"{lead} ({_progress(exchange)}, with no closing reply.){meanwhile}", (remark or first).id)

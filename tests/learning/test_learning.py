@@ -285,6 +285,15 @@ def test_a_page_says_where_the_record_stops_and_guesses_nothing(world, session, 
     assert "## Open\n- The record stops after 1 step that edited `log.py`, on: “also log the row count”" in page
 
 
+def test_a_short_command_that_set_off_the_work_is_the_pages_request(world, session, learn):
+    talk = session().user("/review")
+    for _ in range(5):
+        talk.shell("git diff")
+    talk.say("Two findings.").user("can you explain the second finding?").say("It is a race.")
+    learn()
+    assert "## Request\n- /review" in str(*pages(world, "sessions").values())
+
+
 def test_a_page_pairs_each_interruption_with_what_followed_and_lists_no_file_that_is_gone(world, session, learn):
     talk = session().user("Speed up the nightly export").call("Edit", file_path="export.py").result("ok")
     talk.say("Now a test.").call("Write", file_path="slow_test.py").result("ok")
@@ -292,7 +301,7 @@ def test_a_page_pairs_each_interruption_with_what_followed_and_lists_no_file_tha
     talk.shell("rm slow_test.py").say("The test is deleted.")
     learn()
     (page,) = pages(world, "sessions").values()
-    assert "(3 steps that edited `export.py`, `slow_test.py`, with no closing reply.)" in page
+    assert "(3 steps that edited `export.py`, `slow_test.py`. The user refused the last.)" in page
     assert "it takes too long” → The test is deleted." in page and page.endswith("## Files edited\n- `export.py`\n")
 
 
