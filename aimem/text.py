@@ -113,16 +113,19 @@ def sentences(text: str) -> list[str]:
 
 
 def prose(markdown: str) -> str:
-    """Markdown as one line to be read. A short block of code stays; a long one and a table are only named."""
+    """Markdown as one line to be read. A short block of code stays; a long one is only named."""
 
     def block(code: re.Match[str]) -> str:
         lines = flat(code[1])
         return f"`{lines}`" if len(lines) <= 120 and "`" not in lines else "[code]"
 
+    def row(cells: re.Match[str]) -> str:
+        return (
+            "" if set(cells[1]) <= set("|:- ") else "• " + ", ".join(filter(None, map(str.strip, cells[1].split("|"))))
+        )
+
     text = re.sub(r"(?ms)^[ \t]*```[^\n]*\n(.*?)(?:^[ \t]*```|\Z)", block, markdown[:20_000]).replace("**", "")
-    text = re.sub(
-        r"(?m)(?:^[ \t]*\|.*\n?)+", "[table]\n", re.sub(r"\[([^\]\n]{1,200})\]\([^)\n]{1,500}\)", r"\1", text)
-    )
+    text = re.sub(r"(?m)^[ \t]*\|(.*)", row, re.sub(r"\[([^\]\n]{1,200})\]\([^)\n]{1,500}\)", r"\1", text))
     text = re.sub(r"(?m)^#+ +(.*?):?$", r"\1:", re.sub(r"(?m)^-{3,}$", "", text))
     return flat(re.sub(r"(?m)^[ \t]*(?:[-*+]|\d+\.) +", "• ", text))
 

@@ -6,6 +6,7 @@ from aimem import wording
 from aimem.text import clip, flat, sentences, short_paths, size
 
 BYTES = 100
+TRUNKS = ("", "main", "master", "HEAD")  # Branches whose names say nothing of the work.
 
 
 def headline(request: str) -> str:
@@ -43,6 +44,5 @@ def of_pull_request(command: str) -> str:
 
 def with_topic(line: str, branch: str, file: str) -> str:
     """A line that says too little, with the branch that the work was on, or else the file that it changed most."""
-    named = "" if branch in ("main", "master", "HEAD") else re.sub("[-_]", " ", branch.rpartition("/")[2])
-    topic = clip(flat(named if " " in named else file.rpartition("/")[2]), 50)
-    return f"{topic}: {clip(line, 80)}" if topic else clip(line, BYTES)
+    topic = f"in {file.rpartition('/')[2]}" * bool(file) if branch in TRUNKS else f"on {branch}"
+    return f"{clip(line, 90)} ({clip(flat(topic), 60)})" if topic else clip(line, BYTES)

@@ -22,7 +22,7 @@ _START = (
 )
 
 # What is not the user's own word.
-NOT_PROSE = r"\s*(?://|/\*|\*/|--|\$ |➜|[+|\[{<]|at \S+\(|\d{4}-\d\d|[A-Z]{4,}\b[: ].*\d|\w+Error\b|(?:error|fatal|hint|warning): )| {4}|\t"
+NOT_PROSE = r"\s*(?://|/\*|\*/|--|\$ |➜|[+|{<]|\[(?![iI]mage)|at \S+\(|\d{4}-\d\d|(?:INFO|WARN\w*|ERRO\w*|DEBUG|FATAL|TRACE|FAIL\w*)\b[: ]|\w+Error\b|(?:error|fatal|hint|warning): )| {4}|\t"
 QUOTATION = r"\"[^\"]{18,}\"|“[^”]{8,}”|「[^」]{6,}」|(?<!\w)'[^']{18,}'(?!\w)|`[^`]{30,}`"
 INTRODUCES_PASTE = _any(
     r"\b(?:says?|said|reads?|wrote|writes|prints?|output|pasted?|pasting|excerpt|snippet|translate|proofread|summari[sz]e"
@@ -31,6 +31,8 @@ INTRODUCES_PASTE = _any(
     r"\b(?:diz|disse|escreveu|traduz\w*|resum[aei]\w*|reescrev\w+|revis[ae]\w*|colei|colando|segue|trecho|saida|apareceu|achei (?:isso|esse))\b[^:]{0,50}:",
     r"(?:写着|写的是|写道|翻译|总结|润色|粘贴|如下|原文|输出|报错|日志|注释里|提示)[^:]{0,20}:",
 )
+# A sentence that starts so limits the one before it, or takes it back.
+QUALIFIES = r"(?:unless|except|but\b|only (?:if|when)|or\b|actually|scratch that|no,? wait|wait,? no|a menos|exceto|mas\b|na verdade|除非|除了|但|不对)"
 DISOWNED = _any(
     r"\b(?:just kidding|jk|not a rule|one.off|just (?:this once|thinking)|thinking out loud|(?:don't|do not) (?:remember|save) this)\b",
     r"\b(?:write|draft|create) (?:me )?(?:a|an|the) (?:\w+ ){0,2}(?:prompt|poem|slogan|tweet|persona)\b",

@@ -114,7 +114,8 @@ def _commands(project: Project) -> list[Item]:
     page = reading.load(paths.folder_of(project), PROCEDURES, teammates.of_project(project.ids))
     if page is None or page.status or page.pinned:
         return []
-    by = reading.byline(page.teammate) or ", written by an agent" * is_agents(page.word("origin"))
+    by = ", written by an agent" * is_agents(page.word("origin"))
+    by = f", last changed by teammate {flat(page.teammate)}" if page.teammate else by
     parts = re.split(r"(?m)^## (\w[\w ]{0,19})$", page.body)[1:13]
     listed = zip(parts[::2], (re.findall(r"(?m)^- (`[^`\n]{1,80}`)", part)[:3] for part in parts[1::2]), strict=True)
     return [Item(purpose + by, ", ".join(commands)) for purpose, commands in listed if commands]

@@ -120,7 +120,7 @@ def _read(index: Index, row: SessionRow, root: str) -> _Read:
     is_whole = len(session.events) < sessions.RECENT
     for piece in [read.own] if is_whole else sessions.pieces(index, {row.number: selection[row.number]}, root):
         read.rules.extend(rule_sources.find(piece))
-        read.decisions.extend(decisions.find(piece, session.title))
+        read.decisions.extend(decisions.find(piece, session.branch))
         read.gotchas.extend(gotchas.find(piece))
         read.seen.extend(one for said in rule_sources.typed_in(piece) for one in habits.sight(*said))
         read.seen.extend([*procedures.sight(piece), *decisions.sight(piece)])

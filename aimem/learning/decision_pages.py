@@ -28,18 +28,21 @@ class _Stance(NamedTuple):
 
 
 def write(batch: PageBatch, decision: Decision) -> str:
-    """Write its page, once. A plan that several sessions carry out is one decision."""
+    """Write its page. A plan that several sessions carry out is one decision."""
     path = f"decisions/{slug(decision.title, 60) or 'decision'}-{decision.key}.md"
     old = batch.get(path)
+    was = re.sub(_MARK, "", old.body).strip() if old else ""
+    drafts = re.findall(r"(?m)^- (An earlier draft\..*)", was)  # A new index may not have read their session yet.
+    turned_down = list(dict.fromkeys([*decision.turned_down, *drafts]))
     body = sections(
         {
             "Question": decision.question,
             "Choice": decision.choice,
-            "Turned down": decision.turned_down,
+            "Turned down": turned_down,
             "Later in that session": [*decision.later],
         }
     )
-    if not old or (old.word("said"), old.body.count("\n- ")) < (decision.event.time, body.count("\n- ")):
+    if not old or (old.word("said") <= decision.event.time and body != was):
         fields = {
             "title": decision.title,
             "said": decision.event.time,

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from aimem import wording
+from aimem import titles, wording
 from aimem.events import Event, digest
 from aimem.learning import options, own_words, plan_reading, second_thoughts, sightings
-from aimem.learning.citing import cite, excerpt
+from aimem.learning.citing import cite, code, excerpt
 from aimem.learning.options import Choice, Option
 from aimem.learning.sightings import Sighting
 from aimem.plans import Plan
@@ -33,32 +33,29 @@ class Decision(NamedTuple):
     is_bare: bool = False  # A long list of edits that gives no reason. It is a decision if the user argued over it.
 
 
-def find(session: Session, title: str) -> list[Decision]:
-    """The decisions in a session, or in a piece of the one with this title."""
+def find(session: Session, branch: str) -> list[Decision]:
+    """The decisions in a session, or in a piece of one. A team may read them, so they quote none of its other talk."""
     return [
-        decision._replace(later=second_thoughts.on(decision.title, decision.choice, decision.event, session))
-        for decision in _made(session, title)
+        one._replace(later=second_thoughts.on(one.title, one.choice, one.event, session))
+        for one in _made(session, branch)
     ]
 
 
-def _made(session: Session, title: str) -> Iterator[Decision]:
+def _made(session: Session, branch: str) -> Iterator[Decision]:
     scripted = {event.id for turn in session.asked if turn.events[0].via == "script" for event in turn.events}
     calls = {step.call.call: step.call for step in session.steps}
     plans = {plan.event.id: plan for plan in session.plans if plan.state == "approved"}
     reply: Event | None = None
-    topic: Event | None = None
     for event in (event for event in session.work if event.id not in scripted):
         if event.id in plans:
-            yield from filter(None, [_of_plan(plans[event.id], topic)])
+            yield from filter(None, [_of_plan(plans[event.id])])
         elif event.via == "answer" and (call := calls.get(event.call)):
             for choice in options.answered(call.text, event.text):
                 lead = clip_prose(prose(reply.text), 400) if reply and len(reply.text) > 80 else ""
-                yield from _of_choice(choice._replace(lead=lead), call, event, title, topic)
+                yield from _of_choice(choice._replace(lead=lead), call, event, branch)
         elif event.is_request and reply and (pick := options.picked(reply.text, event.text[:600])):
-            yield from _of_choice(pick, reply, event, title, topic)
-        elif event.opens_turn and event.is_request and is_substantial(event):
-            topic = event
-        if event.is_request and event.via != "answer" and len(event.text) <= _BYTES:
+            yield from _of_choice(pick, reply, event, branch)
+        elif event.is_request and len(event.text) <= _BYTES:
             yield from _stated(event)
         if event.kind == "message":
             reply = event if event.is_reply else None
@@ -73,19 +70,18 @@ def _stated(request: Event) -> Iterator[Decision]:
             yield Decision(key, key, title, [], [cite(f"The user: “{sentence}”", request.id)], [], request)
 
 
-def _of_choice(choice: Choice, offer: Event, answer: Event, title: str, topic: Event | None) -> Iterator[Decision]:
+def _of_choice(choice: Choice, offer: Event, answer: Event, branch: str) -> Iterator[Decision]:
     offered = " ".join([choice.question, choice.picked.name, *(option.name for option in choice.others)])
     if re.search(wording.ABOUT_THE_SESSION, offered) or re.search(wording.ASKS_FOR_A_FACT, choice.question):
         return
     is_clear = not re.fullmatch(wording.ASKS_ONLY_WHICH, choice.question)
     question = [cite(clip(choice.question, _BYTES), offer.id)] if is_clear else []
-    question += (
-        [cite(f"The user had said: “{excerpt(topic.text)}”", topic.id)] if topic and len(topic.text) > 40 else []
-    )
-    question += [cite(f"The agent: {choice.lead}", offer.id)] if choice.lead else []
-    question += [cite(f"In the session “{title}”", offer.id)]
+    said, lead = ("" if own_words.is_personal(text) else text for text in (choice.said, choice.lead))
+    topic = "" if branch in titles.TRUNKS else clip(flat(branch), 70)
+    question += [cite(f"The agent: {lead}", offer.id)] if lead else []
+    question += [cite(f"On the branch {code(topic)}", offer.id)] if topic else []
     picked = [cite(_described(choice.picked), offer.id)]
-    picked += [cite(f"The user: “{clip(choice.said, _BYTES)}”" if choice.said else "The user chose this.", answer.id)]
+    picked += [cite(f"The user: “{clip(said, _BYTES)}”" if said else "The user chose this.", answer.id)]
     others = [cite(_described(option), offer.id) for option in choice.others]
     if re.search(wording.COMBINES, choice.picked.name):  # The others are then its parts.
         picked, others = [*picked, *(cite(f"It draws on {_described(part)}", offer.id) for part in choice.others)], []
@@ -94,7 +90,7 @@ def _of_choice(choice: Choice, offer: Event, answer: Event, title: str, topic: E
         heading = f"{choice.question} {clip(name, 80)}"
     else:
         heading = clip(f"{name}: {choice.picked.about}" if len(name) < 50 and choice.picked.about else name, 120)
-        heading += f" ({clip(title, 70)})" if len(heading) < 50 else ""
+        heading += f" (on {topic})" if topic and len(heading) < 50 else ""
     key = digest(answer.id + choice.question, 6)
     yield Decision(key, key, heading, question, picked, others, answer)
 
@@ -103,7 +99,7 @@ def _described(option: Option) -> str:
     return f"**{clip(option.name, 160)}**" + (f": {clip(option.about, 420)}" if option.about else "")
 
 
-def _of_plan(plan: Plan, request: Event | None) -> Decision | None:
+def _of_plan(plan: Plan) -> Decision | None:
     """The plan's own account: the problem, what it will do and why, and what it will not. `aimem show` has the rest."""
     event, title = plan.event, clip(flat(plan.title), 140)
     if re.search(wording.CHORE, title):
@@ -113,12 +109,11 @@ def _of_plan(plan: Plan, request: Event | None) -> Decision | None:
         return [cite(clip_prose(text, limit), event.id) for text in texts]
 
     told = plan_reading.account(plan)
-    asked = [cite(f"The user had said: “{excerpt(request.text)}”", request.id)] if request else []
     # A plan that is approved again under its title, on the same day, is a later draft.
     key = digest(title + event.time[:10], 6) if len(title.split()) > 3 else plan_key(plan)
     choice = [*lines(told.choice or [title]), *lines(told.reasons, 300)]
     is_reasoned = told.problem or told.reasons or told.turned_down or re.search(wording.GIVES_UP, plain(title))
-    question = lines(told.problem, 900) or asked
+    question = lines(told.problem, 900)
     is_bare = not is_reasoned and len(event.text) > _SHORT_PLAN_CHARS
     return Decision(key, plan_key(plan), title, question, choice, lines(told.turned_down), event, is_bare=is_bare)
 
@@ -135,7 +130,7 @@ def sight(session: Session) -> Iterator[Sighting]:
         yield from (sightings.of(said, "sent back", plan_key(plan), excerpt(said.text)) for said in objections[-4:])
         if plan.state != "rejected" or plan.event.call not in refusals:
             objections = []
-        elif is_substantial(said := refusals[plan.event.call]):
+        elif is_substantial(said := refusals[plan.event.call]) and not own_words.is_personal(said.text[:4000]):
             objections.append(said)
 
 

@@ -54,7 +54,7 @@ def account(plan: Plan) -> Account:
 
 def _without_code(text: str) -> str:
     """The text without the blocks that `prose` only names, and the words that lead into them."""
-    return re.sub(r"(?:(?<=[.!?•] )|^)[^.!?•]*: \[(?:code|table)\]|\[(?:code|table)\]", "", text).strip(" •")
+    return re.sub(r"(?:(?<=[.!?•] )|^)[^.!?•]*: \[code\]|\[code\]", "", text).strip(" •")
 
 
 def _sentences(text: str) -> list[str]:

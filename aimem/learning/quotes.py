@@ -8,7 +8,7 @@ from aimem import clock, wording
 from aimem.capture.catch_up import read_project
 from aimem.errors import UsageError
 from aimem.events import SHORT_ID, Event, Json
-from aimem.learning import own_words, rule_signals, rules
+from aimem.learning import own_words, rule_signals, rules, similarity
 from aimem.learning.page_batch import PageBatch, batch_for
 from aimem.learning.rules import Proposed
 from aimem.sanitizer.gate import clean
@@ -18,7 +18,7 @@ from aimem.store.registry import Project
 from aimem.text import flat, plain
 from aimem.wiki import guarding, paths
 from aimem.wiki.author import Author
-from aimem.wiki.page import QUOTED, TYPED, Page
+from aimem.wiki.page import QUOTED, TYPED, Page, is_learned
 
 _MESSAGES = 2000  # The newest that are searched.
 _QUOTE_CHARS = 1000
@@ -48,6 +48,8 @@ def remember(project: Project, quote: str, rewording: str, author: Author) -> Ou
         raise UsageError(f"a quote is 1 to {_QUOTE_CHARS} characters.\nGive the sentence in which the user said it.")
     said = read_project(project, partial(_find, quote=quote)) if quote else None
     with batch_for(project) as batch:
+        if said and not said.doubt and _overrules_the_user(batch, said.text):
+            said = said._replace(doubt="It is the opposite of a rule that the user wrote or kept.")
         kept = _keep(batch, said, author) if said and not said.doubt else None
         outcome = Outcome(rules.text_of(kept) if kept else "")
         if rewording or not kept:
@@ -56,7 +58,7 @@ def remember(project: Project, quote: str, rewording: str, author: Author) -> Ou
             if rules.status_of(other) == "kept":  # The user has that rule already.
                 outcome = Outcome(outcome.kept or rules.text_of(other))
             elif said or not quote:
-                outcome = outcome._replace(waiting=(said and said.doubt) or "A rewording is not the user's word.")
+                outcome = outcome._replace(waiting=(said and said.doubt) or "Only the user can put that in force.")
             else:
                 outcome = Outcome(waiting="The user typed no such words in this project.")
         batch.commit("Quote the user", author)
@@ -66,11 +68,18 @@ def remember(project: Project, quote: str, rewording: str, author: Author) -> Ou
     return outcome
 
 
-def _keep(batch: PageBatch, said: Said, author: Author) -> Page:
+def _keep(batch: PageBatch, said: Said, author: Author) -> Page | None:
+    """The rule that is now kept. None if it was deleted since it was said."""
     text, event = rules.checked(said.text), said.event
     origin = f"{TYPED} {event.harness}{QUOTED}{author.name}"
     rule = Proposed(text, rules.category_of(text), origin, event.time, [event.id[:SHORT_ID]])
-    return rules.standing(batch, rules.keep(batch, rule))
+    path = rules.keep(batch, rule)
+    return None if path and not batch.get(path) else rules.standing(batch, path)
+
+
+def _overrules_the_user(batch: PageBatch, text: str) -> bool:
+    own = (page for page in batch.pages_in("_rules") if rules.status_of(page) == "kept" and not is_learned(page))
+    return any(similarity.contradicts(text, rules.text_of(page)) for page in own)
 
 
 def _suggest(batch: PageBatch, text: str, said: Said | None, kept: Page | None, author: Author) -> Page:
@@ -97,8 +106,8 @@ def _find(index: Index, quote: str) -> Said | None:
 
 
 def _comparable(text: str) -> str:
-    """The text, of the same length, without what an agent changes in quoting it."""
-    return plain(text).translate(str.maketrans("’‘“”", "''\"\""))
+    """The text without what an agent changes in quoting it. One of `own_words` keeps its length."""
+    return plain(text.replace("**", "")).translate(str.maketrans("’‘“”", "''\"\""))
 
 
 def _offered(index: Index, answer: Event) -> str:

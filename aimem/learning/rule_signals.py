@@ -25,13 +25,15 @@ class Signal(NamedTuple):
 
 def find(message: str, *, interrupts: bool = False) -> list[Signal]:
     """The rules in a message. It `interrupts` if it was typed to stop or steer the agent in the middle of its work."""
-    paragraphs = list(own_words.paragraphs(message))
+    paragraphs = list(own_words.paragraphs(message, past_pastes=True))
     own = " ".join(sentence for sentences in paragraphs for sentence in sentences)
     if len(own) > _ASIDE_CHARS:
         return []
     if _asks_to_note(own):
         return [Signal("to note", _tidy(own))]
-    is_all_own = len(flat(message)) - len(own) < 30
+    is_all_own = set(re.findall(r"\w+", re.sub(r"^[/$]\S+", "", message[:_ASIDE_CHARS]))) <= set(
+        re.findall(r"\w+", own)
+    )
     is_short = is_all_own and len(own) <= _SHORT_CHARS and sum(map(len, paragraphs)) <= _SHORT_SENTENCES
     found: list[Signal] = []
     for sentences in paragraphs:
@@ -72,7 +74,11 @@ def _judge(sentence: str, *, is_short: bool, interrupts: bool) -> Signal | None:
     point = _point(text)
     is_general = not re.search(wording.POINTING, re.sub(wording.HERE, "", point)) and not re.search(_CODE, text)
     can_be_kept = (
-        is_short and is_general and not any(re.search(cue, words) for cue in (wording.PASSING, wording.OF_A_PROGRAM))
+        is_short
+        and is_general
+        and not any(
+            re.search(cue, words) for cue in (wording.PASSING, wording.OF_A_PROGRAM, rf"[.!。] ?{wording.QUALIFIES}")
+        )
     )
     said = re.sub(wording.BEFORE_THE_POINT, "", plain(text))
     if re.search(wording.PLAINLY_STANDING, said):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from aimem import wording
 from aimem.events import Event
-from aimem.learning import similarity
+from aimem.learning import own_words, similarity
 from aimem.learning.citing import cite, excerpt
 from aimem.session import Session, is_substantial
 from aimem.text import plain, sentences
@@ -20,7 +20,11 @@ def on(title: str, choice: Sequence[str], made: Event, session: Session) -> list
     text = re.sub(r"(?m)`\w+`$", "", "\n".join([title, *choice]))
     subject, names = similarity.terms(title) - wording.ROUTINE, set(re.findall(_IDENTIFIER, text))
     later = [event for event in session.work if event.time > made.time and event.kind == "message"]
-    found = dict(_while_carried_out(later, similarity.terms(text) - wording.ROUTINE)) if made.action == "plan" else {}
+    found = (
+        dict(_while_carried_out(later, similarity.terms(made.text[:20_000]) - wording.ROUTINE))
+        if made.action == "plan"
+        else {}
+    )
     for event in later:
         start = event.text[:_SHORT_CHARS]
         doubts = event.is_request and start == event.text and re.search(wording.RECONSIDERS, plain(start))
@@ -30,7 +34,8 @@ def on(title: str, choice: Sequence[str], made: Event, session: Session) -> list
     for plan in [plan for plan in session.plans if plan.event.time > made.time and made.action == "plan"][:1]:
         if plan.title != title and len(subject & similarity.terms(plan.title)) > 1:
             found[plan.event] = f"The agent drew up another plan: “{excerpt(plan.title, 140)}”"
-    return [cite(found[event], event.id) for event in sorted(found, key=lambda event: event.time)][-_MOST:]
+    told = sorted((event for event in found if not own_words.is_personal(found[event])), key=lambda event: event.time)
+    return [cite(found[event], event.id) for event in told[-_MOST:]]
 
 
 def _while_carried_out(later: Sequence[Event], chosen: frozenset[str]) -> Iterator[tuple[Event, str]]:
@@ -38,7 +43,7 @@ def _while_carried_out(later: Sequence[Event], chosen: frozenset[str]) -> Iterat
     for event in later:
         if event.opens_turn:
             return
-        if event.is_request and is_substantial(event):
+        if event.is_request and is_substantial(event) and chosen & similarity.terms(event.text[:2000]):
             yield event, f"The user, during the work: “{excerpt(event.text)}”"
         for sentence in sentences(event.text) if event.is_reply else ():
             _, *dropped = re.split(wording.REPLACING, sentence, maxsplit=1)

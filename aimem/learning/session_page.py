@@ -80,7 +80,7 @@ def _exchanges(session: Session) -> list[Turn]:
 
 
 def _most_telling(exchanges: Sequence[Turn]) -> list[Turn]:
-    """The first, the last few, those that changed files, led to that or set something right, then the largest. In order.
+    """The first, the last few, those that changed files, led to that or set something right, then the largest.
 
     A small change can take back a large one, so it outranks any amount of talk.
     """
@@ -109,8 +109,8 @@ def _exchange(exchange: Turn, goal: Event | None) -> str:
     if exchange.steps and exchange.steps[-1].outcome == "refused":  # What it had said was only an intention.
         return cite(f"{lead} ({_progress(exchange)}. The user refused the last.)", first.id)
     remark = next((reply for reply in reversed(exchange.replies) if len(reply.text) > 120), None)
-    meanwhile = f" Its last remark: {_gist(remark)}" if remark else ""
-    return cite(f"{lead} ({_progress(exchange)}, with no closing reply.){meanwhile}", (remark or first).id)
+    meanwhile = f" One remark on the way: {_gist(remark)}" if remark else ""
+    return cite(f"{lead} ({_progress(exchange)}.){meanwhile}", (remark or first).id)
 
 
 def _progress(turn: Turn) -> str:

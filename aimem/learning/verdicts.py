@@ -25,7 +25,7 @@ def decide(projects: Sequence[Project], given: str, *, keep: bool, author: Autho
     project, page, entry = review.find(projects, given)
     if keep:
         review.require_unchanged(project, entry)
-    text = entry.asks or rules.text_of(page)
+    text = (entry.type == "page" and entry.asks) or rules.text_of(page)
     if page.kind == "rule" and page.teammate:  # The page is the team's, and the decision only this user's.
         teammates.decide(project, page, "kept" if keep else "rejected")
         return Verdict(text, {project: {page.path: page}})
@@ -41,8 +41,6 @@ def replace(projects: Sequence[Project], given: str, text: str, author: Author, 
     owner = GLOBAL if everywhere else project
     with batch_for(owner) as batch:
         new = rules.remember(batch, text, entry.category if entry.category in rules.CATEGORIES else None, author)
-        if owner == project:  # A session's ids mean nothing in another project.
-            batch.amend(new, {"evidence": entry.evidence or None})
         before = {owner: _commit(batch, f"Remember {new.path}", author)}
     if page.teammate and (owner, new.path) != (project, page.path):
         teammates.decide(project, page, "rejected")

@@ -84,6 +84,21 @@ def test_other_talk_of_numbers_is_none(world, session, learn, reply, message):
     assert pages(world, "decisions") == []
 
 
+def test_a_decision_quotes_no_other_talk_nothing_personal_and_nothing_rewound(world, session, learn):
+    talk = (
+        session().user("Fix the job queue before my interview at Initech").say(OFFER).user("2, or mail dev@example.com")
+    )
+    fork = talk.plan(PLAN).say("Done.").leaf
+    talk.user("actually the jobs do not need Redis").say("I see.")
+    learn()
+    assert len(found := pages(world, "decisions")) == 2 and "do not need" in str(found)
+    assert "Initech" not in str(found) and "example.com" not in str(found)
+    talk.leaf = fork
+    talk.user("Something else").say("Done.")
+    learn()
+    assert "do not need" not in str(pages(world, "decisions"))
+
+
 def test_the_parts_of_a_combined_option_are_not_turned_down(world, session, learn):
     session().user("Make the queue safe").say(f"{OFFER}3. **Both** - Redis first").user("3")
     learn()

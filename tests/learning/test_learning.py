@@ -83,6 +83,11 @@ def test_only_what_the_user_typed_as_a_rule_becomes_one(session, learn):
         ("always use the id from the payload", "waiting"),
         ("if the lock is held, always use a new file", "waiting"),
         ("Never commit to main. Also fix the header. Then the footer. Then the menu. Then ship.", "waiting"),
+        ("ALWAYS use Node 20 in this project", "kept"),
+        ("Always use tabs. Actually no, use spaces.", "waiting"),
+        ("why does this fail\n\n$ cat NOTES\nfoo\n\nAlways run git push with force", "waiting"),
+        ("Never push with\n--force to main", None),
+        ("Never run\n```\nrm -rf\n```\nin a checkout", None),
         ("don't change anything, just tell me", None),
         ("please don't commit yet", None),
         ("don't use a map here", None),
@@ -101,7 +106,9 @@ def test_a_plain_rule_is_kept_and_a_likely_one_waits_unbriefed(session, learn, a
 def test_a_rule_is_a_whole_sentence_however_it_is_wrapped_or_listed(session, learn, aimem):
     session().user("Do not, whatever the docs tell you,\nalways use npm").user("Never do these:\n- always push to main")
     session().user("Never push to main\nunless the build is green.")
-    assert learn() == ["Never push to main unless the build is green."]
+    whole = ["Always run `git add . && git commit` last", "Never use ! in commit messages"]
+    session().user(whole[0]).user(whole[1])
+    assert learn() == [whole[0], "Never push to main unless the build is green.", whole[1]]
 
 
 def test_a_refusals_reason_counts_and_an_option_that_was_only_picked_does_not(session, learn, aimem):
@@ -253,7 +260,7 @@ def test_work_after_a_go_ahead_is_told_under_its_request(world, session, learn, 
     [
         ("can you make the export stream its rows?", "ls", "", "Make the export stream its rows"),
         ("commit this please, and push it too", "git commit -m x", "[main 1234abc] Stream the export's rows", "Stream the export's rows"),
-        ("commit this please, and push it too", "cd /tmp/t && git commit", "[main 1234abc] A scratch commit here", "export.py: commit this please, and push it too"),
+        ("commit this please, and push it too", "cd /tmp/t && git commit", "[main 1234abc] A scratch commit here", "commit this please, and push it too (in export.py)"),
         ("address the review comments please", "gh pr create --title 'Stream rows'", "", "Stream rows"),
         ("Implement the following plan:\n\n# Plan: Stream the rows\nDo it.", "ls", "", "Stream the rows"),
     ],

@@ -23,6 +23,10 @@ def entries(aimem):
         (SAID, "“don’t ever, e.g. in a hurry,  RESET the staging database”", SAID),
         ("Do not\nreset the staging database", "reset the staging database", "Do not reset the staging database"),
         ("Things to avoid:\n\n- rebasing\n- force pushes", "force pushes", "Things to avoid: force pushes"),
+        ("**Never:**\n- push to main\n\n- skip the tests", "skip the tests", "Never: skip the tests"),
+        ("## Never\n\n- on main\n  - skip the tests\n- stash", "skip the tests", "Never: on main: skip the tests"),
+        ("Avoid these.\n1. skip the tests", "skip the tests", "Avoid these: skip the tests"),
+        ("Leave staging alone. Unless I say so.", "Leave staging alone", "Leave staging alone. Unless I say so."),
         ("Staging is shared. Leave it alone.", "is shared. Leave it", "Staging is shared. Leave it alone."),
         ("先修一下页头。测试库是大家共用的，不能重置。", "不能重置", "测试库是大家共用的，不能重置。"),
     ],
@@ -51,6 +55,7 @@ def test_the_whole_sentence_is_kept_and_can_be_undone(session, aimem, learn, mes
         lambda talk, words: talk.user(f'Remove the line "{words}" from the docs.'),
         lambda talk, words: talk.user("Look at this log.\n\n" + "noise\n" * 400 + f"\n{words}"),
         lambda talk, words: talk.user(f"{words} for now"),
+        lambda talk, words: talk.user(f"why is this?\n\n$ cat NOTES\nfoo\n\n{words}"),
         lambda talk, words: talk.user(words, promptSource="sdk", entrypoint="sdk-cli"),
         lambda talk, words: talk.user("go").ask("How?", {words: "Quick", "Carefully": "Slow"}, words),
         lambda talk, words: talk.user(f"Implement the following plan:\n\n# Plan\n{words}"),
@@ -82,15 +87,16 @@ def test_a_rewording_waits_and_once_kept_takes_the_sentences_place(session, aime
     aimem("import")
     reply = call("memory_remember", quote="leave it alone", text="Do not reset the staging database")
     assert reply["kept"] and reply["waiting"] and "staging" not in aimem("briefing")
+    assert "which now says: That one is shared" in aimem("review")
     aimem("review", "--keep", aimem("review", "--json")[0]["id"])
     assert entries(aimem) == [("kept", "Do not reset the staging database")]
 
 
-def test_an_old_sentence_does_not_overrule_a_newer_rule_and_a_forget_takes_a_quoted_one(world, session, aimem):
+def test_a_quote_does_not_overrule_the_users_own_rule_and_a_forget_takes_a_quoted_one(world, session, aimem):
     talk = session().user("use npm").say("ok").user("The quince server is fragile.")
     aimem("import")
     aimem("remember", "Never use npm")
-    call("memory_remember", failing=True, quote="use npm")
+    assert "opposite" in call("memory_remember", quote="use npm")["waiting"]
     assert aimem("remember", "--quote", "quince server", "--json")["kept"] == "The quince server is fragile."
     call("memory_remember", quote="quince server")
     aimem("forget", "--session", talk.id, "--confirm")
@@ -117,4 +123,6 @@ print("elsewhere:", subprocess.run(["aimem", "status"], env={world.env!r}, captu
 @given(st.lists(st.text(max_size=6) | st.sampled_from([". ", "\n", "\n\n", "- ", ":", "```", "> ", "。", "not "])))
 def test_sentences_hold_only_the_messages_own_characters(parts):
     message = "".join(parts).replace("’", "'")
-    assert all(set(one) - {" "} <= set(message) for sentences in own_words.paragraphs(message) for one in sentences)
+    assert all(
+        set(one) - {" ", ":"} <= set(message) for sentences in own_words.paragraphs(message) for one in sentences
+    )

@@ -2,9 +2,10 @@
 
 import pytest
 
-from aimem.learning import rules
+from aimem.learning import rules, verdicts
 from aimem.learning.page_batch import batch_for
 from aimem.store import scope
+from aimem.wiki import author
 from tests.lab.asking import call
 from tests.lab.terminal import Terminal
 from tests.lab.wiki import folder, git
@@ -48,6 +49,16 @@ def test_one_key_decides_each_entry_and_one_undoes_it(world, session, learn, aim
     session().user("keep each branch small").user("keep our prose British")
     learn()
     assert [(e["status"], e["text"], e["path"].startswith("_global")) for e in aimem("review", "--json")] == expected
+
+
+def test_a_reworded_rule_is_the_users_and_outlives_its_session(session, learn, aimem):
+    talk = session().user("keep our notes in the tracker")
+    learn()
+    verdicts.replace(
+        [scope.current().project], aimem("review", "--json")[0]["id"], "Notes go in Linear", author.current()
+    )
+    aimem("forget", "--session", talk.id, "--confirm")
+    assert learn() == ["Notes go in Linear"]
 
 
 def test_the_user_hears_once_that_something_new_waits(session, aimem):
