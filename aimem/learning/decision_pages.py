@@ -104,8 +104,7 @@ def _gives_up(later: str, earlier: str) -> bool:
     if not given_up or len(given_up & taken_up) < 0.6 * len(given_up):
         return False
     is_named = len(given_up) == 1 and not given_up & wording.ROUTINE and not re.search(wording.MENDS, earlier)
-    is_identifier = any(name in plain(choice) for name in re.findall(r"\w+_\w+", words))
-    return is_named or is_identifier or len(similarity.terms(later) & similarity.terms(earlier)) > len(given_up) + 1
+    return is_named or len(similarity.terms(later) & similarity.terms(earlier)) > len(given_up) + 1
 
 
 @lru_cache(maxsize=4 * _COMPARED)

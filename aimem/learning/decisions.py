@@ -79,7 +79,7 @@ def _of_choice(choice: Choice, offer: Event, answer: Event, branch: str) -> Iter
     said, lead = ("" if own_words.is_personal(text) else text for text in (choice.said, choice.lead))
     topic = "" if branch in titles.TRUNKS else clip(flat(branch), 70)
     question += [cite(f"The agent: {lead}", offer.id)] if lead else []
-    question += [cite(f"On the branch {code(topic)}", offer.id)] if topic else []
+    question += [cite(f"The session ended on the branch {code(topic)}", offer.id)] if topic else []
     picked = [cite(_described(choice.picked), offer.id)]
     picked += [cite(f"The user: “{clip(said, _BYTES)}”" if said else "The user chose this.", answer.id)]
     others = [cite(_described(option), offer.id) for option in choice.others]

@@ -19,6 +19,7 @@ def on(title: str, choice: Sequence[str], made: Event, session: Session) -> list
     """Lines for the page of the decision with this title and choice, in order."""
     text = re.sub(r"(?m)`\w+`$", "", "\n".join([title, *choice]))
     subject, names = similarity.terms(title) - wording.ROUTINE, set(re.findall(_IDENTIFIER, text))
+    chosen = similarity.terms(text) - wording.ROUTINE
     later = [event for event in session.work if event.time > made.time and event.kind == "message"]
     found = (
         dict(_while_carried_out(later, similarity.terms(made.text[:20_000]) - wording.ROUTINE))
@@ -29,7 +30,8 @@ def on(title: str, choice: Sequence[str], made: Event, session: Session) -> list
         start = event.text[:_SHORT_CHARS]
         doubts = event.is_request and start == event.text and re.search(wording.RECONSIDERS, plain(start))
         is_cued = doubts or (event.is_reply and re.search(wording.RETRACTS, start))
-        if is_cued and (len(subject & similarity.terms(start)) > 1 or any(name in start for name in names)):
+        shared = chosen & similarity.terms(start) if is_cued else frozenset()
+        if is_cued and ((len(shared) > 1 and shared & subject) or any(name in start for name in names)):
             found[event] = f"The {'user' if doubts else 'agent'}: “{excerpt(event.text)}”"
     for plan in [plan for plan in session.plans if plan.event.time > made.time and made.action == "plan"][:1]:
         if plan.title != title and len(subject & similarity.terms(plan.title)) > 1:

@@ -42,7 +42,9 @@ def typed(world, model, harness, prompt, *turns, flags=""):
         terminal.keys(f"{harness.NAME} {flags}; echo status=$?\r")
         terminal.wait(harness.READY)
         terminal.enter(prompt)
-        if harness is gemini:  # On a busy machine it can miss the first Enter, and takes each of several quick ones as a turn.
+        if (
+            harness is gemini
+        ):  # On a busy machine it can miss the first Enter, and takes each of several quick ones as a turn.
             eventually(lambda: model.requests or time.sleep(3) or model.requests or terminal.keys("\r"))
         terminal.wait(turns[-1].say)
         terminal.quit(harness.QUIT)
