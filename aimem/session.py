@@ -23,7 +23,6 @@ Status = Literal["active", "paused", "done"]
 
 OPENS_TURN, SUBSTANTIAL, STANDING, TODO, PLAN, REPORT = 1, 2, 4, 8, 16, 32  # See `landmarks`.
 
-_MAIN_EDITS = 3  # A later task with so many, and more than the first, is what the session was about.
 _REAL_WORK = 5  # Steps.
 _OPENS_PULL = r"(?:gh pr|glab mr) create|create_pull_request"
 _PULL = r"https://[\w./-]+/(?:pull|merge_requests)/\d+"
@@ -102,8 +101,9 @@ class Turn(NamedTuple):
     def question(self) -> str:
         """What the agent's closing words end by asking, if anything."""
         closing = sentences(self.reply.text)[-6:] if self.reply and len(self.reply.text) < 20_000 else []
-        for at in [at for at, line in enumerate(closing[:-2]) if re.search(wording.LEADS_INTO_OPTIONS, line)][-1:]:
-            return flat(f"{closing[at]} {'; '.join(closing[at + 1 :])}")
+        if leads := [at for at, line in enumerate(closing[:-2]) if re.search(wording.LEADS_INTO_OPTIONS, line)]:
+            lead, *options = closing[leads[-1] :]
+            return flat(f"{lead} {'; '.join(options)}")
         return flat(next((sentence for sentence in reversed(closing[-3:]) if sentence.endswith(("?", "？"))), ""))
 
     @property
@@ -228,32 +228,7 @@ class Session:
 
     @cached_property
     def title(self) -> str:
-        """The name that the user or the harness gave it, unless that only repeats a prompt; else that of its plan.
-
-        Failing those, its goal, if that says what the work was. If not, whatever does.
-        """
-        named = flat(self.labels.get("title", ""))
-        if named and not any(flat(request.text[:500]).startswith(named) for request in self.requests[:3]):
-            return clip(named, titles.BYTES)
-        approved = [plan for plan in self.plans if plan.state == "approved"]
-        if plan := next((plan for plan in approved if plan.event == self.goal or plan.event.text[:1] == "#"), None):
-            return clip(flat(plan.title), titles.BYTES)
-        if (asked := self.opening) is None:
-            return ""
-        main = max(self.tasks, key=lambda task: task.edits, default=None)
-        is_elsewhere = main is not None and main.edits >= _MAIN_EDITS and asked not in main.events
-        if titles.is_telling(asked.text) and not is_elsewhere:
-            return titles.headline(asked.text)
-        line = self._named_by_its_work(main) if main and main.edits else ""
-        file = next(iter(self.most_edited), "")
-        return clip(line, titles.BYTES) or titles.with_topic(titles.headline(asked.text), self.branch, file)
-
-    def _named_by_its_work(self, main: Turn) -> str:
-        """The title of its pull request, the commit that followed its main task, or what the agent said of that."""
-        pulls = (titles.of_pull_request(step.call.text) for step in self.steps if step.outcome == "worked")
-        commits = (c.subject for c in self.commits if c.event.time >= main.events[0].time and c.subject.count(" ") > 1)
-        deed = titles.deed(main.reply.text) if main.reply and 2 * main.edits > sum(t.edits for t in self.tasks) else ""
-        return flat(next(filter(None, (*pulls, *commits, deed)), ""))
+        return titles.of(self)
 
     @property
     def last_reply(self) -> Event | None:
@@ -368,8 +343,8 @@ class Session:
         """What is open besides to-dos, in words, each with the event that shows it."""
         turn = self.unanswered
         ends = [(f"Unanswered: {clip(flat(turn.asked_for), 300)}", turn.events[0])] if turn else []
-        for last in [turn for turn in self.asked[-1:] if re.search(wording.ASKS_TO_CHOOSE, turn.question)]:
-            ends.append((f"The agent asked: {clip(last.question, 300)}", last.replies[-1]))
+        if self.asked and re.search(wording.ASKS_TO_CHOOSE, question := self.asked[-1].question):
+            ends.append((f"The agent asked: {clip(question, 300)}", self.asked[-1].replies[-1]))
         failing = self.still_failing[-3:]
         return ends + [(f"`{clip(one.step.command, 80)}` was still failing at the end", one.result) for one in failing]
 

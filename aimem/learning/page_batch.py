@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 
 from aimem import clock
 from aimem.errors import AimemError
@@ -52,6 +53,7 @@ class PageBatch:
             self._last_changes = {path: (c.time, c.author) for c in reversed(self.wiki.history()) for path in c.paths}
         return self._last_changes.get(path, ("", ""))
 
+    @cached_property
     def kept_by_name(self) -> set[str]:
         """The pages that the history shows someone to have asked for, whatever their `origin` says since."""
         asked = (change.message.partition(" ") for change in self.wiki.history() if not is_agents(change.author))

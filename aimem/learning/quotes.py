@@ -85,7 +85,7 @@ def _overrules_the_user(batch: PageBatch, text: str) -> bool:
 def _suggest(batch: PageBatch, text: str, said: Said | None, kept: Page | None, author: Author) -> Page:
     """Have the agent's text wait. If the user keeps it, it takes the place of the `kept` sentence."""
     evidence = [said.event.id[:SHORT_ID]] if said else []
-    rewords = {"rewords": rules.reference(batch, kept.path)} if kept else {}
+    rewords = {"rewords": rules.reference(batch.project, kept.path)} if kept else {}
     rule = Proposed(rules.checked(text), rules.category_of(text), author.name, clock.now(), evidence, rewords)
     return rules.standing(batch, rules.suggest(batch, rule))
 

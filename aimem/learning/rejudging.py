@@ -42,8 +42,10 @@ def judge_rules(index: Index, batch: PageBatch) -> None:
 
 
 def _is_plain(index: Index, rule: Page) -> bool:
+    if QUOTED in rule.word("origin"):
+        return True
     text, said = rules.text_of(rule), _events(index, rule.words("evidence"))
-    if QUOTED in rule.word("origin") or (not said and learning_of(rule) >= LEARNING):
+    if not said and learning_of(rule) >= LEARNING:
         return True
     if rule.word("origin").startswith(HABIT):
         return False
@@ -86,7 +88,7 @@ def retire_old_pages(project: Project) -> list[str]:
     """Delete the pages of an earlier version that are still there after their sessions were learned from again."""
     old = with_index(project, _old_pages)
     with locks.held(f"{project.id}.learning"), batch_for(project) as batch:
-        asked_for = batch.kept_by_name()
+        asked_for = batch.kept_by_name
         for page in filter(None, map(batch.get, old)):
             if 0 < learning_of(page) < LEARNING and page.path not in asked_for and page.kind != "session":
                 batch.remove(page.path)

@@ -17,7 +17,7 @@ from aimem.store.registry import Project
 from aimem.system import files, folders
 from aimem.wiki import catalogue, guarding, paths, reading, teammates
 from aimem.wiki.author import is_agents
-from aimem.wiki.page import INACTIVE, LEARNED_ORIGINS, Page, is_learned, learning_of
+from aimem.wiki.page import INACTIVE, LEARNED_ORIGINS, Page, learning_of
 
 _LOOKED_BACK = 80  # Events.
 
@@ -127,10 +127,8 @@ def _entry(project: Project, page: Page) -> Entry:
         evidence=[] if page.teammate else page.words("evidence"),
         path=reading.address(project, page.path),
     )
-    if entry.status == "waiting" and page.word("rewords"):
-        same = (one for one in _rules(project) if paths.page_id(project, one.path).startswith(page.word("rewords")))
-        if was := next((rules.text_of(one) for one in same if one.status == "kept" and is_learned(one)), None):
-            entry = entry._replace(asks="take the place of a rule", was=was)
+    if entry.status == "waiting" and page.word("rewords") and (was := rules.reworded(project, page, _rules(project))):
+        entry = entry._replace(asks="take the place of a rule", was=rules.text_of(was))
     return entry if page.kind == "rule" else _request(project, page, entry._replace(type="page", category="pages"))
 
 

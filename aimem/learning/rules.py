@@ -5,7 +5,7 @@ sticks.
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from aimem.learning import ageing, own_words, rule_signals, similarity
 from aimem.learning.page_batch import PageBatch
 from aimem.sanitizer.gate import clean
 from aimem.store import notices
+from aimem.store.registry import Project
 from aimem.text import clip, plain, sentences
 from aimem.wiki.author import Author
 from aimem.wiki.page import KEPT, LEARNED_ORIGINS, LEARNING, Page, is_generated, is_learned, learning_of
@@ -99,7 +100,7 @@ def keep(batch: PageBatch, rule: Proposed, *, insist: bool = False) -> str:
         origin = twin.word("origin") if is_users and not insist else rule.origin
         rule = rule._replace(origin=origin, evidence=[*rule.evidence, *twin.words("evidence")])
     fields = _fields(rule, "superseded" if newer else "kept") | {
-        "superseded_by": newer and reference(batch, newer.path)
+        "superseded_by": newer and reference(batch.project, newer.path)
     }
     path = twin.path if twin else _free_path(batch, rule.text)
     if twin and not is_generated(twin):
@@ -154,7 +155,7 @@ def supersede(batch: PageBatch, winner: Page) -> None:
             and status_of(page) == "kept"
             and similarity.contradicts(text_of(winner), text_of(page))
         ):
-            batch.amend(page, {"status": "superseded", "superseded_by": reference(batch, winner.path)})
+            batch.amend(page, {"status": "superseded", "superseded_by": reference(batch.project, winner.path)})
             notices.post(
                 f"the rule {clip(text_of(winner), 300)!r} is the opposite of an earlier one, and "
                 f"supersedes: {clip(text_of(page), 300)}\n"
@@ -170,9 +171,15 @@ def reinstate(batch: PageBatch, withdrawn: Collection[str]) -> None:
             batch.amend(page, {"status": "kept", "superseded_by": None})
 
 
-def reference(batch: PageBatch, path: str) -> str:
+def reworded(project: Project, rewording: Page, among: Iterable[Page]) -> Page | None:
+    """The user's sentence that an agent's rewording stands for, if only that agent had it kept."""
+    kept = (page for page in among if page.status == "kept" and is_learned(page))
+    return next((page for page in kept if reference(project, page.path) == rewording.word("rewords")), None)
+
+
+def reference(project: Project, path: str) -> str:
     """Name a rule by its id, since its path repeats words that may have to be forgotten."""
-    return page_id(batch.project, path)[:12]
+    return page_id(project, path)[:12]
 
 
 def prune(batch: PageBatch) -> None:
@@ -189,7 +196,7 @@ def prune(batch: PageBatch) -> None:
 def learned(batch: PageBatch, status: str) -> list[Page]:
     """The rules with this status that are aimem's to change. One that the user once kept is marked as theirs."""
     found = [page for page in batch.pages_in("_rules") if status_of(page) == status and learning_of(page)]
-    asked_for = batch.kept_by_name() if found and status == "kept" else set()
+    asked_for = batch.kept_by_name if found and status == "kept" else set()
     for page in [page for page in found if page.path in asked_for]:
         batch.amend(page, {"origin": f"{page.word('origin')}{KEPT}the user"})
     return [page for page in found if page.path not in asked_for and not page.pinned]

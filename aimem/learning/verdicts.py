@@ -47,8 +47,10 @@ def replace(projects: Sequence[Project], given: str, text: str, author: Author, 
         before[project] = {**before.get(project, {}), page.path: page}
     elif (owner, new.path) != (project, page.path):
         with batch_for(project) as batch:
-            for old in filter(None, (batch.get(page.path), _reworded(batch, page))):
-                batch.amend(old, {"status": "superseded", "superseded_by": paths.page_id(owner, new.path)[:12]})
+            for old in filter(
+                None, (batch.get(page.path), rules.reworded(batch.project, page, batch.pages_in("_rules")))
+            ):
+                batch.amend(old, {"status": "superseded", "superseded_by": rules.reference(owner, new.path)})
             before[project] = {**_commit(batch, f"Reword {page.path}", author), **before.get(project, {})}
     return Verdict(rules.text_of(new), before)
 
@@ -84,15 +86,9 @@ def _keep(batch: PageBatch, page: Page, author: Author) -> None:
     else:
         fields |= {"origin": page.word("origin") + KEPT + author.name} if is_learned(page) else {}
         batch.amend(page, {**fields, "status": "kept", "said": clock.now(), "superseded_by": None})
-        if quoted := _reworded(batch, page):
-            batch.amend(quoted, {"status": "superseded", "superseded_by": rules.reference(batch, page.path)})
+        if quoted := rules.reworded(batch.project, page, batch.pages_in("_rules")):
+            batch.amend(quoted, {"status": "superseded", "superseded_by": rules.reference(batch.project, page.path)})
         rules.supersede(batch, page)
-
-
-def _reworded(batch: PageBatch, rewording: Page) -> Page | None:
-    """The user's sentence that an agent's rewording stands for, if only that agent had it kept."""
-    kept = (page for page in batch.pages_in("_rules") if page.status == "kept" and is_learned(page))
-    return next((page for page in kept if rules.reference(batch, page.path) == rewording.word("rewords")), None)
 
 
 def _reject(batch: PageBatch, page: Page, _: Author) -> None:

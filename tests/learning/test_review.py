@@ -91,7 +91,9 @@ def test_what_an_earlier_version_learned_is_judged_again_and_the_users_word_stan
         for path in ("gotchas/junk", "gotchas/edited", "procedures/junk", "decisions/junk"):
             batch.generate(f"{path}.md", {"title": "Old"}, old_page, "2026-01-05")
         batch.generate(f"sessions/old-{talk.id[-8:]}.md", {"title": "Old", "session_id": talk.id}, old_page, "2026")
-        batch.amend(batch.get(mine), {"status": "superseded", "superseded_by": rules.reference(batch, "_rules/r2.md")})
+        batch.amend(
+            batch.get(mine), {"status": "superseded", "superseded_by": rules.reference(batch.project, "_rules/r2.md")}
+        )
         batch.commit("Learn from sessions")
     aimem("review", "--keep", "_rules/r3")
     with (folder(world) / "gotchas/edited.md").open("a") as page:
