@@ -168,8 +168,8 @@ CORRECTION = _any(
 # What a person says when the agent has gone about it the wrong way, or of how things are done here.
 REMINDER = _any(
     r"\bi (?:did not|didn't|never) (?:say|ask|tell)\b|\b(?:don't|do not) want (?:my|our|to have|any)\b|\b(?:i|we) (?:no longer use|(?:don't|do not) use \w+ any ?more)\b",
-    r"^\W*(?:keep|put|store) (?:our|each|every)\b|\b(?:any|whatever) (?:\w+ ){1,3}you (?:notice|see|find|touch|come across)\b|\b(?:remember|don't forget) (?:also )?(?:to|you|we)\b",
-    r"\b(?:we|you)(?:'re| are| should| should be)? (?:use|using) [^.]*\b(?:everywhere|wherever|across the)\b|\bin (?:this|the|our) codebase\W*$",
+    r"^\W*(?:keep|put|store) (?:our|each|every)\b|\b(?:remember|don't forget) (?:also )?(?:to|you|we)\b",
+    r"\b(?:we|you)(?:'re| are| should| should be)? (?:use|using) [^.]*\b(?:everywhere|wherever|across the)\b",
     r"\beu nao (?:pedi|disse|falei)\b|\bnao (?:uso|usamos) mais\b|\bnao quero (?:meus?|minhas?|nossos?)\b",
     r"我没(?:有)?(?:让|叫|说)|不再用|已经不用",
 )
@@ -179,13 +179,15 @@ PROHIBITS = _any(
     r"^\W*请?(?:不要|别|不许)",
 )
 ASKS_TO_NOTE = _any(
-    r"\b(?:add|put|note|write|mention|document|update|record|save)\b.*\b(?:claude|agents|gemini)[. ]?md\b|\b(?:claude|agents|gemini)[. ]?md (?:\w+ )?(?:mention|add|note|say)\b"
-    r"|\b(?:to|in|into) your memory\b|\b(?:document|note|record) (?:this|that) as (?:a )?(?:learning|rule|convention)",
+    r"\b(?:add|put|note|write|mention|document|update|record|save)\b.*\b(?:claude|agents|gemini)[. ]?md\b"
+    r"|\b(?:to|in|into) your memory\b",
     r"\b(?:adicion|anot|coloc|coloqu|escrev|document)\w+\b.*\b(?:claude|agents|gemini)\.md\b",
     r"(?:写|记|加)(?:到|进|入|在) ?(?:claude|agents|gemini)\.md",
 )
 # Such a request holds a rule only if it says what to note.
-SAYS_WHAT_TO_DO = r"\b(?:should|must|always|never|avoid|don't|do not|only|prefer|can be|make sure|dev\w+|sempre|nunca|nao)\b|[要别须禁]"
+SAYS_WHAT_TO_DO = (
+    r"\b(?:should|must|always|never|avoid|don't|do not|only|prefer|make sure|dev\w+|sempre|nunca|nao)\b|[要别须禁]"
+)
 # A line of an instruction file that tells an agent how to work, where most only describe.
 INSTRUCTS = _any(
     r"^\W*(?:(?:important|note|rule)\W+)?(?:always|never|do not|don't|avoid|prefer|only (?:run|use)|you must)\b|^\W*(?:the )?user (?:prefers|wants|does not|doesn't|never|always)\b",
@@ -231,7 +233,6 @@ PLAINLY_STANDING = _any(
     rf"^{_ONWARDS}\W+(?:please )?(?:always|never|{_NOT}) ",
     rf"^{_ONWARDS}\W+(?:(?:please|we|you|should|always|never|only|don't|do not) )*(?:{_PROCESS}|{_CRAFT}|add|update|open|name)\b|^(?:just |only )?{_WORKS}.* {_ONWARDS}\W*$",
     rf"^(?=.*(?:{HERE}))(?:(?:in|for|on) [^,]+, )?(?:(?:we|you|should) )*(?:always|never|(?:only |{_NOT} )?(?:use|prefer) (?!the\b))",
-    r"^(?:we|you) should (?:use|be using) .*\b(?:wherever|whenever) (?:we can|you can|possible)\W*$",
     rf"^(?:sempre|nunca|jamais) {_WORKS_PT}|^{_WORKS_PT} sempre\b|^{_ONWARDS_PT}\W+(?:(?:me|sempre|nunca|nao|so) )*(?:{_WORKS_PT}|usa |roda |faz |escreve |responde )",
     r"^(?=.*\bn[eo]s[st]e (?:projeto|repo)).*\b(?:sempre|nunca|usamos|a gente usa)\b",
     rf"^(?:以后|今后|从现在(?:开始|起)),?.{{0,16}}(?:都|一律|不要|别|统一).{{0,8}}{_WORKS_ZH}|^(?:永远|始终|一律|总是|千万)(?:不要|别|要)?.{{0,6}}{_WORKS_ZH}",
