@@ -19,6 +19,7 @@ _GROUPS = {
     "Recall": {
         "search": "search everything that this project remembers",
         "workstream-search": "search the workstream's events",
+        "why": "tell which session wrote a line, a file or a commit, and why",
         "show": "print whole events, pages or sessions, or the timeline around one",
         "log": "print the workstream's newest events",
         "delta": "print what a harness would be told now",
@@ -61,7 +62,7 @@ _GROUPS = {
     },
 }
 COMMANDS = {name: purpose for group in _GROUPS.values() for name, purpose in group.items()}
-_INTERNAL = ("supervise", "wrap-up", "autosync", "autodream")
+_INTERNAL = ("supervise", "wrap-up", "autosync", "autodream", "autoembed")
 
 
 def main() -> int:

@@ -111,6 +111,11 @@ class Event(NamedTuple):
         return self.role == "subagent" and self.kind != "tool_call"
 
     @property
+    def is_talk(self) -> bool:
+        """Is it prose that someone wrote to be read, and no tool's input or output?"""
+        return self.kind in ("message", "compaction") or self.action == "plan" or self.is_report
+
+    @property
     def opens_turn(self) -> bool:
         """Does it set the agent to work? A prompt does, and so does the approval of a plan between turns."""
         if self.is_request:

@@ -31,6 +31,16 @@ def only_looks(command: str) -> bool:
     return is_filtered and " > " not in unquoted and all(re.match(_LOOKING, pipeline[0]) for pipeline in pipelines)
 
 
+def may_write(command: str) -> bool:
+    """Does it send text to a file, or run something that edits one?"""
+    return bool(
+        re.search(
+            r"(?<![\d=-])>>? ?[^\s&/]|> ?/(?!dev/)|\b(?:tee|python3?|node|patch|git apply|(?:sed|perl) .*-\w*i)\b",
+            command,
+        )
+    )
+
+
 def chained(command: str) -> list[str]:
     """The commands of an `&&` chain, each of which has worked if the chain has."""
     parts = [command] if re.search(r"; | \|\| ", command) else command.split(" && ")

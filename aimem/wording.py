@@ -301,6 +301,26 @@ GAVE_UP = _any(GIVING_UP, TRYING, "n't work|not work")
 
 EXPLAINS_CHOICE = r"(?i:\b(?:because|instead of|so that|porque)\b)|因为"
 
+# In lower case. A reply with these is likelier to hold an answer.
+EXPLAINS = _any(REASON, r"\b(?:so that|root cause|the (?:issue|problem|bug|fix)|instead|otherwise|o problema)\b|问题是")
+
+GIVES_A_PURPOSE = (
+    r"\b(?:to (?:avoid|prevent|ensure|keep|allow|make sure)|so (?:the|it|we|they|you)|which (?:means|causes|breaks)|rather than"
+    r"|without|but|no longer|(?:does|do|would|could|ca|wo|is|was)(?:n't| not)|should|context:|problem:|para (?:evitar|que))|为了|避免"
+)
+DROPS_AN_ATTEMPT = _any(
+    TRIED_IN_VAIN,
+    r"(?i:\b(?:(?:that|this|it|approach|fix|attempt) (?:did|does|wo)(?:n't| not) (?:work|help)|(?:different|another|simpler|better) approach"
+    r"|(?:let me|i'll|i) revert(?:ed)?|my (?:first|earlier|previous|initial) (?:fix|attempt|approach|change)|nao funcionou)\b)|行不通",
+)
+# Words that any code has, and that so tie no remark to an edit.
+ANY_CODE = frozenset(
+    """return func function const self none null true false else elif import from with that thi string error test type
+    file when then have should will into only also which there their been were""".split()
+)
+
+REPORTS_AN_ERROR = r"(?m)^\W{0,8}(?:[Ee]rror|ERROR|fatal|panic|FAIL|Traceback|[Ww]arning)\b"
+
 LASTING = _any(EXPLAINS_CHOICE, r"(?i:\b(?:decid|decision|chose|never|always|must))|决定")
 
 NEXT_MOVE = r"(?i:(?:now,? |first,? )?(?:let me|let's|i'll|i will|i need to)\b)"
@@ -319,6 +339,9 @@ STEERING = (
     r"nunca|sempre)\b|不要|必须|总是"
 )
 
+# A short request with these means something only after the reply before it.
+POINTS_BACK = r"(?i)\b(?:yes|yeah|yep|ok|okay|sure|that|those|them|it|both|all|option|\d|first|second|third|above|ahead|sim|isso)\b|好|这个|那个"
+AGREES = r"(?i)\W*(?:(?:yes|yeah|yep|ok|okay|sure|agreed|sim|pode)\b|好|可以)"
 GO_AHEAD = (
     r"(?i)(?:\W*(?:(?:y|yes|yeah|yep|ok|okay|sure|please|continue|proceed|go(?: on| ahead)?|carry on|keep going"
     r"|do (?:it|that)(?: all)?|try again|sim|pode|continua|segue)\b|继续|好的|可以))+\W*"

@@ -15,6 +15,7 @@ from aimem.actors.run_info import RunInfo
 from aimem.actors.tail_importer import CatchUp
 from aimem.capture.pipeline import Batch, Chunk
 from aimem.launcher import after_session
+from aimem.search import vector_upkeep
 from aimem.store import log, registry, run_folder, runs
 from aimem.store.runs import Run
 from aimem.supervisor import report
@@ -88,5 +89,6 @@ async def supervise(run: Run) -> None:
         run_folder.remove(run)
         await consolidator.learn(info, ended=True)  # The user has their prompt back by now.
         background.start(project.id)
+        vector_upkeep.start(project)
         if binding := info.binding():
             await trio.to_thread.run_sync(after_session.ask_model, project, run.worktree, [binding.key])

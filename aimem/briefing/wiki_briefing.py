@@ -141,7 +141,7 @@ def _standing(project: Project) -> Iterator[tuple[str, Item]]:
         if page.word("title") or page.body.lstrip().startswith("#"):
             body = f"{page.title}. {body}"
         notes = (flat(page.word("said")[:10]) or _day(entry), flat(page.word("category")))
-        item = Item(", ".join(filter(None, notes)) + reading.byline(entry.teammate), body, not is_learned(page))
+        item = Item(", ".join(filter(None, notes)) + paths.byline(entry.teammate), body, not is_learned(page))
         yield "Rules" if item.is_users_rule else _LEARNED, item
 
 
@@ -151,5 +151,5 @@ def _day(entry: PageRow) -> str:
 
 def _label(project: Project, entry: PageRow, note: str = "") -> str:
     """A page's title and where it is. A learned page's path would only repeat its title."""
-    place = entry.id[:SHORT_ID] if entry.learning else reading.address(project, entry.path)
-    return f"{clip(flat(entry.title), 190)} ({flat(f'{place}, {_day(entry)}{reading.byline(entry.teammate)}{note}')})"
+    place = entry.id[:SHORT_ID] if entry.learning else paths.address(project, entry.path)
+    return f"{clip(flat(entry.title), 190)} ({flat(f'{place}, {_day(entry)}{paths.byline(entry.teammate)}{note}')})"

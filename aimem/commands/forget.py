@@ -14,7 +14,7 @@ from aimem.sync import background, forget_plan, forgetting, remotes
 from aimem.sync.forget_plan import Request
 from aimem.system import screen
 from aimem.text import clip, count, flat, strip_controls
-from aimem.wiki import author, damage, guarding, paths, reading
+from aimem.wiki import author, damage, guarding, paths
 
 _OUT_OF_REACH = (
     "this cannot reach: the harnesses' own transcripts, and what other sessions were told; a running session's history "
@@ -61,7 +61,7 @@ def _request(args: argparse.Namespace) -> tuple[Request, Project | None]:
     """The request that the options make, and the one project that it is about, if it names one."""
     here = scope.current().project
     if args.page is not None:
-        project, given = reading.split_address(here, args.page)
+        project, given = paths.split_address(here, args.page)
         folder = paths.folder_of(project := scope.required(project))
         return Request("page", paths.spelled_as_stored(folder, paths.check(folder, given))), project
     if args.project == GLOBAL.name:
@@ -123,7 +123,7 @@ def _forget(owner: Owner, request: Request, sources: list[Source], *, confirm: b
 def _named(project: Project, path: str) -> str:
     """A page's address, unless it is hidden from this caller: a rule's path repeats its words."""
     is_hidden = guarding.is_hidden(project, path, author.current())
-    return "(a page that is not in force)" if is_hidden else reading.address(project, path)
+    return "(a page that is not in force)" if is_hidden else paths.address(project, path)
 
 
 def _describe(summary: Json, request: Request, *, confirmed: bool) -> None:

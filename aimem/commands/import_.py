@@ -3,6 +3,7 @@ from functools import partial
 
 from aimem.capture import unimported
 from aimem.commands import parsing
+from aimem.search import vector_upkeep
 from aimem.setup.other_tools import TOOLS
 from aimem.store import database, project_lookup, scope
 from aimem.store.registry import Project
@@ -36,6 +37,7 @@ def main(argv: list[str]) -> None:
             for owner, sources in by_owner.items():
                 project = owner if isinstance(owner, Project) else project_lookup.ensure(owner)
                 database.using(project, partial(importer.run, sources=sources))
+                vector_upkeep.start(project)
         summary |= {**importer.counts, "sessions": len(importer.changed)}
     for problem in dict.fromkeys(problems):
         screen.remark(problem)

@@ -7,7 +7,7 @@ from aimem.commands.parsing import Parser
 from aimem.errors import UsageError
 from aimem.store import project_lookup, scope
 from aimem.store.registry import GLOBAL, Project
-from aimem.wiki import reading
+from aimem.wiki import paths
 
 
 def parser(command: str, more: str) -> Parser:
@@ -23,5 +23,5 @@ def target(args: argparse.Namespace, *, create: bool = False) -> tuple[Project, 
     if (given := args.page if args.path is None else args.path) is None:
         raise UsageError("this needs a page's path.\nGive one with --path, such as decisions/queue.md.")
     here = scope.current()
-    project, path = reading.split_address(GLOBAL if args.everywhere else here.project, given)
+    project, path = paths.split_address(GLOBAL if args.everywhere else here.project, given)
     return project or (project_lookup.ensure(here.checkout) if create else scope.required(None)), path

@@ -3,7 +3,7 @@ from aimem.commands import page_options
 from aimem.store import scope
 from aimem.store.registry import GLOBAL
 from aimem.system import screen
-from aimem.wiki import author, catalogue, editing, guarding, reading
+from aimem.wiki import author, catalogue, editing, guarding, paths, reading
 
 
 def main(argv: list[str]) -> None:
@@ -40,13 +40,13 @@ def main(argv: list[str]) -> None:
 def _list(*, everywhere: bool, as_json: bool) -> None:
     owners = filter(None, (None if everywhere else scope.current().project, GLOBAL))
     listed = catalogue.in_force if author.current().is_agent else catalogue.every
-    found = [(reading.address(owner, entry.path), entry) for owner in owners for entry in listed(owner)]
+    found = [(paths.address(owner, entry.path), entry) for owner in owners for entry in listed(owner)]
     if as_json:
         screen.print_json(
             [{"path": path, "title": e.title, "kind": e.kind, "pinned": bool(e.pinned)} for path, e in found]
         )
     elif found:
-        lines = [[path, e.title + reading.byline(e.teammate) + (" (pinned)" if e.pinned else "")] for path, e in found]
+        lines = [[path, e.title + paths.byline(e.teammate) + (" (pinned)" if e.pinned else "")] for path, e in found]
         screen.table(["PATH", "TITLE"], lines)
     else:
         screen.remark("no pages yet. `aimem write-page --path notes/first --body TEXT` makes one.")

@@ -5,7 +5,7 @@ from aimem.learning.page_batch import batch_for
 from aimem.store import scope
 from aimem.store.registry import GLOBAL
 from aimem.system import screen
-from aimem.wiki import author, reading
+from aimem.wiki import author, paths
 
 
 def main(argv: list[str]) -> None:
@@ -31,7 +31,7 @@ def main(argv: list[str]) -> None:
         batch.commit(f"Remember {page.path}", by)
     if args.json:
         screen.print_json(
-            {"path": reading.address(project, page.path), "status": rules.status_of(page), "superseded": replaced}
+            {"path": paths.address(project, page.path), "status": rules.status_of(page), "superseded": replaced}
         )
         return
     waits = rules.status_of(page) != "kept"

@@ -1,12 +1,10 @@
 import argparse
 import sys
-from collections.abc import Sequence
 
 from aimem.commands import parsing
 from aimem.commands.parsing import Parser
 from aimem.search import listing
-from aimem.search.hits import Hit
-from aimem.search.searching import KINDS, filters_from, projects_for, search
+from aimem.search.searching import KINDS, Results, filters_from, projects_for, search
 from aimem.store import scope
 from aimem.store.matching import Filters
 from aimem.system import screen
@@ -18,9 +16,9 @@ def main(argv: list[str]) -> None:
         "--global", dest="everywhere", action=argparse.BooleanOptionalAction, help="search every project"
     )
     args, query = parser.read_query(argv)
-    projects = projects_for(scope.current(), args.everywhere)
-    hits = search(projects, query, filters_of(args), args.limit)
-    print_hits(hits, as_json=args.json, projects=sum(not project.is_global for project in projects) > 1)
+    projects = projects_for(here := scope.current(), args.everywhere)
+    results = search(projects, query, filters_of(args), args.limit, here)
+    print_hits(results, as_json=args.json, projects=sum(not project.is_global for project in projects) > 1)
 
 
 def search_parser(command: str) -> Parser:
@@ -40,7 +38,10 @@ def filters_of(args: argparse.Namespace) -> Filters:
     return filters_from(args.harness, args.kind, args.since, args.until, args.file)
 
 
-def print_hits(hits: Sequence[Hit], *, as_json: bool, projects: bool = False) -> None:
+def print_hits(results: Results, *, as_json: bool, projects: bool = False) -> None:
+    hits = results.hits
+    if results.warning:
+        screen.remark(results.warning)
     if as_json:
         screen.print_json([hit.to_json() for hit in hits])
     elif not hits:

@@ -10,4 +10,4 @@ def main(argv: list[str]) -> None:
     here = scope.current(args.workstream)
     projects = [here.project] if here.project and here.workstream else []
     filters = filters_of(args)._replace(workstream=here.workstream)
-    print_hits(search(projects, query, filters, args.limit), as_json=args.json)
+    print_hits(search(projects, query, filters, args.limit, here), as_json=args.json)

@@ -9,6 +9,7 @@ from aimem.capture.catch_up import read_project
 from aimem.errors import AimemError, Warn
 from aimem.events import SessionKey
 from aimem.learning import llm_settings
+from aimem.search import vector_upkeep
 from aimem.store import log
 from aimem.store.registry import Project
 from aimem.sync import background
@@ -41,6 +42,8 @@ def finish_direct(project: Project, warn: Warn, forced: Container[SessionKey] = 
         pages += consolidate(project, root, [key for d in listed if d.root == root for key in live.keys_of(d)]).pages
         pages += renew(project, root)
     background.start(project.id)
+    if any(direct.wrapped_up for direct in listed):
+        vector_upkeep.start(project)
     for direct in listed:
         if direct.wrapped_up:
             pages += ask_model(project, direct.root, live.keys_of(direct))

@@ -88,7 +88,7 @@ def find(projects: Sequence[Project], given: str) -> tuple[Project, Page, Entry]
     for project in projects:
         for page in (*_rules(project), *_requests(project)):
             by_id = len(given) >= 4 and paths.page_id(project, page.path).startswith(given)
-            if by_id or given in (address := reading.address(project, page.path), address[:-3]):
+            if by_id or given in (address := paths.address(project, page.path), address[:-3]):
                 return project, page, _entry(project, page)
     raise AimemError(f"there is no entry {given[:80]!r}.\n`aimem review` lists them, with their ids.")
 
@@ -125,7 +125,7 @@ def _entry(project: Project, page: Page) -> Entry:
         origin=page.word("origin") or "written by hand",
         said=page.word("said") or None,
         evidence=[] if page.teammate else page.words("evidence"),
-        path=reading.address(project, page.path),
+        path=paths.address(project, page.path),
     )
     if entry.status == "waiting" and page.word("rewords") and (was := rules.reworded(project, page, _rules(project))):
         entry = entry._replace(asks="take the place of a rule", was=rules.text_of(was))
@@ -171,7 +171,7 @@ def _request(project: Project, page: Page, entry: Entry) -> Entry:
     pins = {(False, True): " and pin", (True, False): " and unpin"}
     deed = "change" + pins.get((bool(old and old.pinned), new.pinned), "") if new else "delete"
     was = _as_told(old) if old and new else None
-    return entry._replace(asks=f"{deed} {reading.address(project, path)}", text=_as_told(new or old or page), was=was)
+    return entry._replace(asks=f"{deed} {paths.address(project, path)}", text=_as_told(new or old or page), was=was)
 
 
 def flags(project: Project, root: str) -> Iterator[Flag]:

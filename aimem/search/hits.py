@@ -1,39 +1,44 @@
-"""From ranked rows to hits: one for each event, and one for each page."""
+"""From ranked rows to hits: one for each text however often it was copied, with what it takes to judge it unopened."""
 
-import re
-from collections.abc import Iterator
-from heapq import merge
-from itertools import islice
+import math
+import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from aimem import clock, transcript
 from aimem.events import Event, Json
-from aimem.search import snippets
+from aimem.search.candidates import NO_TURN, Candidate
+from aimem.search.copies import Copies
+from aimem.search.freshness import About, Freshness
+from aimem.search.passages import Reader, Snippet
 from aimem.search.ranking import Ranked
-from aimem.search.snippets import Snippet
 from aimem.store import queries, rows, sessions
 from aimem.store.database import Index
 from aimem.store.registry import Project
 from aimem.text import token_count
-from aimem.wiki import catalogue, page_index, paths, use
-from aimem.wiki import reading as wiki
-from aimem.wiki.page import INACTIVE, Page
+from aimem.wiki import catalogue, paths, use
+from aimem.wiki.page import INACTIVE
 from aimem.wiki.page_index import PageRow
 
-# A page is what someone chose to keep. A session's page only restates its events.
-PAGE_WEIGHTS = {"session": 0.7, "gotcha": 1.8}
-PAGE_WEIGHT = 1.3
+GOTCHA_WEIGHT = 1.4  # Whoever searches for a trap wants its fix before its sightings.
 REPLACED_WEIGHT = 0.3  # For the source of a dream.
 LINK_SHARE = 0.3  # Of a found page's score, passed to the pages that it is linked with.
 _LINKING_PAGES = 3
+_POINTS = 4.0  # Of the ranker's, that make a hit's score e times as large.
+_PASSAGE = 500  # Characters that are compared to tell a copy.
 
 
 class Hit(NamedTuple):
     found: Event | PageRow
     project: Project
-    score: float
+    score: float  # The best hit of a project has about 1.
     snippet: Snippet
     tokens: int  # What reading all of it would cost.
+    session_title: str = ""
+    branch: str = ""
+    about: Sequence[About] = ()
+    copies: Sequence[str] = ()  # The ids of other events and pages with the same passage.
+    follows: str = ""  # The id of the pasted error that it came after.
 
     @property
     def time(self) -> str:
@@ -42,64 +47,100 @@ class Hit(NamedTuple):
     @property
     def title(self) -> str:
         found = self.found
-        return transcript.heading(found) if isinstance(found, Event) else found.title + wiki.byline(found.teammate)
+        return transcript.heading(found) if isinstance(found, Event) else found.title + paths.byline(found.teammate)
 
     def to_json(self) -> Json:
-        """An event's own fields, or a page's `path` and `kind`; then those that every hit has."""
+        """An event's own fields, or a page's `path` and `kind`; what else is known of it; and what every hit has."""
         if isinstance(found := self.found, Event):
             own = {"type": "event", **found.to_json()}
         else:
-            own = {"type": "page", "id": found.id, "path": wiki.address(self.project, found.path), "kind": found.kind}
+            own = {"type": "page", "id": found.id, "path": paths.address(self.project, found.path), "kind": found.kind}
             own |= {name: value for name, value in (("session", found.session), ("teammate", found.teammate)) if value}
         shown = {"time": self.time, "title": self.title, "snippet": self.snippet.text, "project": self.project.name}
+        known: Json = {"session_title": self.session_title, "branch": self.branch, "follows": self.follows}
+        known |= {"about": [one._asdict() for one in self.about], "copies": self.copies}
+        own |= {name: value for name, value in known.items() if value}
         return {**own, **shown, "score": round(self.score, 4), "tokens": self.tokens}
 
 
-def collect(index: Index, ranked: Ranked, wanted: re.Pattern[str], limit: int) -> list[Hit]:
-    """The best hits among the ranked rows. Each page among the first ten counts as used."""
-    first_page = rows.span_of(page_index.FIRST_NUMBER)[0]
-    events = _events(index, [pair for pair in ranked if pair[1] < first_page], wanted)
-    pages = _pages(index, [pair for pair in ranked if pair[1] >= first_page][: 10 * limit], wanted)
-    hits = list(islice(merge(pages, events, key=lambda hit: -hit.score), limit))
+def collect(index: Index, ranked: Sequence[Ranked], reader: Reader, limit: int, root: str) -> list[Hit]:
+    """The best hits. `root` is the checkout that files are looked for in, if any. The first ten pages count as used."""
+    top = ranked[0].score if ranked else 0
+    scored = _with_page_weights(index, [one._replace(score=math.exp((one.score - top) / _POINTS)) for one in ranked])
+    freshness = Freshness(index, root) if root else None
+    hits = [_hit(index, group, reader, freshness) for group in _grouped(scored, limit)]
     for hit in hits[:10]:
         if isinstance(hit.found, PageRow):
             use.note(index.project, hit.found.path, "found" if hit.snippet.marks else "followed")
-    marked = {e.id: e for e in sessions.marked(index, [hit.found for hit in hits if isinstance(hit.found, Event)])}
-    return [hit._replace(found=marked.get(hit.found.id, hit.found)) for hit in hits]
+    return hits
 
 
-def _events(index: Index, ranked: Ranked, wanted: re.Pattern[str]) -> Iterator[Hit]:
-    seen = set()
-    for start in range(0, len(ranked), 25):
-        part = ranked[start : start + 25]
-        for (score, _), event in zip(part, queries.load(index, [row for _, row in part]), strict=True):
-            # The same output, printed again and again in one session, is one hit. So are all of git's states.
-            mark = (event.session, event.text) if event.role == "tool" or event.tool else event.id
-            if (mark := "git state" if event.kind == "checkpoint" else mark) not in seen:
-                seen.add(mark)
-                yield Hit(event, index.project, score, snippets.snippet(event.text, wanted), token_count(event.text))
-
-
-def _page_snippet(page: Page, wanted: re.Pattern[str]) -> Snippet:
-    text = page.body.strip().removeprefix(f"# {page.title}").partition("\n## Seen\n")[0]
-    if page.kind == "gotcha" and "## Fix" in text:  # Whoever searches for an error wants its fix.
-        symptom, fix = (snippets.snippet(part, wanted) for part in (page.abstract, text.partition("## Fix")[2]))
-        return symptom._replace(text=f"{symptom.text} Fix: {fix.text}")
-    return snippets.snippet(text or page.abstract or page.title, wanted)
-
-
-def _pages(index: Index, ranked: Ranked, wanted: re.Pattern[str]) -> Iterator[Hit]:
-    best = {row >> rows.SESSION_SHIFT: score for score, row in reversed(ranked)}
-    entries = catalogue.by_numbers(index, best)
-    scores = {entry: best[entry.number] * PAGE_WEIGHTS.get(entry.kind, PAGE_WEIGHT) for entry in entries}
-    for entry, score in sorted(scores.items(), key=lambda pair: -pair[1])[:_LINKING_PAGES]:
-        for other in catalogue.neighbours(index, entry.path):
+def _with_page_weights(index: Index, scored: Sequence[Ranked]) -> list[Ranked]:
+    """Each page once, by its best section, with the pages that the best ones are linked with."""
+    pages = {one.candidate.found: one for one in reversed(scored) if isinstance(one.candidate.found, PageRow)}
+    scores = {page: one.score * (GOTCHA_WEIGHT if page.kind == "gotcha" else 1) for page, one in pages.items()}
+    for page, score in sorted(scores.items(), key=lambda pair: -pair[1])[:_LINKING_PAGES]:
+        for other in catalogue.neighbours(index, page.path):
             scores[other] = scores.get(other, 0) + LINK_SHARE * score / (3 if other in scores else 1)
-    folder = paths.folder_of(index.project) if scores else ""
-    versions = catalogue.replaced(index) if scores else {}
-    for entry in [entry for entry in scores if entry.path in versions]:
-        if (page := wiki.load(folder, entry.path)) and page.version == versions[entry.path]:
-            scores[entry] *= REPLACED_WEIGHT
-    for entry in sorted(scores, key=lambda entry: (-scores[entry], entry.path)):
-        if entry.status not in INACTIVE and (page := wiki.load(folder, entry.path)):
-            yield Hit(entry, index.project, scores[entry], _page_snippet(page, wanted), token_count(page.body))
+            pages.setdefault(other, Ranked(0, Candidate(rows.span_of(other.number)[0], other, other.title, NO_TURN)))
+    folder = paths.folder_of(index.project) if pages else ""
+    for page in catalogue.replaced_among(index, folder, pages):
+        scores[page] *= REPLACED_WEIGHT
+    standing = [page for page in pages if page.status not in INACTIVE and os.path.isfile(f"{folder}/{page.path}")]
+    events = [one for one in scored if isinstance(one.candidate.found, Event)]
+    return sorted(
+        [*(pages[page]._replace(score=scores[page]) for page in standing), *events], key=lambda one: -one.score
+    )
+
+
+def _grouped(scored: Sequence[Ranked], limit: int) -> list[list[Ranked]]:
+    """The first `limit` that repeat no better one, each followed by its copies. All of git's states are one."""
+    groups: list[list[Ranked]] = []
+    copies = Copies()
+    for one in scored:
+        text = "git state" if one.candidate.found.kind == "checkpoint" else one.candidate.text
+        start = max(0, min(one.start, len(text) - _PASSAGE))
+        passage = text[start : start + _PASSAGE]
+        if len(text) > _PASSAGE:  # Its first and last words may be cut.
+            passage = " ".join(passage.split()[1:-1]) or passage
+        if (number := copies.original_of(passage)) is not None:
+            groups[number].append(one)
+        elif len(groups) == limit:
+            break
+        else:
+            copies.add(len(groups), text)
+            groups.append([one])
+    return groups
+
+
+def _hit(index: Index, group: Sequence[Ranked], reader: Reader, freshness: Freshness | None) -> Hit:
+    """The best of some copies. One that the user undid stands only for others that were undone too."""
+    score, one = group[0].score, group[0]
+    if isinstance(page := one.candidate.found, PageRow):
+        body = "\n".join(list(catalogue.parts(index, page.number).values())[1:])
+        copies = [other.candidate.found.id for other in group[1:]]
+        return Hit(page, index.project, score, _page_snippet(page, body, one, reader), token_count(body), copies=copies)
+    for one in (*group[1:], group[0]) if _marked(index, group[0]).undone else group:
+        if isinstance(one.candidate.found, Event) and not _marked(index, one).undone:
+            break
+    event, session = _marked(index, one), queries.session_by_number(index, one.candidate.row >> rows.SESSION_SHIFT)
+    return Hit(
+        event, index.project, score, reader.snippet(event.text, one.start), token_count(event.text),
+        sessions.title(index, session), queries.branch_at(index, session.number, event.seq),
+        freshness.of(one.candidate, event) if freshness else (),
+        [other.candidate.found.id for other in group if other is not one], one.follows,
+    )  # fmt: skip
+
+
+def _marked(index: Index, one: Ranked) -> Event:
+    assert isinstance(one.candidate.found, Event)
+    return sessions.marked(index, [one.candidate.found])[0]
+
+
+def _page_snippet(page: PageRow, body: str, one: Ranked, reader: Reader) -> Snippet:
+    text = body.strip().removeprefix(f"# {page.title}").partition("\n## Seen\n")[0].strip()
+    if page.kind == "gotcha" and "## Fix" in text:  # Whoever searches for an error wants its fix.
+        symptom, fix = (reader.snippet(part) for part in (page.abstract, text.partition("## Fix")[2]))
+        return symptom._replace(text=f"{symptom.text} Fix: {fix.text}")
+    at = text.find(one.candidate.text[one.start : one.start + 60].strip())
+    return reader.snippet(text or page.abstract or page.title, at if at >= 0 else None)

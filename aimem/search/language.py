@@ -5,12 +5,12 @@ import re
 from aimem.text import plain
 
 ENGLISH_STOP = frozenset(
-    """a about after again all also am an and any are as at be because been before being both but by can could d did
-    didn do does doesn doing don done each for from had has have having he her here hers him his how i if in into is
-    isn it its just ll m many me might more most much must my no nor not of off on once only or other our ours out over
-    own please re s same she should so some such t than that the their theirs them then there these they this those
-    through to too until up us ve very was wasn we were what when where whether which while who whom whose why will
-    with would you your yours""".split()
+    """a about after again all also although am an and any are aren as at be because been before being between both
+    but by can could couldn d did didn do does doesn doing don done each for from had hadn has hasn have haven
+    having he her here hers him his how i if in into is isn it its just ll m many me might more most much must my no
+    nor not of off on once only or other our ours out over own please re s same she should shouldn so some such t
+    than that the their theirs them then there these they this those though through to too until up us ve very was
+    wasn we were weren what when where whether which while who whom whose why will with would wouldn you your yours""".split()
 )
 PORTUGUESE_STOP = frozenset(
     """a ao aos aquela aquele aqui as ate com como da das de dela dele depois do dos e ela elas ele eles em entao era
@@ -36,12 +36,13 @@ _PLAINLY_PORTUGUESE = r"(?:cao|coes|soes|sao|mentos?|dades?|[aei]mos|[aei]ndo|[a
 # Forms that a suffix stemmer cannot join.
 _IRREGULAR = (
     "break broke broken, bring brought, build built, buy bought, catch caught, child children, choose chose chosen, "
-    "come came, draw drew drawn, drive drove driven, eat ate eaten, fall fell fallen, feel felt, find found, "
-    "fly flew flown, forget forgot forgotten, freeze froze frozen, get got gotten, give gave given, go went gone, "
-    "grow grew grown, hang hung, hide hid hidden, hold held, index indices, keep kept, know knew known, lead led, "
-    "leave left, lose lost, make made, meet met, pay paid, person people, rebuild rebuilt, rewrite rewrote rewritten, "
-    "run ran, say said, see saw seen, sell sold, send sent, show shown, speak spoke spoken, spend spent, stick stuck, "
-    "take took taken, teach taught, tell told, think thought, throw threw thrown, win won, write wrote written"
+    "come came, deal dealt, draw drew drawn, drive drove driven, eat ate eaten, fall fell fallen, feel felt, "
+    "find found, fly flew flown, forget forgot forgotten, freeze froze frozen, get got gotten, give gave given, "
+    "go went gone, grow grew grown, hang hung, hide hid hidden, hold held, index indices, keep kept, know knew known, "
+    "lead led, leave left, lose lost, make made, meet met, pay paid, person people, rebuild rebuilt, "
+    "rewrite rewrote rewritten, run ran, say said, see saw seen, sell sold, send sent, show shown, "
+    "speak spoke spoken, spend spent, stick stuck, take took taken, teach taught, tell told, think thought, "
+    "throw threw thrown, undo undid undone, win won, write wrote written"
 )
 _ABBREVIATED = (
     "app application, arg argument, auth authentication, config configuration, db database, dep dependency, "

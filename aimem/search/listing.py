@@ -4,27 +4,46 @@ from collections.abc import Sequence
 
 from aimem import clock, transcript
 from aimem.events import SHORT_ID, Event
-from aimem.search import snippets
+from aimem.search import passages
+from aimem.search.freshness import About
 from aimem.search.hits import Hit
-from aimem.text import clip, defuse, flat, strip_controls, token_count
-from aimem.wiki.reading import address
+from aimem.text import clip, count, defuse, flat, strip_controls, token_count
+from aimem.wiki.paths import address
+
+_STATES = {"unchanged": "unchanged", "kept": "its lines still there", "changed": "changed since", "deleted": "deleted"}
 
 
 def hits(listed: Sequence[Hit], *, colour: bool = False, projects: bool = False) -> str:
+    def dim(text: str) -> str:
+        return f"\x1b[2m{text}\x1b[0m" if colour else text
+
     lines = []
     for hit in listed:
         found, id_ = hit.found, hit.found.id[:SHORT_ID]
         where = (
             f"{found.harness} {found.session[:13]}" if isinstance(found, Event) else address(hit.project, found.path)
         )
-        if projects:
-            where = f"{hit.project.name}  {where}"
-        heading = strip_controls(f"{clock.short(hit.time)}  {where}  {hit.title}  ~{hit.tokens} tokens")
-        if colour:
-            lines.append(f"\x1b[36m{id_}\x1b[0m  \x1b[2m{heading}\x1b[0m\n  > {snippets.highlighted(hit.snippet)}")
-        else:
-            lines.append(f"{id_}  {heading}\n  > {defuse(hit.snippet.text)}")
+        where = f"{hit.project.name}  {where}" if projects else where
+        after = f", after the error in {hit.follows[:SHORT_ID]}" if hit.follows else ""
+        copies = f"  +{count(len(hit.copies), 'copy', 'copies')}" if hit.copies else ""
+        heading = strip_controls(f"{clock.short(hit.time)}  {where}  {hit.title}{after}  ~{hit.tokens} tokens{copies}")
+        lines.append((f"\x1b[36m{id_}\x1b[0m" if colour else id_) + f"  {dim(heading)}")
+        if hit.session_title or hit.branch:
+            lines.append(f"  > {dim(flat(strip_controls(session_line(hit.session_title, hit.branch))))}")
+        lines.append(f"  > {passages.highlighted(hit.snippet) if colour else defuse(hit.snippet.text)}")
+        if hit.about:
+            lines.append(f"  > {dim(flat(strip_controls(files_line(hit.about))))}")
     return "\n".join(lines)
+
+
+def session_line(title: str, branch: str) -> str:
+    title = title.partition(" (on ")[0] if branch else title
+    return (f"In “{title}”" if title else "In an untitled session") + f", on {branch}" * bool(branch)
+
+
+def files_line(about: Sequence[About]) -> str:
+    named = (one.path.rpartition("/")[2] + (f" ({_STATES[one.since]})" if one.since else "") for one in about)
+    return f"Files: {', '.join(named)}"
 
 
 def timeline(events: Sequence[Event], anchor: str) -> str:

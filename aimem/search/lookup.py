@@ -32,7 +32,7 @@ class Found(NamedTuple):
 def find(home: Project | None, id_: str, around: int = 0, *, elsewhere: bool = True) -> Found:
     """An event, a page or a session, by the start of its id. `elsewhere` adds the other projects, last."""
     id_ = strip_controls(id_).strip()
-    owner, path = wiki.split_address(home, id_)
+    owner, path = paths.split_address(home, id_)
     if owner and (path.endswith(".md") or "/" in path):
         return Found(owner, [], page=wiki.read(owner, path))
     others = registry.all_projects() if elsewhere else []
@@ -70,7 +70,7 @@ def with_events(found: Found, take: Callable[[Iterable[Event]], T]) -> T:
 def paragraphs(found: Found, events: Iterable[Event]) -> Iterator[str]:
     """A record as Markdown, whole. A page is quoted like any other recalled text."""
     if found.page:
-        name = wiki.address(found.project, found.page.path) + wiki.byline(found.page.teammate)
+        name = paths.address(found.project, found.page.path) + paths.byline(found.page.teammate)
         yield f"## Page {name}\n{quote(found.page.text)}"
     for at, paragraph in enumerate(transcript.render(events, ids=True)):
         yield paragraph if at else paragraph.lstrip()

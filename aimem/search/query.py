@@ -16,10 +16,6 @@ _MAX_TERMS = 48
 _PART_WEIGHT = 0.4  # Of the pieces of an identifier or a path, beside the whole.
 _PHRASE_WEIGHT = 2.0
 _FRAMING_WEIGHT = 0.3
-_ERROR = (
-    r"[a-z](?:Error|Exception|Violation)\b|(?i:\b(?:error|fatal|panic|failed)\b\S{0,12}: )"
-    r"|\bE[A-Z_]{5,}\b|\b[A-Z]{1,2}\d{4}\b"
-)
 
 
 class Term(NamedTuple):
@@ -27,12 +23,14 @@ class Term(NamedTuple):
     weight: float
     stems: tuple[str, ...]  # What to highlight.
     quoted: bool = False
+    word: str = ""  # As it was typed, if it is one word that tells what the question is about.
 
 
 class Query(NamedTuple):
     terms: list[Term]
     window: dates.Window | None
-    is_error: bool  # It looks like a pasted error, whose home is a tool's output.
+    tokens: list[str]  # All its words in order, by which a pasted text is recognised.
+    names: frozenset[str]  # Those that are written as names are: with a capital that no sentence's start explains.
 
 
 def parse(text: str, today: date | None = None) -> Query:
@@ -49,15 +47,22 @@ def parse(text: str, today: date | None = None) -> Query:
     ]
     loose = list(_terms(text, stop, portuguese=portuguese)) or list(_terms(text, frozenset(), portuguese=portuguese))
     if window:  # These words say when, and seldom stand in the answer.
-        timely = set(_tokens(window.phrase))
-        loose = [term._replace(weight=term.weight / 4) if term.stems[0] in timely else term for term in loose]
+        timely = set(tokens_of(window.phrase))
+        loose = [term._replace(weight=term.weight / 4, word="") if term.stems[0] in timely else term for term in loose]
     best: dict[str, Term] = {}
     for term in sorted([*terms, *loose], key=lambda term: -term.weight):
         best.setdefault(term.match, term)
-    return Query(list(best.values())[:_MAX_TERMS], window, bool(re.search(_ERROR, text)))
+    return Query(list(best.values())[:_MAX_TERMS], window, tokens_of(text.lower()), _names(text))
 
 
-def _tokens(text: str) -> list[str]:
+def _names(text: str) -> frozenset[str]:
+    """A title, a shout and German have capitals too often for them to tell."""
+    inner = [token for sentence in re.split(r"[.!?:]\s|\n", text) for token in tokens_of(sentence)[1:]]
+    names = [token for token in inner if token != token.lower() and len(token) > 2 and token.isalpha()]
+    return frozenset(names if len(names) <= max(2, len(inner) / 4) and len(names) < len(inner) else ())
+
+
+def tokens_of(text: str) -> list[str]:
     """Split text as FTS5 does."""
     if text.isascii():
         return re.findall(r"[A-Za-z0-9]+", text)
@@ -67,9 +72,9 @@ def _tokens(text: str) -> list[str]:
 def _sequence(text: str) -> list[str]:
     """The tokens that the index holds, one after another, for this text."""
     if text.isascii():
-        return _tokens(text.lower())[:32]
+        return tokens_of(text.lower())[:32]
     ends_unspaced = re.search(f"[{words.UNSPACED}]{{2}}\\W*$", text)
-    tokens = _tokens(plain(words.spaced(text)))
+    tokens = tokens_of(plain(words.spaced(text)))
     return (tokens[:-1] if ends_unspaced else tokens)[:32]  # The run may go on in the stored text.
 
 
@@ -86,7 +91,7 @@ def _terms(text: str, stop: frozenset[str], *, portuguese: bool) -> Iterator[Ter
                 yield Term(_phrase(pairs[:32]), 0.7, (run,)) if pairs else Term(f'"{run}"*', 0.4, (run,))
         text = re.sub(f"[{words.UNSPACED}]+", " ", text)
     for chunk in text.split():
-        tokens = _tokens(chunk)
+        tokens = tokens_of(chunk)
         telling = [token for token in tokens if plain(token) not in stop]
         compound = len(tokens) > 1 and "'" not in chunk
         if compound:
@@ -104,6 +109,9 @@ def _word(token: str, weight: float, stop: frozenset[str], *, portuguese: bool) 
     matches, stems = [f'"{form}"' for form in forms], forms
     if stem := language.portuguese_stem(word, assume=portuguese):
         matches, stems = [*matches, f'"{stem}"*'], [word, stem]
-    yield Term(" OR ".join(matches), weight * (_FRAMING_WEIGHT if word in language.FRAMING else 1), tuple(stems))
+    if word in language.FRAMING:
+        weight *= _FRAMING_WEIGHT
+    telling = token if weight == 1 else ""
+    yield Term(" OR ".join(matches), weight, tuple(stems), word=telling)
     if re.search("[a-z][A-Z]", token) and len(humps := [hump.lower() for hump in words.humps(token)]) > 1:
-        yield Term(_phrase(humps[:32]), weight * _PART_WEIGHT, (" ".join(humps),))
+        yield Term(_phrase(humps[:32]), weight * _PART_WEIGHT, (" ".join(humps),), word=telling)

@@ -1,70 +1,132 @@
-"""The one ranker. docs/search.md explains each signal.
+"""The one ranker: a weighted sum of what a candidate's passage, message, turn and session say for it.
 
-Rare terms are scored everywhere. Common ones are scored only in the sessions that the rare ones put ahead, which
-bounds the work without favouring new events over old.
+docs/search.md explains the signals, and docs/performance.md how the weights were chosen.
 """
 
-import math
-from collections import defaultdict
-from collections.abc import Sequence
+import operator
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from datetime import date
-from heapq import nlargest
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from aimem import clock
-from aimem.search import dates
+from aimem import clock, wording
+from aimem.events import Event
+from aimem.search import dates, passages
+from aimem.search.candidates import SUBSTANTIAL, Candidate, Candidates, replies_after
 from aimem.search.dates import Window
-from aimem.search.query import Query, Term
+from aimem.search.evidence import Evidence
+from aimem.search.passages import Reader, Reading
+from aimem.search.query import Query
+from aimem.search.terms import Weighed
 from aimem.store import queries, rows
 from aimem.store.database import Index
 from aimem.store.matching import Matcher
-from aimem.store.rows import SESSION_SHIFT, STEP
-
-# By a row's class: what the user said, what the agent said, a tool call, a tool's output.
-ROLE_WEIGHTS = (1.0, 0.6, 0.4, 0.35)
-ERROR_WEIGHTS = (1.0, 0.8, 0.4, 1.0)
-SATURATION = 0.5  # BM25 to this power, so that holding a term counts for more than repeating it.
-NEIGHBOURS = 0.25  # What a row takes of the scores of the rows beside it.
-COVERAGE = 0.7  # For how much of the query its whole session holds.
-COMPLETENESS = 0.6  # For how much of it the row itself holds.
-ALL_WORDS = 0.5  # And if that is all of it.
-DATE_BONUS = 0.8  # For a row from the time that the question names.
-DAYS_AFTER = 7  # What happened on a day is often discussed in the days after it, which get half the bonus.
-REPEAT = 0.6  # What each further hit from one session keeps of its score.
-
-_BM25_BOUND = 2.2  # For one word. A term of several forms could pass it.
-_OPEN_ROWS = 9_000
-_CANDIDATE_SESSIONS = 150
-_CANDIDATE_ROWS = 1_500
+from aimem.store.rows import SESSION_SHIFT
 
 
-Ranked = list[tuple[float, int]]  # Scores and rows, best first.
+class Signals(NamedTuple):
+    # How well the words match, each relative to the best row's match.
+    message: float = 0
+    passage: float = 0
+    pairs: float = 0
+    turn: float = 0
+    request: float = 0  # That of its turn.
+    session: float = 0
+    answered: float = 0  # Its own match again, if it is a request with a reply: the reply is what is wanted.
+    # The rest are from 0 to 1.
+    verbatim: float = 0
+    follows: float = 0  # It is what the agent said after the pasted error.
+    timely: float = 0
+    closes: float = 0
+    explains: float = 0
+    announces: float = 0
+    # What it is.
+    tool: float = 0
+    report: float = 0
+    summary: float = 0
+    session_page: float = 0
+    page: float = 0
+    # Cosines with the question, if search goes by meaning.
+    meaning: float = 0
+    turn_meaning: float = 0
+    session_meaning: float = 0
 
 
-class Weighed(NamedTuple):
-    term: Term
-    matches: int
-    worth: float  # Its weight times its rarity.
+WEIGHTS = Signals(
+    message=2.5, passage=2.1, pairs=1.2, turn=3.4, request=1.1, session=2.7, answered=-3.0,
+    verbatim=4.0, follows=4.0, timely=3.1, closes=0.9, explains=0.6, announces=-1.1,
+    tool=-3.5, report=-3.0, summary=-0.7, session_page=-3.0, page=0.5,
+    meaning=5.0, turn_meaning=2.0, session_meaning=2.0,
+)  # fmt: skip
+SAME_SESSION, SAME_TURN = -0.3, -0.3  # For each better hit from there, so that no session crowds out the rest.
+QUOTED = 100.0  # For each quoted phrase that it holds.
+DAYS_AFTER = 7  # What happened on a day is often discussed in the days after it, which count as half timely.
+
+_PASTED = 0.6  # The share of a query that a text has word for word, if the query was copied from it.
+_SIGHTINGS = 3
+_FOLLOWING = (1.0, 0.8, 0.8)  # For each of `replies_after`.
+
+Cosines = dict[int, float]
+
+
+class Nearness(NamedTuple):
+    cosine: float
+    start: int  # Of the nearest passage.
+
+
+class Meaning(Protocol):
+    def nearest(self, matcher: Matcher, limit: int) -> list[int]: ...
+
+    def nearness(self, read: Sequence[tuple[Candidate, int]]) -> Mapping[int, Nearness]: ...
+
+
+class Ranked(NamedTuple):
+    score: float
+    candidate: Candidate
+    start: int = 0  # Of the passage to show.
+    signals: Signals = Signals()
+    follows: str = ""  # The id of the error that it came after.
 
 
 class Ranking(NamedTuple):
-    rows: Ranked
-    terms: list[Weighed]
-    best: float  # The raw score of the best row, to which the others are relative.
+    ranked: list[Ranked]  # Best first.
+    reader: Reader
+    fit: float  # How much of the query the best passage holds.
 
 
-def rank(index: Index, query: Query, matcher: Matcher, limit: int) -> Ranking:
-    total = matcher.total()
-    terms = [_weigh(matcher, term, total) for term in query.terms]
-    if any(weighed.matches for weighed in terms):  # A lone word that is nowhere stays not found.
-        terms = [_respelled(matcher, weighed, total) for weighed in terms]
-    terms.sort(key=lambda weighed: weighed.matches)
-    scores = _Scores(matcher, total, ERROR_WEIGHTS if query.is_error else ROLE_WEIGHTS)
-    scores.gather([weighed for weighed in terms if weighed.matches], limit)
-    ranked, best = _combine(scores, sum(weighed.worth for weighed in terms), limit)
-    if window := window_in(index, query):
-        ranked = _favour_window(index, ranked, window)
-    return Ranking(_spread(ranked, scores.quoted), terms, best)
+def rank(
+    index: Index, query: Query, terms: Sequence[Weighed], matcher: Matcher, limit: int, meaning: Meaning | None
+) -> Ranking:
+    evidence = Evidence(index, matcher, [one for one in terms if one.occurs], limit)
+    reader = Reader([one.term for one in evidence.terms], evidence.shares)
+    choice = Candidates(index, matcher, evidence)
+    found = {one.row: one for one in choice.likely(limit, meaning.nearest(matcher, limit) if meaning else ())}
+    readings = {row: _read(one, reader, evidence) for row, one in found.items()}
+    copied = {
+        row: passages.verbatim(query.tokens, found[row].text) for row in found if readings[row].passage >= _PASTED
+    }
+    leads = _leads([found[row] for row in copied if copied[row] >= _PASTED], copied)
+    for one in choice.read([row for row in leads if row not in found]):
+        found[one.row], readings[one.row] = one, _read(one, reader, evidence)
+    by_words = sorted(found, key=lambda row: -readings[row].message - found[row].turn.match)
+    near = meaning.nearness([(found[row], readings[row].start) for row in by_words]) if meaning else {}
+    best = max([*evidence.rows.values(), *(0.7 * one.passage for one in readings.values()), 0.2 if near else 1e-9])
+    window, by_turn, by_session = window_in(index, query), *_best_cosines(found, near)
+    ranked = []
+    for row, one in found.items():
+        signals = _signals(one, readings[row], evidence, best)._replace(
+            verbatim=share if (share := copied.get(row, 0)) >= _PASTED else 0,
+            follows=leads[row][0] if row in leads else 0,
+            timely=_timeliness(one, window),
+            meaning=near[row].cosine if row in near else 0,
+            turn_meaning=by_turn[_turn_key(one)],
+            session_meaning=by_session[row >> SESSION_SHIFT],
+        )
+        score = sum(map(operator.mul, WEIGHTS, signals)) + QUOTED * evidence.quotes[row]
+        start = near[row].start if row in near and readings[row].passage < 0.5 else readings[row].start
+        ranked.append(Ranked(score, one, start, signals, leads[row][1] if row in leads else ""))
+    return Ranking(_spread(ranked), reader, max((one.passage for one in readings.values()), default=0))
 
 
 def window_in(index: Index, query: Query) -> Window | None:
@@ -75,110 +137,81 @@ def window_in(index: Index, query: Query) -> Window | None:
     return query.window
 
 
-def _respelled(matcher: Matcher, weighed: Weighed, total: int) -> Weighed:
-    """Try a word that matches nothing as a slip: two letters swapped, or one too many."""
-    word = weighed.term.stems[0]
-    if weighed.matches or weighed.term.quoted or not (word.isascii() and word.isalpha() and 6 <= len(word) <= 20):
-        return weighed
-    slips = {
-        word[:at] + rest
-        for at in range(1, len(word) - 1)
-        for rest in (word[at + 1 :], word[at + 1] + word[at] + word[at + 2 :])
-    }
-    tried = (_weigh(matcher, Term(f'"{slip}"', weighed.term.weight * 0.8, (slip,)), total) for slip in sorted(slips))
-    return max([weighed, *tried], key=lambda one: one.matches)
+def _read(one: Candidate, reader: Reader, evidence: Evidence) -> Reading:
+    if isinstance(one.found, Event) and not one.found.is_talk:
+        return reader.read(one.text)
+    return reader.read(one.text, {at for at, found in enumerate(evidence.mentions) if one.row in found})
 
 
-def _weigh(matcher: Matcher, term: Term, total: int) -> Weighed:
-    matches = matcher.count(term.match)
-    return Weighed(term, matches, term.weight * math.log(1 + (total - matches + 0.5) / (matches + 0.5)))
+def _leads(sightings: Sequence[Candidate], copied: Mapping[int, float]) -> dict[int, tuple[float, str]]:
+    """The replies that followed where a pasted error was seen: how surely each is about it, and that sighting's id."""
+    errors = {}
+    for one in sightings:
+        if isinstance(event := one.found, Event) and (event.kind == "tool_result" or event.is_request):
+            sure = 1 if event.failed or event.is_request or re.search(wording.REPORTS_AN_ERROR, event.text) else 0.5
+            errors[one.row] = (sure * copied[one.row], one)
+    leads: dict[int, tuple[float, str]] = {}
+    for sure, one in sorted(errors.values(), key=lambda pair: (-pair[0], pair[1].row))[:_SIGHTINGS]:
+        for said, share in zip(replies_after(one.row, one.turn), _FOLLOWING, strict=False):
+            leads[said.row] = max(leads.get(said.row, (0.0, "")), (sure * share, one.found.id))
+    return leads
 
 
-class _Scores:
-    def __init__(self, matcher: Matcher, total: int, weights: Sequence[float]) -> None:
-        self.matcher, self.total, self.weights = matcher, total, weights
-        self.rows: dict[int, float] = defaultdict(float)
-        self.matched: dict[int, float] = defaultdict(float)  # For each row, the worth of the terms that it holds.
-        self.sessions: dict[int, float] = defaultdict(float)  # For each, every term's best score in it, summed.
-        self.quoted: dict[int, int] = defaultdict(int)
-
-    def gather(self, terms: Sequence[Weighed], limit: int) -> None:
-        room, later = _OPEN_ROWS, []
-        for weighed in terms:
-            if weighed.matches <= room or weighed.term.quoted:
-                room -= weighed.matches
-                self._add(weighed, None)
-            else:
-                later.append(weighed)
-        if not later:
-            return
-        wanted = max(_CANDIDATE_SESSIONS, limit)
-        sessions = set(nlargest(wanted, self.sessions, key=self.sessions.__getitem__))
-        # A row that holds several common terms may be the answer, though no rare term puts its session ahead.
-        together = " AND ".join(f"({weighed.term.match})" for weighed in terms[-max(2, len(later)) :])
-        for match in (together, later[0].term.match):
-            if len(sessions) < wanted or (match is together and len(later) > 1):
-                sessions.update(self.matcher.best_sessions(match, wanted))
-        for weighed in later:
-            self._add(weighed, sessions)
-
-    def _add(self, weighed: Weighed, sessions: set[int] | None) -> None:
-        found = self.matcher.scores(weighed.term.match, sessions)
-        if not found:
-            return
-        # FTS5's own rarity is nil for a term in half the rows, as most are in a young project. Ours replaces it.
-        theirs = max(math.log((self.total - weighed.matches + 0.5) / (weighed.matches + 0.5)), 1e-6)
-        weights = [weight * weighed.worth for weight in self.weights]
-        best: dict[int, float] = {}
-        for row, score in found:
-            score = min(-score / theirs, _BM25_BOUND) ** SATURATION * weights[row & (STEP - 1)]
-            self.rows[row] += score
-            self.matched[row] += weighed.worth
-            if score > best.get(row >> SESSION_SHIFT, 0):
-                best[row >> SESSION_SHIFT] = score
-        for session, score in best.items():
-            self.sessions[session] += score
-        if weighed.term.quoted:
-            for row, _ in found:
-                self.quoted[row] += 1
+def _signals(one: Candidate, reading: Reading, evidence: Evidence, best: float) -> Signals:
+    """Those that come from its words, its place and its kind."""
+    opener, closing = next(iter(one.turn.said), None), one.turn.closing
+    is_asked = opener and opener.row % rows.STEP == rows.REQUEST
+    signals = Signals(
+        message=reading.message / best,
+        passage=reading.passage / best,
+        pairs=reading.pairs / best,
+        turn=one.turn.match / best,
+        request=evidence.rows.get(opener.row, 0) / best if opener and is_asked else 0,
+        session=evidence.sessions.get(one.row >> SESSION_SHIFT, 0) / best,
+    )
+    if not isinstance(event := one.found, Event):
+        return signals._replace(session_page=event.kind == "session", page=event.kind != "session")
+    if not event.is_talk:
+        return signals._replace(tool=1)
+    is_answered = event.is_request and closing and closing.row > one.row and closing.chars >= SUBSTANTIAL
+    start = one.text[:2000].lower().replace("’", "'")
+    return signals._replace(
+        answered=evidence.rows.get(one.row, 0) / best if is_answered else 0,
+        closes=bool(closing and closing.row == one.row),
+        explains=min(len(re.findall(wording.EXPLAINS, start)), 2) / 2,
+        announces=event.is_reply and len(start) < 400 and bool(re.search(wording.NEXT_MOVE, start)),
+        report=event.is_report,
+        summary=event.kind == "compaction",
+    )
 
 
-def _combine(scores: _Scores, whole: float, limit: int) -> tuple[Ranked, float]:
-    if not scores.rows:
-        return [], 0.0
-    by_place = {row >> rows.CLASS_BITS: score for row, score in scores.rows.items()}
-    near = by_place.get
-    top_session = max(scores.sessions.values())
-    # Each session's best row stays a candidate, so that one noisy session cannot push the others out.
-    ordered = sorted(scores.rows, key=scores.rows.__getitem__, reverse=True)
-    leaders = list({row >> SESSION_SHIFT: row for row in reversed(ordered)}.values())
-    leaders = nlargest(max(_CANDIDATE_ROWS // 3, limit), leaders, key=scores.rows.__getitem__)
-    local = {}
-    for row in {*ordered[: max(_CANDIDATE_ROWS, limit)], *leaders, *scores.quoted}:
-        place = row >> rows.CLASS_BITS
-        beside = near(place - 1, 0) + near(place + 1, 0) + (near(place - 2, 0) + near(place + 2, 0)) / 2
-        own = scores.rows[row]
-        local[row] = own + NEIGHBOURS * beside * scores.weights[row & (STEP - 1)]
-    best = max(local.values())
-    ranked = []
-    for row, score in local.items():
-        coverage, held = scores.sessions[row >> SESSION_SHIFT] / top_session, scores.matched[row] / whole
-        ranked.append((score / best + COVERAGE * coverage + COMPLETENESS * held + ALL_WORDS * (held > 0.999), row))
-    return ranked, best
-
-
-def _favour_window(index: Index, ranked: Ranked, window: Window) -> Ranked:
+def _timeliness(one: Candidate, window: Window | None) -> float:
+    if window is None:
+        return 0
+    time = one.found.time if isinstance(one.found, Event) else clock.from_seconds(one.found.updated)
     after = clock.from_seconds(clock.to_seconds(window.end) + DAYS_AFTER * 86400)
-    times = queries.times_within(index, [row for _, row in ranked], window.start, after)
-    share = {row: 1 if time < window.end else 0.5 for row, time in times.items()}
-    return [(score * (1 + DATE_BONUS * share.get(row, 0)), row) for score, row in ranked]
+    return 0 if not window.start <= time < after else 1 if time < window.end else 0.5
 
 
-def _spread(ranked: Ranked, quoted: dict[int, int]) -> Ranked:
-    """Lower each further row of one session, and put rows with the quoted phrases before all others."""
-    seen: dict[int, int] = defaultdict(int)
-    spread = []
-    for score, row in sorted(ranked, key=lambda pair: (quoted.get(pair[1], 0), *pair), reverse=True):
-        spread.append((score * REPEAT ** min(seen[row >> SESSION_SHIFT], 12) + 3 * quoted.get(row, 0), row))
-        seen[row >> SESSION_SHIFT] += 1
-    return sorted(spread, reverse=True)
+def _turn_key(one: Candidate) -> int:
+    return one.turn.said[0].row if one.turn.said else one.row
+
+
+def _best_cosines(found: Mapping[int, Candidate], near: Mapping[int, Nearness]) -> tuple[Cosines, Cosines]:
+    """The best cosine in each turn, and in each session."""
+    by_turn: Cosines = defaultdict(float)
+    by_session: Cosines = defaultdict(float)
+    for row, nearness in sorted(near.items(), key=lambda pair: pair[1].cosine):
+        by_turn[_turn_key(found[row])] = by_session[row >> SESSION_SHIFT] = nearness.cosine
+    return by_turn, by_session
+
+
+def _spread(ranked: Sequence[Ranked]) -> list[Ranked]:
+    """Lower each further hit from one session or turn."""
+    sessions, turns, spread = Counter[int](), Counter[int](), []
+    for one in sorted(ranked, key=lambda one: (one.score, one.candidate.row), reverse=True):
+        session, turn = one.candidate.row >> SESSION_SHIFT, _turn_key(one.candidate)
+        spread.append(one._replace(score=one.score + SAME_SESSION * sessions[session] + SAME_TURN * turns[turn]))
+        sessions[session] += 1
+        turns[turn] += 1
+    return sorted(spread, key=lambda one: -one.score)

@@ -6,16 +6,16 @@ from functools import partial
 from aimem import clock, transcript
 from aimem.capture import live
 from aimem.capture.catch_up import read_project
+from aimem.errors import AimemError
 from aimem.events import SHORT_ID, Event, Json
-from aimem.search import lookup, searching
+from aimem.search import listing, lookup, searching, why
 from aimem.search.hits import Hit
 from aimem.serve import mcp_reach
 from aimem.store import queries, registry, scope, sessions
 from aimem.store.database import Index
 from aimem.store.scope import Scope
 from aimem.text import clip, defuse, flat, token_count
-from aimem.wiki import author, catalogue, guarding
-from aimem.wiki import reading as wiki
+from aimem.wiki import author, catalogue, guarding, paths
 
 _MOST = 100
 _PAGE_CHARS = 24_000
@@ -51,9 +51,12 @@ def memory_query(given: Json) -> Json:
         here, False if is_refused else given.get("global", False if given.get("project") else None)
     )
     filters = searching.filters_from(*map(given.get, ("harness", "kind", "since", "until", "file")))
-    hits = [_hit(hit, here) for hit in searching.search(projects, given["query"], filters, _limit(given))]
+    results = searching.search(projects, given["query"], filters, _limit(given), scope.current())
+    found = {"hits": [_hit(hit, here) for hit in results.hits]} | (
+        {"warning": results.warning} if results.unknown else {}
+    )
     refusal = {"not_searched": f"Other projects. {mcp_reach.remedy(here)}"} if is_refused else {}
-    return {"project": here.name, "note": EVIDENCE, "hits": hits, **_elsewhere(here), **refusal}
+    return {"project": here.name, "note": EVIDENCE, **found, **_elsewhere(here), **refusal}
 
 
 def _hit(hit: Hit, here: Scope) -> Json:
@@ -61,7 +64,24 @@ def _hit(hit: Hit, here: Scope) -> Json:
     found: Json = {name: fields[name] for name in ("type", "path", "harness", "session", "undone") if name in fields}
     found |= {"id": hit.found.id[:SHORT_ID], "time": hit.time[:16] + "Z", "title": defuse(hit.title)}
     found |= {"tokens": hit.tokens, "snippet": defuse(hit.snippet.text)}
+    known = {"session_title": hit.session_title, "branch": hit.branch, "follows": hit.follows[:SHORT_ID]}
+    known["about"] = listing.files_line(hit.about) if hit.about else ""
+    found |= {name: defuse(text) for name, text in known.items() if text}
     return found if hit.project == here.project else {**found, "project": hit.project.name}
+
+
+def memory_why(given: Json) -> Json:
+    here = scope.current()
+    if not here.checkout.root:
+        raise AimemError("this project has no checkout here, so git cannot be asked.\nUse memory_query.")
+    found = why.answers(here, given["target"], here.checkout.root, min(given.get("limit") or 3, _MOST))
+    return {"project": here.name, "note": EVIDENCE, "answers": [_answer(one) for one in found]}
+
+
+def _answer(answer: why.Answer) -> Json:
+    fields = {name: defuse(value) if isinstance(value, str) else value for name, value in answer.to_json().items()}
+    fields |= {"id": answer.edit.id[:SHORT_ID], "evidence": [id_[:SHORT_ID] for id_ in fields["evidence"]]}
+    return {name: value for name, value in fields.items() if value}
 
 
 def _elsewhere(here: Scope) -> Json:
@@ -111,8 +131,8 @@ def memory_recent(given: Json) -> Json:
     listed = [line for project in projects for line in read_project(project, partial(_recent, limit=limit))]
     pages = [
         {
-            "path": wiki.address(project, entry.path),
-            "title": defuse(entry.title + wiki.byline(entry.teammate)),
+            "path": paths.address(project, entry.path),
+            "title": defuse(entry.title + paths.byline(entry.teammate)),
             "time": clock.from_seconds(entry.updated),
         }
         for project in projects

@@ -23,7 +23,7 @@ _seen: dict[tuple[str, str], str] = {}
 def _target(given: Json, *, create: bool = False) -> tuple[Project, str]:
     here = scope.current()
     own = mcp_reach.named(here, given["project"]) if given.get("project") else here.project
-    project, path = reading.split_address(GLOBAL if given.get("scope") in ("global", "_global") else own, given["path"])
+    project, path = paths.split_address(GLOBAL if given.get("scope") in ("global", "_global") else own, given["path"])
     return project or (project_lookup.ensure(here.checkout) if create else scope.required(None)), path
 
 
@@ -33,12 +33,12 @@ def _expected(given: Json, project: Project, path: str) -> str:
 
 def _result(project: Project, path: str, version: str) -> Json:
     _seen[project.id, path.removesuffix(".md")] = version
-    return {"project": project.name, "path": reading.address(project, path), "page_id": version}
+    return {"project": project.name, "path": paths.address(project, path), "page_id": version}
 
 
 def _written(project: Project, page: Page) -> Json:
     if page.kind == "proposal":
-        path = reading.address(project, paths.original_of(page.path))
+        path = paths.address(project, paths.original_of(page.path))
         return {"project": project.name, "path": path, "page_id": "", "waiting": _UNCHANGED}
     waiting = guarding.WAITS if page.status == "waiting" else f"The page is saved, and not pinned yet. {guarding.WAITS}"
     return _result(project, page.path, page.version) | ({"waiting": waiting} if guarding.waits(page) else {})

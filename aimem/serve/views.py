@@ -124,9 +124,11 @@ def record(given: Given) -> Json:
 
 def search(given: Given) -> Json:
     filters = searching.filters_from(None, given.get("kind"), None, None, None)
-    hits = searching.search(searching.with_global(_projects(given)), given.get("q", ""), filters, 30)
+    results = searching.search(searching.with_global(_projects(given)), given.get("q", ""), filters, 30)
+    hits = results.hits
     cards = ({"text": hit.snippet.text, "marks": hit.snippet.marks, "label": hit.title, "teammate": ""} for hit in hits)
-    return {"hits": [hit.to_json() | card | {"project": hit.project.id} for hit, card in zip(hits, cards, strict=True)]}
+    listed = [hit.to_json() | card | {"project": hit.project.id} for hit, card in zip(hits, cards, strict=True)]
+    return {"hits": listed, "warning": results.warning}
 
 
 def wiki_index(given: Given) -> Json:
@@ -156,7 +158,7 @@ def _folder(owner: Project, name: str, entries: list[page_index.PageRow], limit:
 
 def page(given: Given) -> Json:
     """The page as it is, or was at `rev`. A deleted one is shown as it last was."""
-    project, path = wiki.split_address(_project(given), given.get("path", ""))
+    project, path = paths.split_address(_project(given), given.get("path", ""))
     assert project is not None
     folder = paths.folder_of(project)
     path = paths.spelled_as_stored(folder, paths.check(folder, path))

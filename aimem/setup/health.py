@@ -19,7 +19,7 @@ from aimem.events import Json
 from aimem.harness_profiles.agent import Agent
 from aimem.learning import llm_settings
 from aimem.sanitizer import paths
-from aimem.search.searching import NO_EXTRA
+from aimem.search.vector_upkeep import NO_EXTRA
 from aimem.setup import wiring
 from aimem.setup.wiring import Part
 from aimem.store import database, log, queries, registry, scope

@@ -12,21 +12,24 @@ from aimem.system import files, folders, locks, sqlite
 
 T = TypeVar("T")
 
-VERSION = 6  # In the file's name: another version builds its own index, and so needs no migration.
+VERSION = 7  # In the file's name: another version builds its own index, and so needs no migration.
 TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'"
 
 _SCHEMA = f"""
-CREATE TABLE segments (id INTEGER PRIMARY KEY, name TEXT UNIQUE, inode TEXT, done INTEGER, texts INTEGER DEFAULT 0);
+CREATE TABLE segments (id INTEGER PRIMARY KEY, name TEXT UNIQUE, inode TEXT, done INTEGER);
 CREATE TABLE sessions (
     id INTEGER PRIMARY KEY, harness TEXT, native TEXT, events INTEGER DEFAULT 0, first TEXT, last TEXT,
     place TEXT, stamp TEXT, revised INTEGER DEFAULT -1, UNIQUE (native, harness)
 );
 CREATE INDEX sessions_by_place ON sessions (place);
+CREATE TABLE counts (name TEXT PRIMARY KEY, rows INTEGER);
+INSERT INTO counts VALUES ('words', 0), ('output', 0);
 CREATE TABLE cursors (session INTEGER PRIMARY KEY, seq INTEGER, written TEXT, cursor TEXT);
 CREATE TABLE events (
     row INTEGER PRIMARY KEY, id TEXT UNIQUE, time TEXT, seq INTEGER, kind TEXT,
-    segment INTEGER, offset INTEGER, length INTEGER, after TEXT, note TEXT, landmarks INTEGER
+    segment INTEGER, offset INTEGER, length INTEGER, after TEXT, note TEXT, landmarks INTEGER, talk INTEGER
 );
+CREATE INDEX talk ON events (row, talk, landmarks) WHERE talk;
 CREATE TABLE summaries (
     session INTEGER PRIMARY KEY, events INTEGER, root TEXT, title TEXT, goal TEXT, last_reply TEXT, status TEXT,
     undone TEXT
@@ -35,6 +38,8 @@ CREATE TABLE tree (row INTEGER PRIMARY KEY, parent TEXT, node TEXT, call TEXT, i
 CREATE TABLE labels (id TEXT UNIQUE, session INTEGER, name TEXT, time TEXT, seq INTEGER, text TEXT);
 CREATE INDEX labels_by_session ON labels (session);
 CREATE TABLE files (path TEXT, row INTEGER, PRIMARY KEY (path, row)) WITHOUT ROWID;
+CREATE TABLE edits (row INTEGER, path TEXT, name TEXT, call TEXT, PRIMARY KEY (row, path)) WITHOUT ROWID;
+CREATE INDEX edits_by_name ON edits (name);
 CREATE TABLE offers (token TEXT PRIMARY KEY, record TEXT, handoff TEXT) WITHOUT ROWID;
 CREATE TABLE handoffs (time TEXT, record TEXT UNIQUE);
 CREATE TABLE forgotten (mark INTEGER);
@@ -49,14 +54,15 @@ CREATE TABLE sightings (session INTEGER, kind TEXT, key TEXT, text TEXT, evidenc
 CREATE INDEX sightings_by_key ON sightings (key);
 CREATE INDEX sightings_by_session ON sightings (session);
 CREATE TABLE parts (row INTEGER PRIMARY KEY, text TEXT);
-CREATE TABLE vectors (page INTEGER, model TEXT, vector BLOB);
-CREATE INDEX vectors_by_page ON vectors (page, model);
+CREATE TABLE vectors (row INTEGER PRIMARY KEY, model TEXT, vectors BLOB);
 CREATE TABLE replaced (page INTEGER, source TEXT);
 CREATE TABLE links (page INTEGER, target TEXT, PRIMARY KEY (page, target)) WITHOUT ROWID;
 CREATE TABLE deliveries (session INTEGER, token TEXT, parent TEXT, PRIMARY KEY (session, token)) WITHOUT ROWID;
 CREATE TABLE shares (session INTEGER, owner INTEGER, seq INTEGER, PRIMARY KEY (session, owner)) WITHOUT ROWID;
 CREATE VIRTUAL TABLE words USING fts5 (text, content = '', tokenize = "{TOKENIZER}");
 INSERT INTO words (words, rank) VALUES ('hashsize', 33554432);
+CREATE VIRTUAL TABLE output USING fts5 (text, content = '', tokenize = "{TOKENIZER}");
+INSERT INTO output (output, rank) VALUES ('hashsize', 33554432);
 PRAGMA user_version = 1
 """
 

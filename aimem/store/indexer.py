@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from aimem.events import Event, Json, digest, event_from_json
 from aimem.records import from_json
 from aimem.session import landmarks
-from aimem.store import database, queries, rows, segments, tombstones, words
+from aimem.store import database, queries, rows, segments, sessions, tombstones, words
 from aimem.store.database import Index, Stale
 from aimem.store.notes import Delivery, Offer, Share
 from aimem.store.queries import Place
@@ -16,6 +16,7 @@ from aimem.store.registry import Project
 from aimem.store.segments import Batch
 
 _TRANSACTION_BYTES = 16 << 20
+_SLOW_TO_FOLD = 40  # Events. A shorter session is summed up only when a reader asks.
 _UNSEARCHED = ("loss", "interrupt", "rewind", "misread")
 
 
@@ -67,7 +68,7 @@ class _Version(NamedTuple):
 
 def _without_text(event: Event) -> Event:
     """The event with only a hash of its text, or with none if it is not searched."""
-    return event._replace(text="" if event.note in _UNSEARCHED else digest(event.text))
+    return event._replace(text="" if event.note in _UNSEARCHED else digest(words.table_of(event) + event.text))
 
 
 class _Segment:
@@ -82,8 +83,8 @@ class _Segment:
         (self.id,) = self.db.execute("SELECT id FROM segments WHERE name = ?", [name]).fetchone()
         self.sessions: dict[tuple[str, str], list[int]] = {}  # Each one's id, count of events and last revised seq.
         self.revisions: dict[tuple[str, str], list[tuple[Event, Place]]] = {}
-        self.added_texts = 0
-        self.texts: list[tuple[int, str]] = []
+        self.texts: dict[words.Table, list[tuple[int, str]]] = {"words": [], "output": []}
+        self.whole: dict[int, list[Event]] = {}  # The events of the sessions that begin here.
         self.times: dict[int, list[str]] = {}
         self.after: dict[int, str] = {}
         self.behind: set[int] = set()  # Their cursors stay before a damaged line, so that its source is read again.
@@ -107,9 +108,10 @@ class _Segment:
         for id_, count, _ in self.sessions.values():
             if times := self.times.get(id_):
                 self.db.execute(update, (count, min(times), max(times), self.after.get(id_, ""), id_))
-        self.db.execute(
-            "UPDATE segments SET done = ?, texts = texts + ? WHERE id = ?", [end, self.added_texts, self.id]
-        )
+        for number, events in self.whole.items():
+            if len(events) >= _SLOW_TO_FOLD:
+                sessions.sum_up(self.index, number, events)
+        self.db.execute("UPDATE segments SET done = ? WHERE id = ?", [end, self.id])
         return end - start >= _TRANSACTION_BYTES
 
     def _apply_batch(self, batch: Batch) -> None:
@@ -140,14 +142,21 @@ class _Segment:
         number, _, revised = session = self._session(event.harness, event.session)
         if event.revision or event.seq <= revised:
             self.revisions.setdefault((event.harness, event.session), []).append((event, place))
+            self.whole.pop(number, None)
         elif self._insert(rows.row_of(number, session[1], event), event, place):
             session[1] += 1
+            if session[1] >= sessions.RECENT:
+                self.whole.pop(number, None)
+            elif session[1] == 1 or number in self.whole:
+                self.whole.setdefault(number, []).append(event)
 
     def _insert(self, row: int, event: Event, place: Place, *, with_text: bool = True) -> bool:
         number = row >> rows.SESSION_SHIFT
+        table = words.table_of(event)
+        talk = len(event.text) if table == "words" and event.note not in _UNSEARCHED else 0
         values = (row, event.id, event.time, event.seq, event.kind, *place, event.after, event.note, landmarks(event))
         if not self.db.execute(
-            "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values
+            "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*values, talk)
         ).rowcount:
             return False  # Two machines, or two importers, stored the same event.
         self.times.setdefault(number, []).append(event.time)
@@ -157,10 +166,20 @@ class _Segment:
             link = (row, event.parent, event.node, event.call, event.note == "rewind")
             self.db.execute("INSERT INTO tree VALUES (?, ?, ?, ?, ?)", link)
         if with_text and event.note not in _UNSEARCHED:
-            self.texts.append((row, words.searchable(event.text)))
+            self.texts[table].append((row, words.searchable(event.text)))
         if event.files:
             self.db.executemany("INSERT OR IGNORE INTO files VALUES (?, ?)", [(path, row) for path in event.files])
+        self._note_edit(row, event)
         return True
+
+    def _note_edit(self, row: int, event: Event) -> None:
+        """List an edit under each of its files, until its result says that it was not made."""
+        if event.kind == "tool_call" and event.action == "edit" and event.note != "misread":
+            listed = [(row, path, path.rpartition("/")[2], event.call) for path in event.files]
+            self.db.executemany("INSERT OR IGNORE INTO edits VALUES (?, ?, ?, ?)", listed)
+        elif event.kind == "tool_result" and event.call and (event.failed or event.note in ("refused", "skipped")):
+            span = rows.span_of(row >> rows.SESSION_SHIFT)
+            self.db.execute("DELETE FROM edits WHERE row BETWEEN ? AND ? AND call = ?", [*span, event.call])
 
     def _index_again(self, session: list[int], arrived: list[tuple[Event, Place]]) -> None:
         """Give a session's events new rows, in order, with the highest revision of each."""
@@ -178,14 +197,14 @@ class _Segment:
         new = {rows.row_of(number, at, version.event): version for at, version in enumerate(ordered)}
         kept = {row for row in old.keys() & new.keys() if old[row].event.text == new[row].event.text}
         self._remove_texts([row for row, version in old.items() if row not in kept and version.event.text])
-        for table in ("events", "tree", "files"):
+        for table in ("events", "tree", "files", "edits", "vectors"):
             self.db.execute(f"DELETE FROM {table} WHERE row BETWEEN ? AND ?", span)
         for table in ("summaries", "consolidated"):
             self.db.execute(f"DELETE FROM {table} WHERE session = ?", [number])
         events = queries.read(self.index, [(version.event.id, version.place) for version in ordered])
         for (row, version), event in zip(new.items(), events, strict=True):
             self._insert(row, event, version.place, with_text=row not in kept)
-            if len(self.texts) >= 2000:
+            if sum(map(len, self.texts.values())) >= 2000:
                 self._store_texts()
         session[1] = len(new)
         self.db.execute("UPDATE sessions SET revised = ? WHERE id = ?", [session[2], number])
@@ -193,15 +212,18 @@ class _Segment:
     def _remove_texts(self, stale: list[int]) -> None:
         """FTS5 holds no copy of a text, so it must be given each one again to forget it."""
         for row, event in zip(stale, queries.stream(self.index, stale), strict=True):
-            delete = "INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)"
+            table = words.table_of(event)
+            delete = f"INSERT INTO {table} ({table}, rowid, text) VALUES ('delete', ?, ?)"
             self.db.execute(delete, [row, words.searchable(event.text)])
-        self.added_texts -= len(stale)
+            self.db.execute("UPDATE counts SET rows = rows - 1 WHERE name = ?", [table])
 
     def _store_texts(self) -> None:
-        self.texts.sort()  # FTS5 writes out all it holds whenever a row number goes down.
-        self.db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", self.texts)
-        self.added_texts += len(self.texts)
-        self.texts.clear()
+        for table, texts in self.texts.items():
+            if texts:
+                texts.sort()  # FTS5 writes out all it holds whenever a row number goes down.
+                self.db.executemany(f"INSERT INTO {table} (rowid, text) VALUES (?, ?)", texts)
+                self.db.execute("UPDATE counts SET rows = rows + ? WHERE name = ?", [len(texts), table])
+                texts.clear()
 
     def _apply_note(self, record: Json) -> None:
         """Index a record that is no event. One of an unknown type is a newer version's, and is skipped."""

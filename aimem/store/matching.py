@@ -9,6 +9,7 @@ from aimem import clock
 from aimem.session import OPENS_TURN
 from aimem.store import queries, rows
 from aimem.store.database import Index
+from aimem.store.words import Table
 from aimem.store.workstreams import Workstream
 
 
@@ -19,6 +20,14 @@ class Filters(NamedTuple):
     since: str = ""
     until: str = ""  # Exclusive.
     file: str = ""
+
+
+class Said(NamedTuple):
+    """A row of the talk."""
+
+    row: int
+    chars: int
+    landmarks: int
 
 
 _SESSION = f"rowid >> {rows.SESSION_SHIFT}"
@@ -47,24 +56,30 @@ class Matcher:
         self._allowed = " AND ".join(sql for sql, _ in conditions)
         self._values = [value for _, values in conditions for value in values]
 
-    def total(self) -> int:
+    def total(self, table: Table) -> int:
         """How many rows have text, whatever the filters."""
-        select = "SELECT coalesce(sum(texts), 0) + (SELECT count(*) FROM parts) FROM segments"
-        return int(self._db.execute(select).fetchone()[0])
+        return self._column("SELECT rows FROM counts WHERE name = ?", table)[0]
 
-    def count(self, match: str) -> int:
+    def count(self, table: Table, match: str) -> int:
         """How many rows match, whatever the filters."""
-        return int(self._db.execute("SELECT count(*) FROM words WHERE words MATCH ?", [match]).fetchone()[0])
+        return self._column(f"SELECT count(*) FROM {table} WHERE {table} MATCH ?", match)[0]
 
-    def scores(self, match: str, sessions: Iterable[int] | None) -> list[tuple[int, float]]:
+    def spread(self, match: str) -> tuple[int, int]:
+        """How many rows of the talk and the wiki match, and in how many sessions and pages, whatever the filters."""
+        select = f"SELECT count(*), count(DISTINCT {_SESSION}) FROM words WHERE words MATCH ?"
+        found, sessions = self._db.execute(select, [match]).fetchone()
+        return found, sessions
+
+    def scores(self, table: Table, match: str, sessions: Iterable[int] | None = None) -> list[tuple[int, float]]:
         """Each matching row, perhaps only of some sessions, with FTS5's BM25: negative, and lower is better."""
         among, values = ("1", []) if sessions is None else _among(sessions)
-        select = f"SELECT rowid, bm25(words) FROM words WHERE words MATCH ? AND {self._allowed} AND {among}"
+        select = f"SELECT rowid, bm25({table}) FROM {table} WHERE {table} MATCH ? AND {self._allowed} AND {among}"
         return self._db.execute(select, [match, *self._values, *values]).fetchall()
 
-    def best_sessions(self, match: str, limit: int) -> list[int]:
-        select = f"SELECT {_SESSION} FROM words WHERE words MATCH ? AND {self._allowed} ORDER BY bm25(words) LIMIT ?"
-        return list(dict.fromkeys(self._column(select, match, *self._values, 10 * limit)))[:limit]
+    def best(self, table: Table, match: str, limit: int) -> list[int]:
+        """The best rows by FTS5's BM25."""
+        select = f"SELECT rowid FROM {table} WHERE {table} MATCH ? AND {self._allowed} ORDER BY bm25({table}) LIMIT ?"
+        return self._column(select, match, *self._values, limit)
 
     def allowed(self, candidates: Sequence[int]) -> list[int]:
         select = f"SELECT rowid FROM (SELECT value AS rowid FROM json_each(?)) WHERE {self._allowed}"
@@ -89,6 +104,26 @@ class Matcher:
 
     def _column(self, select: str, *values: object) -> list[int]:
         return [value for (value,) in self._db.execute(select, values)]
+
+
+def talk_of(index: Index, session: int) -> list[Said]:
+    """The outline of a session's talk, in order."""
+    select = "SELECT row, talk, landmarks FROM events INDEXED BY talk WHERE talk AND row BETWEEN ? AND ?"
+    return list(map(Said._make, index.db.execute(select, rows.span_of(session))))
+
+
+def lengths(index: Index, sessions: Iterable[int]) -> dict[int, float]:
+    """The length of each of these sessions, in events, as a multiple of the mean."""
+    select = (
+        "SELECT id, events / (SELECT avg(events) FROM sessions WHERE events) FROM sessions "
+        "WHERE id IN (SELECT value FROM json_each(?))"
+    )
+    return dict(index.db.execute(select, [json.dumps(list(sessions))]))
+
+
+def documents(index: Index) -> int:
+    """How many sessions and pages there are."""
+    return int(index.db.execute("SELECT (SELECT count(*) FROM sessions) + (SELECT count(*) FROM pages)").fetchone()[0])
 
 
 def requests_with(index: Index, text: str, limit: int) -> list[int]:

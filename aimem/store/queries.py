@@ -180,6 +180,12 @@ def labels(index: Index, numbers: Iterable[int]) -> dict[str, str]:
     return dict(index.db.execute(select, [json.dumps(list(numbers))]))
 
 
+def branch_at(index: Index, number: int, seq: int) -> str:
+    """The git branch that a session was on at one of its events. Its first is taken for what came before."""
+    select = "SELECT text FROM labels WHERE session = ? AND name = 'branch' ORDER BY seq > ?2, abs(seq - ?2) LIMIT 1"
+    return str((index.db.execute(select, [number, seq]).fetchone() or [""])[0])
+
+
 def links(index: Index, number: int, last: int = EVERYTHING) -> list[Link]:
     """A session's tree up to a `seq`, in order and numbered by row."""
     start, end = rows.span_of(number)
@@ -269,10 +275,17 @@ def rows_around(index: Index, row: int, count: int) -> list[int]:
     return ordered[max(0, at - count) : at + count + 1]
 
 
-def times_within(index: Index, wanted: Sequence[int], start: str, end: str) -> dict[int, str]:
-    """The time of each of these rows that lies between `start` and `end`."""
-    select = "SELECT row, time FROM json_each(?) j CROSS JOIN events ON row = j.value WHERE time BETWEEN ? AND ?"
-    return dict(index.db.execute(select, [json.dumps(wanted), start, end]))
+def turn_start(index: Index, row: int) -> int:
+    """The row that opened an event's turn, or else the first that its session can have."""
+    first = rows.span_of(row >> rows.SESSION_SHIFT)[0]
+    select = f"SELECT row FROM events WHERE row BETWEEN ? AND ? AND landmarks & {OPENS_TURN} ORDER BY row DESC LIMIT 1"
+    return int((index.db.execute(select, [first, row]).fetchone() or [first])[0])
+
+
+def results_after(index: Index, row: int) -> list[int]:
+    """The first results after a call. Its own is among them, unless very many calls ran at once."""
+    select = "SELECT row FROM events WHERE row > ? AND row <= ? AND kind = 'tool_result' ORDER BY row LIMIT 3"
+    return [found for (found,) in index.db.execute(select, [row, rows.span_of(row >> rows.SESSION_SHIFT)[1]])]
 
 
 def last_times(index: Index) -> dict[str, str]:

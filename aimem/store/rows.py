@@ -5,6 +5,7 @@ from aimem.events import Event
 SESSION_SHIFT = 24
 CLASS_BITS = 2
 STEP = 1 << CLASS_BITS  # From one event of a session to the next.
+FIRST_PAGE = 1 << 30  # A wiki page is numbered like a session, and above any.
 
 REQUEST, REPLY, CALL, OUTPUT = range(STEP)
 CLASS_SQL = f"row & {STEP - 1}"
@@ -17,6 +18,10 @@ def row_of(session: int, place: int, event: Event) -> int:
     else:
         kind = CALL if event.kind == "tool_call" else OUTPUT
     return session << SESSION_SHIFT | place << CLASS_BITS | kind
+
+
+def is_page(row: int) -> bool:
+    return row >> SESSION_SHIFT >= FIRST_PAGE
 
 
 def span_of(session: int) -> tuple[int, int]:

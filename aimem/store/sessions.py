@@ -90,14 +90,36 @@ def summary(index: Index, row: SessionRow, root: str | None) -> Summary:
     for title, goal, reply, status, gone in index.db.execute(select, [row.number, row.events, root]).fetchall():
         return Summary(title, goal, reply, status, json.loads(gone))
     session = sketch(index, queries.select(index, [row.key]), root or "")
-    goal, reply = (clip(flat(event.text), 200) if event else "" for event in (session.goal, session.last_reply))
-    made = Summary(session.title, goal, reply, session.status, sorted(undone(index, [row.number])))
-    values = [row.number, row.events, session.root, *made[:-1], json.dumps(made.undone)]
+    made = _summary_of(session, undone(index, [row.number]))
     index.db.execute("PRAGMA busy_timeout = 0")  # A reader never waits to save itself work.
     with suppress(sqlite3.OperationalError):
-        index.db.execute("INSERT OR REPLACE INTO summaries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
+        _store(index, row.number, row.events, session.root, made)
     index.db.execute(f"PRAGMA busy_timeout = {locks.PATIENCE_SECONDS * 1000:.0f}")
     return made
+
+
+def sum_up(index: Index, number: int, events: Sequence[Event]) -> None:
+    """Store the summary of a session whose events are all at hand. A fork's lacks what it shares, and so waits."""
+    if not index.db.execute("SELECT 1 FROM shares WHERE session = ?", [number]).fetchone():
+        session = fold(events, "", queries.labels(index, [number]), gone := undone(index, [number]))
+        _store(index, number, len(events), "", _summary_of(session, gone))
+
+
+def _summary_of(session: Session, gone: set[str]) -> Summary:
+    goal, reply = (clip(flat(event.text), 200) if event else "" for event in (session.goal, session.last_reply))
+    return Summary(session.title, goal, reply, session.status, sorted(gone))
+
+
+def _store(index: Index, number: int, events: int, root: str, made: Summary) -> None:
+    values = [number, events, root, *made[:-1], json.dumps(made.undone)]
+    index.db.execute("INSERT OR REPLACE INTO summaries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
+
+
+def title(index: Index, row: SessionRow) -> str:
+    """A session's title. That of a long one is not worked out again each time that it grows a little."""
+    select = "SELECT title FROM summaries WHERE session = ? AND events > 0.8 * ? AND events > 100"
+    found = index.db.execute(select, [row.number, row.events]).fetchone()
+    return str(found[0]) if found else summary(index, row, None).title
 
 
 def marked(index: Index, events: Sequence[Event]) -> list[Event]:

@@ -2,6 +2,13 @@
 
 import re
 import unicodedata
+from functools import lru_cache
+from typing import Literal
+
+from aimem.events import Event
+
+# The talk and the wiki are indexed apart from tools' input and output, which are ten times as large.
+Table = Literal["words", "output"]
 
 # Thai, Lao, Myanmar, Khmer, Hangul, kana and Han.
 UNSPACED = (
@@ -10,12 +17,20 @@ UNSPACED = (
 )
 # Translates a small letter to `a`, a capital to `A`, and any other byte to a space.
 _SHAPES = b" " * 65 + b"A" * 26 + b" " * 6 + b"a" * 26 + b" " * 133
+_ASCII = bytes(range(128))
+_STRUCK = dict(zip("øØłŁđĐħĦıς", "oOlLdDhHiσ", strict=True))  # Unicode does not take these apart.
+_SPELLED = {"ß": "ss", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "\u0640": ""}  # The last only stretches Arabic.
+
+
+def table_of(event: Event) -> Table:
+    return "words" if event.is_talk else "output"
 
 
 def searchable(text: str) -> str:
     """The text with unspaced runs as overlapping pairs, followed by the parts of its camelCase words."""
     if not text.isascii():
-        text = spaced(fold(text))
+        text = fold(text)
+        text = spaced(text) if re.search(f"[{UNSPACED}]", _unusual(text)) else text
     data = text.encode()
     shapes = data.translate(_SHAPES)  # Far faster than a pattern, on text that mostly has no such word.
     parts, hump = [text], shapes.find(b"aA")
@@ -24,9 +39,14 @@ def searchable(text: str) -> str:
         end = len(data) if end < 0 else end
         word = data[shapes.rfind(b" ", 0, hump) + 1 : end]
         if len(word) <= 60:
-            parts += humps(word.decode())
+            parts.append(_parted(word))
         hump = shapes.find(b"aA", end)
     return " ".join(parts)
+
+
+@lru_cache(maxsize=20_000)
+def _parted(word: bytes) -> str:
+    return " ".join(humps(word.decode()))
 
 
 def spaced(text: str) -> str:
@@ -35,7 +55,28 @@ def spaced(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text)
+    """One spelling for each character, with no accents or other optional marks, in any script."""
+    text = unicodedata.normalize("NFKC", text)
+    changes = {ord(one): bare for one in set(_unusual(text)) if (bare := _SPELLED.get(one, _bare(one))) != one}
+    return text.translate(changes) if changes else text
+
+
+def level(text: str) -> str:
+    """Lower case with bare letters, and as long as the text, so that offsets hold. A mark of its own stays."""
+    changes = {ord(one): bare for one in set(_unusual(text)) if len(bare := _bare(one)) == 1 and bare != one}
+    return (text.translate(changes) if changes else text).lower().replace("ς", "σ")
+
+
+def _unusual(text: str) -> str:
+    """Its characters outside ASCII. Most texts have few, so these are far quicker to go through."""
+    return text.encode("utf-8", "replace").translate(None, _ASCII).decode()
+
+
+@lru_cache(maxsize=4096)
+def _bare(character: str) -> str:
+    """A character without its marks. Vowel signs, viramas and kana's voicing make other letters, and so stay."""
+    kept = (part for part in unicodedata.normalize("NFD", character) if unicodedata.combining(part) in (0, 8, 9))
+    return _STRUCK.get(character) or unicodedata.normalize("NFC", "".join(kept))
 
 
 def pairs(run: str) -> list[str]:

@@ -89,12 +89,12 @@ def has_colour() -> bool:
 
 
 @contextmanager
-def progress(total: int | None, doing: str) -> Iterator[Callable[[int], object]]:
-    """A bar over sessions, on a terminal only. Yields the function that moves it on."""
+def progress(total: int | None, doing: str, unit: str = "sessions") -> Iterator[Callable[[int], object]]:
+    """A bar, on a terminal only. Yields the function that moves it on."""
     if not sys.stderr.isatty():
         yield lambda _: None
         return
     from tqdm import tqdm
 
-    with tqdm(total=total, desc=doing, unit=" sessions", leave=False) as bar:
+    with tqdm(total=total, desc=doing, unit=f" {unit}", leave=False) as bar:
         yield bar.update

@@ -43,6 +43,12 @@ class Embeddings(NamedTuple):
     url: str = ""
     api_key_env: str = ""
     daily_tokens: int = 2_000_000
+    send_talk: bool = False
+
+    @property
+    def covers_talk(self) -> bool:
+        """An endpoint is sent all the talk of every project only if the user says so."""
+        return self.send_talk or not self.url
 
     @property
     def identity(self) -> str:

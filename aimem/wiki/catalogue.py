@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from aimem.errors import AimemError
-from aimem.store import database, notices
+from aimem.store import database, notices, rows
 from aimem.store.database import Index
 from aimem.store.registry import Project
 from aimem.wiki import page_index, paths
@@ -115,29 +115,24 @@ def neighbours(index: Index, path: str) -> list[PageRow]:
     return _rows(index, where, name, name.rpartition("/")[2], path)
 
 
+def replaced_among(index: Index, folder: str, pages: Iterable[PageRow]) -> list[PageRow]:
+    """Those of these pages that a dream has rewritten, and that have not changed since it read them."""
+    versions = replaced(index)
+    if not (sources := [page for page in pages if page.path in versions]):
+        return []
+    from aimem.wiki.reading import load
+
+    return [page for page in sources if (now := load(folder, page.path)) and now.version == versions[page.path]]
+
+
 def replaced(index: Index) -> dict[str, str]:
     """The pages that a dream has rewritten, each with the version that it read."""
     return dict(source.rpartition("@")[::2] for (source,) in index.db.execute("SELECT source FROM replaced"))
 
 
-def without_vectors(index: Index, model: str) -> list[PageRow]:
-    """The pages that this model has yet to embed: the newest first, and sessions' last."""
-    where = "number NOT IN (SELECT page FROM vectors WHERE model = ?) ORDER BY kind = 'session', updated DESC"
-    return _rows(index, where, model)
-
-
-def vectors(index: Index, model: str, length: int) -> list[tuple[int, bytes]]:
-    """Each vector of that length in bytes, with its page's number."""
-    select = "SELECT page, vector FROM vectors WHERE model = ? AND length(vector) = ?"
-    return index.db.execute(select, [model, length]).fetchall()
-
-
-def store_vectors(index: Index, model: str, made: Sequence[tuple[PageRow, bytes]]) -> None:
-    """Replace these pages' vectors, except where the page has changed since it was read."""
-    with index.transaction():
-        index.db.executemany("DELETE FROM vectors WHERE page = ?", [[row.number] for row, _ in made])
-        insert = "INSERT INTO vectors SELECT number, ?, ? FROM pages WHERE number = ? AND updated = ?"
-        index.db.executemany(insert, [(model, vector, row.number, row.updated) for row, vector in made])
+def parts(index: Index, number: int) -> dict[int, str]:
+    """A page's text by row: its title and other names, then each section of its body."""
+    return dict(index.db.execute("SELECT row, text FROM parts WHERE row BETWEEN ? AND ?", rows.span_of(number)))
 
 
 def _listed(project: Project, where: str, *values: object) -> list[PageRow]:

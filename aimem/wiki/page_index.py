@@ -15,7 +15,6 @@ from aimem.store.database import Index
 from aimem.wiki import paths, teammates
 from aimem.wiki.teammates import Labels
 
-FIRST_NUMBER = 1 << 30  # Above any session's.
 _SECTION_CHARS = 1200
 
 
@@ -67,11 +66,12 @@ def refresh(index: Index) -> list[PageRow]:
 def _remove(index: Index, path: str) -> None:
     (number,) = index.db.execute("SELECT number FROM pages WHERE path = ?", [path]).fetchone()
     span = rows.span_of(number)
-    index.db.execute(
-        "INSERT INTO words (words, rowid, text) SELECT 'delete', row, text FROM parts WHERE row BETWEEN ? AND ?", span
-    )
-    index.db.execute("DELETE FROM parts WHERE row BETWEEN ? AND ?", span)
-    for table in ("links", "vectors", "replaced"):
+    parts = index.db.execute("SELECT row, text FROM parts WHERE row BETWEEN ? AND ?", span).fetchall()
+    index.db.executemany("INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)", _searchable(parts))
+    index.db.execute("UPDATE counts SET rows = rows - ? WHERE name = 'words'", [len(parts)])
+    for table in ("parts", "vectors"):
+        index.db.execute(f"DELETE FROM {table} WHERE row BETWEEN ? AND ?", span)
+    for table in ("links", "replaced"):
         index.db.execute(f"DELETE FROM {table} WHERE page = ?", [number])
     index.db.execute("DELETE FROM pages WHERE number = ?", [number])
 
@@ -83,7 +83,7 @@ def _add(index: Index, folder: str, path: str, status: os.stat_result, labels: L
 
     if path != clean(path) or (page := load(folder, path, labels)) is None:
         return None
-    (number,) = index.db.execute("SELECT coalesce(max(number) + 1, ?) FROM pages", [FIRST_NUMBER]).fetchone()
+    (number,) = index.db.execute("SELECT coalesce(max(number) + 1, ?) FROM pages", [rows.FIRST_PAGE]).fetchone()
     entry = PageRow(
         number, paths.page_id(index.project, path), path, page.title[:300], page.abstract[:300], page.kind, page.pinned,
         page.status, page.word("session_id"), status.st_mtime, page.problem, page.teammate,
@@ -97,13 +97,18 @@ def _add(index: Index, folder: str, path: str, status: os.stat_result, labels: L
     )
     heading = " ".join([page.title, page.word("abstract"), name, *page.words("tags"), *page.words("entities")])
     texts = [heading, *sections(page.body)]
-    parts = [(rows.span_of(number)[0] + at * rows.STEP, words.searchable(text)) for at, text in enumerate(texts)]
-    index.db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", parts)
-    index.db.executemany("INSERT INTO parts VALUES (?, ?)", parts)  # FTS5 needs a row's text to delete it.
+    parts = [(rows.span_of(number)[0] + at * rows.STEP, text) for at, text in enumerate(texts)]
+    index.db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", _searchable(parts))
+    index.db.executemany("INSERT INTO parts VALUES (?, ?)", parts)
+    index.db.execute("UPDATE counts SET rows = rows + ? WHERE name = 'words'", [len(parts)])
     targets = json.dumps([target.lower() for target in page.links])
     index.db.execute("INSERT OR IGNORE INTO links SELECT ?, value FROM json_each(?)", [number, targets])
     index.db.executemany("INSERT INTO replaced VALUES (?, ?)", [(number, source) for source in page.words("replaces")])
     return entry
+
+
+def _searchable(parts: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    return [(row, words.searchable(text)) for row, text in parts]
 
 
 def sections(body: str) -> list[str]:

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from aimem.errors import UsageError
 from aimem.events import Json, digest
 from aimem.sanitizer.gate import clean
-from aimem.store.registry import Project
+from aimem.store.registry import GLOBAL, Project
 from aimem.system import files, folders
 
 MANIFEST = ".aimem.json"
+GLOBAL_PREFIX = "_global:"
 HANDOFFS = "_handoffs/"
 CONFLICTS = "conflicts/"
 PROPOSED = "_proposed/"
@@ -159,3 +160,16 @@ def walk(folder: str, below: str = "", suffix: str = ".md") -> Iterator[tuple[st
 
 def exists(project: Project) -> bool:
     return os.path.isdir(folder_of(project))
+
+
+def byline(teammate: str) -> str:
+    return f", by teammate {teammate}" if teammate else ""
+
+
+def address(project: Project, path: str) -> str:
+    """How a page is named from any project's side."""
+    return GLOBAL_PREFIX + path if project.is_global else path
+
+
+def split_address(project: Project | None, given: str) -> tuple[Project | None, str]:
+    return (GLOBAL, given.removeprefix(GLOBAL_PREFIX)) if given.startswith(GLOBAL_PREFIX) else (project, given)

@@ -4,14 +4,12 @@ import os
 
 from aimem.errors import AimemError
 from aimem.sanitizer.gate import clean
-from aimem.store.registry import GLOBAL, Project
+from aimem.store.registry import Project
 from aimem.system import files
 from aimem.system.files import decode
 from aimem.wiki import paths, teammates, use
 from aimem.wiki.page import Page, parse
 from aimem.wiki.teammates import Labels
-
-GLOBAL_PREFIX = "_global:"
 
 
 class NoSuchPage(AimemError):
@@ -41,16 +39,3 @@ def read(project: Project, given: str) -> Page:
         raise NoSuchPage(path)
     use.note(project, path, "read")
     return page
-
-
-def byline(teammate: str) -> str:
-    return f", by teammate {teammate}" if teammate else ""
-
-
-def address(project: Project, path: str) -> str:
-    """How a page is named from any project's side."""
-    return GLOBAL_PREFIX + path if project.is_global else path
-
-
-def split_address(project: Project | None, given: str) -> tuple[Project | None, str]:
-    return (GLOBAL, given.removeprefix(GLOBAL_PREFIX)) if given.startswith(GLOBAL_PREFIX) else (project, given)

@@ -28,7 +28,7 @@ from aimem.launcher import hook_events
 from aimem.records import from_json
 from aimem.sanitizer.gate import clean, seal
 from aimem.sanitizer.paths import IgnoredPaths
-from aimem.search import query, snippets
+from aimem.search import passages, query
 from aimem.serve import markdown
 from aimem.store import segments, tombstones
 from aimem.store.database import TOKENIZER
@@ -114,7 +114,7 @@ def search_query(data):
         terms = query.parse(os.fsdecode(data), date(2026, 3, 14)).terms
         for term in terms:
             WORDS.execute("SELECT count(*) FROM words WHERE words MATCH ?", [term.match])
-        snippets.snippet(text_of(data), snippets.pattern(terms))
+        passages.Reader(terms, [1.0] * len(terms)).snippet(text_of(data))
 
 
 def sanitizer(data):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from aimem.search import dates, ranking, snippets
+from aimem.search import dates, evidence, passages
 from aimem.search.query import parse
 from tests.lab import stores
 from tests.lab.asking import call
@@ -114,8 +114,8 @@ def test_a_noisy_session_and_a_huge_output_do_not_crowd_out_the_rest(world, find
 
 
 def test_an_old_answer_is_found_though_common_terms_are_pruned(world, find, monkeypatch):
-    monkeypatch.setattr(ranking, "_OPEN_ROWS", 20)
-    monkeypatch.setattr(ranking, "_CANDIDATE_SESSIONS", 3)
+    monkeypatch.setattr(evidence, "_OPEN_ROWS", 20)
+    monkeypatch.setattr(evidence, "_CANDIDATE_SESSIONS", 3)
     say(world, "the queue worker deadlocks", days=-900)
     say(world, *(f"the {word} is number {number}" for number in range(40) for word in ("queue", "worker")))
     assert (
@@ -198,12 +198,10 @@ def test_the_three_steps_from_the_shell(world, aimem):
 
 
 def test_highlights_fall_on_the_original_words():
-    found = snippets.snippet(
-        "x " * 300 + "A Autenticação dos tests falhou", snippets.pattern(parse("autenticacao testing").terms)
-    )
-    assert [found.text[start:end] for start, end in found.marks] == ["Autenticação", "tests"] and found.text.startswith(
-        "…"
-    )
+    reader = passages.Reader(parse("autenticacao testing").terms, [0.5, 0.5])
+    found = reader.snippet("x " * 300 + "A Autenticação dos tests falhou")
+    assert [found.text[start:end] for start, end in found.marks] == ["Autenticação", "tests"]
+    assert found.text.startswith("…")
 
 
 def test_a_rewound_turn_is_marked_wherever_it_is_shown(world, aimem):
