@@ -1,5 +1,7 @@
 """The `aimem` command. Each sub-command is a module of `aimem.commands`, imported only when it is used."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -66,6 +68,9 @@ _INTERNAL = ("supervise", "wrap-up", "autosync", "autodream", "autoembed")
 
 
 def main() -> int:
+    # Most commands end before they have any garbage worth looking for, and none need look for it on its way out.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

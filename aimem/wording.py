@@ -301,8 +301,12 @@ GAVE_UP = _any(GIVING_UP, TRYING, "n't work|not work")
 
 EXPLAINS_CHOICE = r"(?i:\b(?:because|instead of|so that|porque)\b)|因为"
 
-# In lower case. A reply with these is likelier to hold an answer.
-EXPLAINS = _any(REASON, r"\b(?:so that|root cause|the (?:issue|problem|bug|fix)|instead|otherwise|o problema)\b|问题是")
+# Plain phrases in lower case, which are counted far faster than a pattern. A reply with these may hold an answer.
+EXPLAINS = (
+    "because", "since ", "due to", " as it ", "caused by", "the reason", "so that", "root cause", "the issue",
+    "the problem", "the bug", "the fix", "instead", "otherwise", "porque", " pois ", "devido", "o problema",
+    "因为", "由于", "导致", "原因", "问题是",
+)  # fmt: skip
 
 GIVES_A_PURPOSE = (
     r"\b(?:to (?:avoid|prevent|ensure|keep|allow|make sure)|so (?:the|it|we|they|you)|which (?:means|causes|breaks)|rather than"

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from typing import Any, NoReturn
 
@@ -12,7 +13,12 @@ from aimem.errors import UsageError
 class Parser(argparse.ArgumentParser):
     def __init__(self, *args: Any, **options: Any) -> None:
         self._options: dict[str, argparse.Action] = {}
-        super().__init__(*args, **options)
+        # Each option makes a formatter, and one that is given no width loads `shutil` to find it.
+        super().__init__(*args, **options, formatter_class=partial(argparse.HelpFormatter, width=80))
+
+    def format_help(self) -> str:
+        self.formatter_class = argparse.HelpFormatter
+        return super().format_help()
 
     def add_argument(self, *names: str, **options: Any) -> argparse.Action:
         action = super().add_argument(*names, **options)

@@ -33,7 +33,7 @@ class Copies:
 
 
 def _tokens(text: str) -> tuple[str, ...]:
-    return tuple(tokens_of(text.lower() if text.isascii() else words.spaced(text.lower())))
+    return tuple(tokens_of(words.spaced(text.lower())))
 
 
 def _runs(tokens: tuple[str, ...]) -> set[tuple[str, ...]]:

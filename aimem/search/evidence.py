@@ -24,9 +24,9 @@ _IN_SESSION = (1.0, 0.3, 0.3, 0.3)
 _IN_TURN = (1.0, 0.4, 0.4, 0.4)
 _K1 = 1.2  # BM25's, in FTS5 too.
 
-_OPEN_ROWS = 6_000
+_OPEN_ROWS = 3_000
 _OPEN_OUTPUTS = 1_000
-_CANDIDATE_SESSIONS = 150
+_CANDIDATE_SESSIONS = 60
 
 
 class Turn(NamedTuple):
@@ -146,6 +146,8 @@ def varied(ordered: Iterable[int], wanted: int, each: int = 2) -> list[int]:
     first, rest = list[int](), list[int]()
     for row in ordered:
         seen[row >> SESSION_SHIFT] += 1
+        if len(first) == wanted:
+            break
         (first if seen[row >> SESSION_SHIFT] <= each else rest).append(row)
     return [*first, *rest][:wanted]
 

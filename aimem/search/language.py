@@ -10,7 +10,8 @@ ENGLISH_STOP = frozenset(
     having he her here hers him his how i if in into is isn it its just ll m many me might more most much must my no
     nor not of off on once only or other our ours out over own please re s same she should shouldn so some such t
     than that the their theirs them then there these they this those though through to too until up us ve very was
-    wasn we were weren what when where whether which while who whom whose why will with would wouldn you your yours""".split()
+    wasn we were weren what when where whether which while who whom whose why will with would wouldn
+    you your yours""".split()
 )
 PORTUGUESE_STOP = frozenset(
     """a ao aos aquela aquele aqui as ate com como da das de dela dele depois do dos e ela elas ele eles em entao era

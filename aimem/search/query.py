@@ -16,6 +16,7 @@ _MAX_TERMS = 48
 _PART_WEIGHT = 0.4  # Of the pieces of an identifier or a path, beside the whole.
 _PHRASE_WEIGHT = 2.0
 _FRAMING_WEIGHT = 0.3
+_SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))  # For ASCII's other signs.
 
 
 class Term(NamedTuple):
@@ -64,9 +65,10 @@ def _names(text: str) -> frozenset[str]:
 
 def tokens_of(text: str) -> list[str]:
     """Split text as FTS5 does."""
-    if text.isascii():
-        return re.findall(r"[A-Za-z0-9]+", text)
-    return "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in text).split()
+    text = text.encode("utf-8", "replace").translate(_SPACES).decode()
+    for character in set(words.unusual(text)):
+        text = text if unicodedata.category(character)[0] in "LNM" else text.replace(character, " ")
+    return text.split()
 
 
 def _sequence(text: str) -> list[str]:
@@ -83,7 +85,7 @@ def _phrase(tokens: list[str]) -> str:
 
 
 def _terms(text: str, stop: frozenset[str], *, portuguese: bool) -> Iterator[Term]:
-    if not text.isascii():
+    if words.has_unspaced(text):
         for run in re.findall(f"[{words.UNSPACED}]+", re.sub(language.CHINESE_STOP, " ", text) if stop else text):
             pairs = words.pairs(run)
             yield from (Term(f'"{pair}"', 1.0 if len(pairs) == 1 else 0.7, (pair,)) for pair in pairs)

@@ -23,6 +23,7 @@ from aimem.store import queries, rows
 from aimem.store.database import Index
 from aimem.store.matching import Matcher
 from aimem.store.rows import SESSION_SHIFT
+from aimem.text import shape
 
 
 class Signals(NamedTuple):
@@ -41,6 +42,7 @@ class Signals(NamedTuple):
     closes: float = 0
     explains: float = 0
     announces: float = 0
+    early: float = 0  # Its best passage is at its start, where a message says what it is about.
     # What it is.
     tool: float = 0
     report: float = 0
@@ -54,12 +56,13 @@ class Signals(NamedTuple):
 
 
 WEIGHTS = Signals(
-    message=2.5, passage=2.1, pairs=1.2, turn=3.4, request=1.1, session=2.7, answered=-3.0,
-    verbatim=4.0, follows=4.0, timely=3.1, closes=0.9, explains=0.6, announces=-1.1,
-    tool=-3.5, report=-3.0, summary=-0.7, session_page=-3.0, page=0.5,
-    meaning=5.0, turn_meaning=2.0, session_meaning=2.0,
+    message=2.9, passage=1.8, pairs=0.7, turn=3.4, request=0.9, session=2.0, answered=-3.3,
+    verbatim=4.0, follows=4.0, timely=3.1, closes=0.5, explains=1.0, announces=-0.9, early=0.7,
+    tool=-3.0, report=-2.7, summary=-0.3, session_page=-0.5, page=1.5,
+    meaning=5.1, turn_meaning=2.6, session_meaning=2.6,
 )  # fmt: skip
-SAME_SESSION, SAME_TURN = -0.3, -0.3  # For each better hit from there, so that no session crowds out the rest.
+# For each better hit from its session, from its turn, and that differs only in numbers. So none crowds out the rest.
+SAME_SESSION, SAME_TURN, SAME_SHAPE = -0.35, -0.4, -3.0
 QUOTED = 100.0  # For each quoted phrase that it holds.
 DAYS_AFTER = 7  # What happened on a day is often discussed in the days after it, which count as half timely.
 
@@ -178,8 +181,9 @@ def _signals(one: Candidate, reading: Reading, evidence: Evidence, best: float) 
     return signals._replace(
         answered=evidence.rows.get(one.row, 0) / best if is_answered else 0,
         closes=bool(closing and closing.row == one.row),
-        explains=min(len(re.findall(wording.EXPLAINS, start)), 2) / 2,
+        explains=min(sum(map(start.count, wording.EXPLAINS)), 2) / 2,
         announces=event.is_reply and len(start) < 400 and bool(re.search(wording.NEXT_MOVE, start)),
+        early=reading.start < 300,
         report=event.is_report,
         summary=event.kind == "compaction",
     )
@@ -207,11 +211,14 @@ def _best_cosines(found: Mapping[int, Candidate], near: Mapping[int, Nearness]) 
 
 
 def _spread(ranked: Sequence[Ranked]) -> list[Ranked]:
-    """Lower each further hit from one session or turn."""
-    sessions, turns, spread = Counter[int](), Counter[int](), []
+    """Lower each further hit from one session or turn, or of one shape."""
+    sessions, turns, shapes, spread = Counter[int](), Counter[int](), Counter[str](), []
     for one in sorted(ranked, key=lambda one: (one.score, one.candidate.row), reverse=True):
-        session, turn = one.candidate.row >> SESSION_SHIFT, _turn_key(one.candidate)
-        spread.append(one._replace(score=one.score + SAME_SESSION * sessions[session] + SAME_TURN * turns[turn]))
+        session, turn, text = one.candidate.row >> SESSION_SHIFT, _turn_key(one.candidate), one.candidate.text
+        form = shape(text) if len(text) < 200 else text
+        crowding = SAME_SESSION * sessions[session] + SAME_TURN * turns[turn] + SAME_SHAPE * shapes[form]
+        spread.append(one._replace(score=one.score + crowding))
         sessions[session] += 1
         turns[turn] += 1
+        shapes[form] += 1
     return sorted(spread, key=lambda one: -one.score)

@@ -149,7 +149,7 @@ def _passages(text: str) -> Iterator[str]:
 def _explaining(passage: str) -> float:
     """How much it reads as a reason, and not as the announcement or the report of a step."""
     start = passage[:_REASON_BYTES].lower()
-    cues = min(2, len(re.findall(wording.EXPLAINS, start)) + len(re.findall(wording.GIVES_A_PURPOSE, start)) / 2)
+    cues = min(2, sum(map(start.count, wording.EXPLAINS)) + len(re.findall(wording.GIVES_A_PURPOSE, start)) / 2)
     announces = len(start) < 160 and re.match(f"{wording.NEXT_MOVE}|now ", start)
     listing = 1 + 0.06 * start.count("•") + 0.02 * start.count("`")  # A list of names tells what was done, not why.
     return (1 + 0.6 * cues) * (0.6 if announces else 1) * (0.5 + 0.5 * min(len(start), 160) / 160) / listing

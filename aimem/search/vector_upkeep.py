@@ -20,13 +20,16 @@ _BY_A_SEARCH = 16  # Rows.
 
 
 def is_on() -> bool:
-    if not settings_files.has_section("embeddings"):
+    try:
+        if not settings_files.has_section("embeddings"):
+            return False
+    except AimemError:  # The file cannot be read, which those who need it say.
         return False
     from aimem.system import settings
 
     try:
         return bool(settings.embeddings().model)
-    except AimemError:  # The first use of the settings says what is wrong with them.
+    except AimemError:  # The first use of these settings says what is wrong with them.
         return True
 
 

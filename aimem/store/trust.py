@@ -10,7 +10,6 @@ from aimem.store import checkout as checkouts
 from aimem.store import places
 from aimem.store.checkout import Checkout
 from aimem.system import files, folders, settings_files
-from aimem.system.git import git
 
 COMMAND = "`aimem project trust`"
 WIDENING = ("default_global", "allow_global")  # Under [recall].
@@ -18,6 +17,8 @@ WIDENING = ("default_global", "allow_global")  # Under [recall].
 
 def came_with_clone(marker: str) -> bool:
     """Does git track the marker, so that it may be anyone's? If git does not answer, it counts as tracked."""
+    from aimem.system.git import git  # Few folders have such a file, and `subprocess` is slow to load.
+
     folder, name = os.path.split(marker)
     return checkouts.is_in_git(folder) and not git(folder, "ls-files", "--others", "--", name)
 

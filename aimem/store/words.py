@@ -29,8 +29,7 @@ def table_of(event: Event) -> Table:
 def searchable(text: str) -> str:
     """The text with unspaced runs as overlapping pairs, followed by the parts of its camelCase words."""
     if not text.isascii():
-        text = fold(text)
-        text = spaced(text) if re.search(f"[{UNSPACED}]", _unusual(text)) else text
+        text = spaced(fold(text))
     data = text.encode()
     shapes = data.translate(_SHAPES)  # Far faster than a pattern, on text that mostly has no such word.
     parts, hump = [text], shapes.find(b"aA")
@@ -51,23 +50,30 @@ def _parted(word: bytes) -> str:
 
 def spaced(text: str) -> str:
     """Write each unspaced run as tokens, one starting at each character, so that one character can be found."""
+    if not has_unspaced(text):
+        return text
     return re.sub(f"[{UNSPACED}]+", lambda run: f" {' '.join(pairs(run[0]))} {run[0][-1]} ", text)
+
+
+def has_unspaced(text: str) -> bool:
+    letters = "".join(one for one in set(unusual(text)) if one >= "\u0e00" and one.isalpha())
+    return bool(letters and re.search(f"[{UNSPACED}]", letters))  # That pattern is slow to compile.
 
 
 def fold(text: str) -> str:
     """One spelling for each character, with no accents or other optional marks, in any script."""
     text = unicodedata.normalize("NFKC", text)
-    changes = {ord(one): bare for one in set(_unusual(text)) if (bare := _SPELLED.get(one, _bare(one))) != one}
+    changes = {ord(one): bare for one in set(unusual(text)) if (bare := _SPELLED.get(one, _bare(one))) != one}
     return text.translate(changes) if changes else text
 
 
 def level(text: str) -> str:
     """Lower case with bare letters, and as long as the text, so that offsets hold. A mark of its own stays."""
-    changes = {ord(one): bare for one in set(_unusual(text)) if len(bare := _bare(one)) == 1 and bare != one}
+    changes = {ord(one): bare for one in set(unusual(text)) if len(bare := _bare(one)) == 1 and bare != one}
     return (text.translate(changes) if changes else text).lower().replace("ς", "σ")
 
 
-def _unusual(text: str) -> str:
+def unusual(text: str) -> str:
     """Its characters outside ASCII. Most texts have few, so these are far quicker to go through."""
     return text.encode("utf-8", "replace").translate(None, _ASCII).decode()
 

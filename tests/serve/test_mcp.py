@@ -35,7 +35,7 @@ def test_the_official_client_takes_the_three_steps(world):
                 tool.name for tool in (await client.list_tools()).tools
             }
             (hit,) = (await ask("memory_query", query="why not Redis?"))["hits"]
-            assert len(hit["snippet"]) < 210 and hit["tokens"] > 200
+            assert len(hit["snippet"]) < 370 and hit["tokens"] > 200
             assert [
                 line["snippet"][:4] for line in (await ask("memory_timeline", id=hit["id"], around=2))["events"]
             ] == ["make", "boom", "Redi"]

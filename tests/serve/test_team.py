@@ -139,7 +139,9 @@ def test_no_route_leads_to_anothers_ledger_handoff_or_project(world, team):
         ("memory_get", {"ids": [world.log("--all")[0]["id"]]}),
         ("memory_read_page", {"path": "a", "project": "vault"}),
     ]
-    assert "secretive" not in json.dumps([server.tool(name, bob.token, **arguments) for name, arguments in calls])
+    replies = [server.tool(name, bob.token, **arguments) for name, arguments in calls]
+    assert replies[0].pop("warning").startswith("no session or page mentions “secretive”")
+    assert "secretive" not in json.dumps(replies)
     world.run("aimem", "user", "grant", "alice", "empty")
     assert (
         "takes no ledger"

@@ -147,7 +147,7 @@ def test_tools_read_this_project_and_global_until_the_user_allows_more(world, at
     other = repository(world, "other")
     stores.Claude(world.home, other).user("about sapote")
     at(other, "import")
-    at(other, "write-page", "notes/s", "--body", "about sapote")
+    at(other, "write-page", "notes/s", "--body", "more about sapote")
     ids = [hit["id"] for hit in at(other, "search", "sapote", "--kind", "message", "--json")]
     at(world.project, "write-page", "--global", "notes/g", "--body", "shared sapote")
     asks = [
