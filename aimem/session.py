@@ -331,7 +331,8 @@ class Session:
         """The commands whose errors ended the last turn. Any that worked after one most often got round it."""
         ran = [step for turn in self.asked[-1:] for step in turn.steps if step.call.action == "shell"]
         last = {s.at for s in takewhile(lambda s: s.outcome != "worked" or shell.only_looks(s.command), reversed(ran))}
-        return [one for one in self.failures if one.step.at in last and not one.passed_later and one.step.error]
+        failures = self.failures if any(s.at in last and s.outcome == "failed" for s in ran) else []
+        return [one for one in failures if one.step.at in last and not one.passed_later and one.step.error]
 
     @property
     def unanswered(self) -> Turn | None:

@@ -39,7 +39,7 @@ def of(session: "Session") -> str:
 
 def _by_its_work(session: "Session", main: "Turn") -> str:
     """The title of its pull request, the commit that followed its main task, or what the agent said of that."""
-    pulls = (_of_pull_request(step.call.text) for step in session.steps if step.outcome == "worked")
+    pulls = (_of_pull_request(s.call.text) for s in session.steps if " create" in s.call.text and s.outcome == "worked")
     commits = (c.subject for c in session.commits if c.event.time >= main.events[0].time and c.subject.count(" ") > 1)
     deed = _deed(main.reply.text) if main.reply and 2 * main.edits > sum(t.edits for t in session.tasks) else ""
     return flat(next(filter(None, chain(pulls, commits)), deed))

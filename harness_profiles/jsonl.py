@@ -173,7 +173,7 @@ def _open(path: str) -> Iterator[IO[bytes]]:
         if not os.path.isfile(path):  # Opening a pipe would block.
             raise Unreadable(path, "it is not a regular file")
         if not path.endswith(".zst"):
-            with open(path, "rb") as file:
+            with open(path, "rb", buffering=1 << 16) as file:
                 yield file
             return
         import zstandard

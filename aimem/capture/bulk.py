@@ -1,13 +1,15 @@
 """`aimem import`: many sessions, in commits of a few megabytes. Stopping it at any point loses nothing.
 
-Reading and sanitizing cost about as much as storing and indexing, so a large import does them in a second process.
+Reading and sanitizing cost up to twice as much as storing and indexing, so a large import has two more processes take
+turns at them. The sessions are still stored in order.
 """
 
 import fcntl
 import gc
+import os
 from collections import Counter
-from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache, partial
 from multiprocessing.connection import Connection
 from typing import NamedTuple
@@ -26,6 +28,7 @@ from aimem.system import workers
 COMMIT_BYTES = 8 << 20
 _SESSION_BYTES = 2000  # What a session counts for beside its events.
 _WORTH_A_PROCESS = 50
+_READERS = 2
 
 
 class Load(NamedTuple):
@@ -34,6 +37,11 @@ class Load(NamedTuple):
     batches: list[tuple[Source, Batch]]
     problems: list[str]
     finished: int  # Sessions read to their end so far.
+
+
+Cursors = Mapping[SessionKey, Cursor]
+Loads = Generator[Load, None, None]
+Share = tuple[int, Sequence[Source]]  # Sessions that one process reads in its turn, after so many others.
 
 
 class Importer:
@@ -55,7 +63,7 @@ class Importer:
         for source in outdated:
             self._read_again(index, source, cursors[pipeline.stored_key(source)])
         sources = sorted(set(sources) - set(outdated), key=lambda source: source.updated) if outdated else sources
-        loads = _loads_from_a_child if len(sources) >= _WORTH_A_PROCESS else _loads
+        loads = _loads_from_children if len(sources) >= _WORTH_A_PROCESS else _loads
         finished = 0
         with closing(loads(sources, cursors)) as arriving:
             for load in arriving:
@@ -83,47 +91,74 @@ class Importer:
             catch_up.import_sources(index, [source], source.cwd, self._warn)
 
 
-def _loads(sources: Sequence[Source], cursors: Mapping[SessionKey, Cursor]) -> Generator[Load, None, None]:
+def _loads(sources: Sequence[Source], cursors: Cursors, before: int = 0) -> Loads:
+    """`before` is how many sessions come before these."""
     batches: list[tuple[Source, Batch]] = []
     problems: list[str] = []
     sanitizer_for = cache(partial(pipeline.sanitizer_for, warn=problems.append))
-    size, limit = 0, COMMIT_BYTES // 16  # Small at first, so that the other process soon has work.
-    for at, source in enumerate(discovery.reading_ahead(sources)):
+    size = 0
+    for at, source in enumerate(discovery.reading_ahead(sources), before):
         cursor = cursors.get(pipeline.stored_key(source), Cursor())
         try:
             for batch in pipeline.batches(source, cursor, sanitizer_for(source.cwd)):
                 batches.append((source, batch))
                 size += batch.size + _SESSION_BYTES
-                if size >= limit:
+                if size >= COMMIT_BYTES:
                     yield Load(batches, problems[:], at)
                     problems.clear()
-                    batches, size, limit = [], 0, min(2 * limit, COMMIT_BYTES)
+                    batches, size = [], 0
         except Unreadable as fault:
             problems.append(str(fault))
-    yield Load(batches, problems, len(sources))
+    yield Load(batches, problems, before + len(sources))
 
 
-def _loads_from_a_child(sources: Sequence[Source], cursors: Mapping[SessionKey, Cursor]) -> Generator[Load, None, None]:
-    """`_loads`, in a second process. That writes nothing but the pipe, and so ends with this one however this ends."""
+def _loads_from_children(sources: Sequence[Source], cursors: Cursors) -> Loads:
+    """`_loads`, in other processes. They write nothing but their pipes, and so end with this one however this ends."""
+    shares = list(_shares(sources))
+    with ExitStack() as stack:
+        pipes = [stack.enter_context(_reader(shares[at::_READERS], cursors)) for at in range(_READERS)]
+        for at in range(len(shares)):
+            try:
+                yield from iter(pipes[at % _READERS].recv, None)
+            except (EOFError, OSError):
+                raise AimemError(
+                    "the process that reads the sessions failed.\nWhat was imported stays. Run `aimem import` again."
+                ) from None
+
+
+def _shares(sources: Sequence[Source]) -> Iterator[Share]:
+    """Runs of sessions that each make about one commit. They are small at first, so that storing soon starts."""
+    sharers = Counter(path for source in sources for path in source.paths)  # A database holds many sessions.
+    first, size, limit = 0, 0, COMMIT_BYTES // 8
+    for at, source in enumerate(sources, 1):
+        with suppress(OSError, ValueError):
+            size += sum(os.path.getsize(path) // sharers[path] for path in source.paths)
+        size += _SESSION_BYTES
+        if size >= limit or at == len(sources):
+            yield first, sources[first:at]
+            first, size, limit = at, 0, min(2 * limit, COMMIT_BYTES)
+
+
+@contextmanager
+def _reader(shares: Sequence[Share], cursors: Cursors) -> Iterator[Connection]:
     context = workers.spawning()
     reader, writer = context.Pipe(duplex=False)
     with suppress(OSError, AttributeError):  # Only Linux has this. It saves most of the switching between the two.
         fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 1 << 20)
-    child = context.Process(target=_send_loads, args=(writer, sources, cursors), daemon=True)
+    child = context.Process(target=_send_loads, args=(writer, shares, cursors), daemon=True)
     with writer:
         child.start()
-    with reader, suppress(EOFError, OSError):
-        while True:
-            yield reader.recv()
+    with reader:
+        yield reader
     child.join()
-    if child.exitcode:
-        raise AimemError(
-            "the process that reads the sessions failed.\nWhat was imported stays. Run `aimem import` again."
-        )
 
 
-def _send_loads(pipe: Connection, sources: Sequence[Source], cursors: Mapping[SessionKey, Cursor]) -> None:
+def _send_loads(pipe: Connection, shares: Sequence[Share], cursors: Cursors) -> None:
+    """None ends each share."""
     gc.freeze()
+    gc.set_threshold(50_000)
     with suppress(BrokenPipeError, KeyboardInterrupt):
-        for load in _loads(sources, cursors):
-            pipe.send(load)
+        for before, sources in shares:
+            for load in _loads(sources, cursors, before):
+                pipe.send(load)
+            pipe.send(None)

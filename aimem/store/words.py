@@ -62,9 +62,12 @@ def has_unspaced(text: str) -> bool:
 
 def fold(text: str) -> str:
     """One spelling for each character, with no accents or other optional marks, in any script."""
-    text = unicodedata.normalize("NFKC", text)
-    changes = {ord(one): bare for one in set(unusual(text)) if (bare := _SPELLED.get(one, _bare(one))) != one}
-    return text.translate(changes) if changes else text
+    characters = set(unusual(text))
+    if any(map(_may_join, characters)):
+        characters = set(unusual(text := unicodedata.normalize("NFKC", text)))
+    for one in characters:  # Far faster than `translate`, since few of them change.
+        text = text if (folded := _folded(one)) == one else text.replace(one, folded)
+    return text
 
 
 def level(text: str) -> str:
@@ -76,6 +79,18 @@ def level(text: str) -> str:
 def unusual(text: str) -> str:
     """Its characters outside ASCII. Most texts have few, so these are far quicker to go through."""
     return text.encode("utf-8", "replace").translate(None, _ASCII).decode()
+
+
+@lru_cache(maxsize=4096)
+def _may_join(character: str) -> bool:
+    """Might it be one character with its neighbour, as a mark or a part of a Hangul syllable is?"""
+    first = unicodedata.normalize("NFKC", character)[0]
+    return unicodedata.category(first)[0] == "M" or "\u1100" <= first <= "\u11ff"
+
+
+@lru_cache(maxsize=4096)
+def _folded(character: str) -> str:
+    return "".join(_SPELLED.get(one, _bare(one)) for one in unicodedata.normalize("NFKC", character))
 
 
 @lru_cache(maxsize=4096)

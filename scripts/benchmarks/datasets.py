@@ -5,6 +5,7 @@ import lzma
 import re
 from datetime import UTC, datetime
 
+from scripts.benchmarks.timing import wall
 from tests.lab import stores
 
 
@@ -51,3 +52,4 @@ def use_model(world, folder):
     if folder:
         (settings := world.home / ".config/aimem/config.toml").parent.mkdir(parents=True, exist_ok=True)
         settings.write_text(f"[embeddings]\nmodel = {json.dumps(str(folder.resolve()))}\n")
+        wall(world, "aimem", "reindex", "--meaning")

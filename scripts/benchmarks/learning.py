@@ -4,7 +4,6 @@
 quotes in which the rule was `said`. A learned rule is right if it holds one. Only the `clear` ones must be found.
 """
 
-import json
 from collections import Counter
 
 from scripts.benchmarks import real_sessions
@@ -28,7 +27,7 @@ def holds(rule, label):
 
 
 def main(data):
-    labels = [json.loads(line) for line in (data / "labels/rules.jsonl").read_text().splitlines()]
+    labels = real_sessions.labels(data, "rules")
     right, found, pages = {"kept": [], "waiting": []}, [], Counter()
     for name in sorted({label["set"] for label in labels}):
         own = [label for label in labels if label["set"] == name]

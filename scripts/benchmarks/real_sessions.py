@@ -42,6 +42,18 @@ def load(archive):
         return [RealSession(one.name, files.extractfile(one).read().decode().splitlines(True)) for one in files]
 
 
+def place_project(world, data, project):
+    """Write every session of one project, and give them."""
+    sessions = [one for archive in sorted(data.glob(f"sessions/{project}*.tar.xz")) for one in load(archive)]
+    for session in sessions:
+        session.place(world)
+    return sessions
+
+
+def labels(data, name):
+    return [json.loads(line) for line in (data / f"labels/{name}.jsonl").read_text().splitlines()]
+
+
 def text_of(content):
     if isinstance(content, str):
         return content

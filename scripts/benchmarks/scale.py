@@ -75,7 +75,7 @@ def views(world, question):
     world.kill_all()
 
 
-def main(data, model=None):
+def main(data):
     sessions, questions = history(data)
     with World() as world:
         datasets.write(world, sessions)
@@ -95,6 +95,3 @@ def main(data, model=None):
         samples, baseline = beside_python(world, [lambda: first_mcp_reply(world)] * 15)
         report("MCP's first reply", median(samples), baseline, target=6)
         views(world, questions[0])
-        if model:
-            datasets.use_model(world, model)
-            searches(world, questions[:60], "Search by meaning", targets=False)
