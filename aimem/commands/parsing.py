@@ -14,7 +14,8 @@ class Parser(argparse.ArgumentParser):
     def __init__(self, *args: Any, **options: Any) -> None:
         self._options: dict[str, argparse.Action] = {}
         # Each option makes a formatter, and one that is given no width loads `shutil` to find it.
-        super().__init__(*args, **options | {"formatter_class": partial(argparse.HelpFormatter, width=80)})
+        options["formatter_class"] = partial(argparse.HelpFormatter, width=80)
+        super().__init__(*args, **options)
 
     def format_help(self) -> str:
         self.formatter_class = argparse.HelpFormatter

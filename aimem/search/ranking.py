@@ -116,10 +116,10 @@ def rank(
     near = meaning.nearness([(found[row], readings[row].start) for row in by_words]) if meaning else {}
     best = max([*evidence.rows.values(), *(0.7 * one.passage for one in readings.values()), 0.2 if near else 1e-9])
     window, by_turn, by_session = window_in(index, query), *_best_cosines(found, near)
-    ranked = []
+    ranked, unlikely = [], min(1, (len(query.tokens) - 1) / 3)  # Two or three words often stand together by chance.
     for row, one in found.items():
         signals = _signals(one, readings[row], evidence, best)._replace(
-            verbatim=share if (share := copied.get(row, 0)) >= _PASTED else 0,
+            verbatim=share * unlikely if (share := copied.get(row, 0)) >= _PASTED else 0,
             follows=leads[row][0] if row in leads else 0,
             timely=_timeliness(one, window),
             meaning=near[row].cosine if row in near else 0,

@@ -90,5 +90,5 @@ def main(data):
     sessions = {
         one.id: one for archive in sorted(data.glob("sessions/*.tar.xz")) for one in real_sessions.load(archive)
     }
-    facts(map(json.loads, (data / "labels/switches.jsonl").read_text().splitlines()), sessions)
+    facts(real_sessions.labels(data, "switches"), sessions)
     plans(sessions.values())

@@ -5,7 +5,8 @@ import time
 
 def wall(world, *argv):
     began = time.perf_counter()
-    subprocess.run(argv, cwd=world.project, env=world.env, stdout=subprocess.DEVNULL, check=True)
+    done = subprocess.run(argv, cwd=world.project, env=world.env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    assert not done.returncode, done.stderr.decode()
     return time.perf_counter() - began
 
 
