@@ -8,12 +8,12 @@ from aimem.system import screen
 
 
 def main(argv: list[str]) -> None:
-    parser = parsing.parser("why", "It matches what git says was added against the edits in the ledger.")
-    parser.add_argument("subject", metavar="PATH[:LINE] | COMMIT", help="a file, one of its lines, or a commit")
+    about = "It matches what git says was added against the edits in the ledger."
+    parser = parsing.parser("why", about, usage="aimem why [OPTIONS] PATH[:LINE] | COMMIT")
     parser.add_limit(3)
     parser.add_json()
-    args = parser.read(argv)
-    found = why.answers(scope.current(), args.subject, os.getcwd(), args.limit)
+    args, asked = parser.read_query(argv)
+    found = why.answers(scope.current(), asked, os.getcwd(), args.limit)
     if args.json:
         screen.print_json([answer.to_json() for answer in found])
     elif not found:

@@ -170,7 +170,7 @@ def _owed(lines: Sequence[Line], written: Sequence[Written], since: str) -> list
             line for text in (one.added | one.removed) & by_words.keys() for line in by_words[text] if one.holds(line)
         ]
         size = sum(map(len, {essence(line.text) for line in held}))
-        is_telling = size >= _TELLING or len(held) == len(lines)
+        is_telling = size >= _TELLING or len(held) == len(lines) or (held and one.added <= by_words.keys())
         survives = size >= _SURVIVING * sum(map(len, one.added or one.removed))
         if is_telling and (survives or "" < since <= one.call.time or sum(map(weight, held)) >= whole / 2):
             owners |= {line: one for line in held if not (one.is_whole and line in owners)}
@@ -182,19 +182,22 @@ def _owed(lines: Sequence[Line], written: Sequence[Written], since: str) -> list
 
 
 def _of_line(subject: Subject, written: Sequence[Written]) -> list[Match]:
-    """The calls that wrote this very line. A common line counts only among the same neighbours."""
+    """The calls that wrote this very line. A short or common one counts only with more of the same call."""
     line, *near = subject.lines
     in_file, found = Counter(map(essence, subject.file)), list[Match]()
-    is_telling = weight(line) >= _TELLING and in_file[essence(line.text)] == 1
+    is_alone = in_file[essence(line.text)] == 1
+    is_telling = is_alone and weight(line) >= _TELLING
     beside = _essences(subject.file[max(0, line.number - 4) : line.number + 3]) - {essence(line.text)}
     for one in (one for one in written if one.holds(line)):
         held, share = _around(subject, one, in_file)
-        is_in_place = any(len(text) >= _TELLING / in_file[text] and in_file[text] == 1 for text in one.kept & beside)
-        is_own_kind = share >= 0.7 or not near or not one.how.startswith("edit of")
-        if is_own_kind and (is_telling or is_in_place or (share >= 0.5 and sum(map(weight, held)) >= _TELLING)):
+        is_in_place = any(len(text) >= _TELLING / 2 and in_file[text] == 1 for text in one.kept & beside)
+        is_amid = share >= 0.5 and sum(map(weight, held)) >= _TELLING
+        is_intact = one.how == "edit" and one.added <= in_file.keys() and (is_alone or share >= 0.5)
+        is_borrowed = one.how.startswith("edit of") and near and share < 0.7  # As another file's boilerplate is.
+        if not is_borrowed and (is_telling or is_in_place or is_amid or is_intact):
             others = f", and {len(held)} of the {len([*filter(weight, near)])} near it that came with it" * bool(held)
             is_again = one.is_whole and bool(found)
-            rank = round(share + 0.3 * is_in_place, 1) - 0.5 * is_again
+            rank = round(share + 0.3 * is_in_place, 1) - 1.5 * is_again
             found.append(Match(one, [line, *held], rank, f"its {one.how} {one.verb} this line{others}"))
     return sorted(found, key=lambda match: (match.weight, match.written.call.time), reverse=True)
 

@@ -60,14 +60,15 @@ def subject_of(asked: str, checkout: Checkout, folder: str) -> Subject:
 
 
 def _within(name: str, root: str, folder: str) -> str:
-    """The path from the root of a file that exists, or ""."""
-    wholes = (os.path.realpath(os.path.join(start, name)) for start in (folder, root) if name)
-    if not (whole := next(filter(os.path.exists, wholes), "")):
+    """The path from the root of a file that exists, or "". Nothing is told of what lies outside the root."""
+    root = os.path.realpath(root)
+    wholes = [os.path.realpath(os.path.join(start, name)) for start in (folder, root)]
+    if not (inside := [whole for whole in wholes if f"{whole}/".startswith(f"{root}/")]):
+        raise AimemError(f"{clip(name, 200)} is outside this checkout, {root}.\nAsk from its own project's folder.")
+    if not name or not (whole := next(filter(os.path.exists, inside), "")):
         return ""
     if not os.path.isfile(whole):
         raise AimemError(f"{name} is not a file.\nFor a folder, `aimem search --file PATH` lists who worked in it.")
-    if not whole.startswith(f"{(root := os.path.realpath(root))}/"):
-        raise AimemError(f"{name} is outside this checkout, {root}.\nAsk from the folder of its own project.")
     return whole[len(root) + 1 :]
 
 

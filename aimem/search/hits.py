@@ -26,6 +26,7 @@ LINK_SHARE = 0.3  # Of a found page's score, passed to the pages that it is link
 _LINKING_PAGES = 3
 _POINTS = 4.0  # Of the ranker's, that make a hit's score e times as large.
 _PASSAGE = 500  # Characters that are compared to tell a copy.
+_PAGE_LINE = 100
 
 
 class Hit(NamedTuple):
@@ -99,11 +100,7 @@ def _grouped(scored: Sequence[Ranked], limit: int) -> list[list[Ranked]]:
     copies = Copies()
     for one in scored:
         text = "git state" if one.candidate.found.kind == "checkpoint" else one.candidate.text
-        start = max(0, min(one.start, len(text) - _PASSAGE))
-        passage = text[start : start + _PASSAGE]
-        if len(text) > _PASSAGE:  # Its first and last words may be cut.
-            passage = " ".join(passage.split()[1:-1]) or passage
-        if (number := copies.original_of(passage)) is not None:
+        if (number := copies.original_of(_passage(text, one))) is not None:
             groups[number].append(one)
         elif len(groups) == limit:
             break
@@ -111,6 +108,15 @@ def _grouped(scored: Sequence[Ranked], limit: int) -> list[list[Ranked]]:
             copies.add(len(groups), text)
             groups.append([one])
     return groups
+
+
+def _passage(text: str, one: Ranked) -> str:
+    """The part of a text that made it a hit. A page strings excerpts together, so of that it is one line."""
+    if isinstance(one.candidate.found, PageRow) and len(line := text[one.start :].partition("\n")[0]) > _PAGE_LINE:
+        return " ".join(line[:_PASSAGE].split()[:-1])  # It ends in a citation.
+    start = max(0, min(one.start, len(text) - _PASSAGE))
+    cut = " ".join(text[start : start + _PASSAGE].split()[1:-1])  # Its first and last words may be broken.
+    return cut if cut and len(text) > _PASSAGE else text[start : start + _PASSAGE]
 
 
 def _hit(index: Index, group: Sequence[Ranked], reader: Reader, freshness: Freshness | None) -> Hit:

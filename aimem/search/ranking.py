@@ -57,7 +57,7 @@ class Signals(NamedTuple):
 
 WEIGHTS = Signals(
     message=2.9, passage=1.8, pairs=0.7, turn=3.4, request=0.9, session=2.0, answered=-3.3,
-    verbatim=4.0, follows=4.0, timely=3.1, closes=0.5, explains=1.0, announces=-0.9, early=0.7,
+    verbatim=4.0, follows=5.0, timely=3.1, closes=0.5, explains=1.0, announces=-0.9, early=0.7,
     tool=-3.0, report=-2.7, summary=-0.3, session_page=-0.5, page=1.5,
     meaning=5.1, turn_meaning=2.6, session_meaning=2.6,
 )  # fmt: skip

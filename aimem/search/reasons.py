@@ -93,7 +93,9 @@ class Story:
         edit, session = self._edit, self._session
         replies = [event for event in self._events if event.is_reply and event.action != "plan"]
         for lesson in lessons.find(replies):
-            if re.search(wording.DROPS_AN_ATTEMPT, lesson.text) and len(_terms(lesson.text) & self._terms) > 0:
+            if re.search(wording.DROPS_AN_ATTEMPT, lesson.text) and not _terms(lesson.text).isdisjoint(
+                _terms(edit.text)
+            ):
                 yield lesson.event, flat(lesson.text)
         replaced = {line.strip() for path in edit.files for line in edits.change(edit.text, path).removed}
         objections = {event.call: event.text for event in session.events if event.via == "refusal"}

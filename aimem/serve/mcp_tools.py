@@ -72,8 +72,8 @@ def _hit(hit: Hit, here: Scope) -> Json:
 
 def memory_why(given: Json) -> Json:
     here = scope.current()
-    if not here.checkout.root:
-        raise AimemError("this project has no checkout here, so git cannot be asked.\nUse memory_query.")
+    if not (here.project and here.checkout.root):
+        raise AimemError("there is no checkout with stored sessions here.\nTry memory_query.")
     found = why.answers(here, given["target"], here.checkout.root, min(given.get("limit") or 3, _MOST))
     return {"project": here.name, "note": EVIDENCE, "answers": [_answer(one) for one in found]}
 

@@ -12,7 +12,8 @@ from aimem.errors import AimemError, UsageError
 from aimem.events import Event, Json, digest
 from aimem.learning import review as reviewing
 from aimem.learning import verdicts
-from aimem.search import lookup, searching
+from aimem.search import listing, lookup, searching
+from aimem.search.hits import Hit
 from aimem.serve import markdown
 from aimem.store import database, queries, registry, scope, segments, sessions, workstreams
 from aimem.store.database import Index
@@ -125,10 +126,13 @@ def record(given: Given) -> Json:
 def search(given: Given) -> Json:
     filters = searching.filters_from(None, given.get("kind"), None, None, None)
     results = searching.search(searching.with_global(_projects(given)), given.get("q", ""), filters, 30)
-    hits = results.hits
-    cards = ({"text": hit.snippet.text, "marks": hit.snippet.marks, "label": hit.title, "teammate": ""} for hit in hits)
-    listed = [hit.to_json() | card | {"project": hit.project.id} for hit, card in zip(hits, cards, strict=True)]
-    return {"hits": listed, "warning": results.warning}
+    return {"hits": list(map(_hit_card, results.hits)), "warning": results.warning}
+
+
+def _hit_card(hit: Hit) -> Json:
+    card = {"text": hit.snippet.text, "marks": hit.snippet.marks, "label": hit.title, "teammate": ""}
+    files = {"files_since": listing.files_line(hit.about)} if hit.about else {}
+    return hit.to_json() | card | files | {"project": hit.project.id}
 
 
 def wiki_index(given: Given) -> Json:

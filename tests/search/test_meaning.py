@@ -6,9 +6,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from aimem.setup import opting_in
 from tests.lab import stores
 from tests.lab.llm import SECRET, configure
-from tests.lab.world import LAB_MODEL
+from tests.lab.world import LAB_MODEL, eventually
 
 PAGES = {
     "notes/a": "# Sign-in\nPasswords are hashed with argon2, and accounts lock after five wrong attempts.",
@@ -52,6 +53,27 @@ def test_ledger_hits_are_reranked(world, aimem):
     assert found(aimem, "mysql server pool limit") == texts[::-1]
 
 
+@pytest.mark.embedding
+def test_one_command_turns_it_on_and_the_background_embeds_later_talk(world, aimem, monkeypatch):
+    def said(text):
+        session = stores.Claude(world.home, world.project).user("What happened here?")
+        session.say("\n\n".join([*["The weather in the mountains stayed dry and cold all week."] * 30, text]))
+        for number in range(20):  # More than a search embeds by itself.
+            session.user(f"An unrelated remark about gardening, number {number}")
+        world.run("aimem", "import")
+
+    monkeypatch.setattr(opting_in, "MODEL", LAB_MODEL)
+    configure(world, "# Mine\n[delta]\nmax_bytes = 9000\n")
+    said("Passwords are hashed with argon2, and accounts lock after five wrong attempts.\n" * 6)
+    assert not found(aimem, "login security")
+    assert "by meaning" in aimem("reindex", "--meaning")
+    assert (world.home / ".config/aimem/config.toml").read_text().startswith("# Mine\n[delta]")
+    assert "argon2" in aimem("search", "login security", "--json")[0]["snippet"] and "background" not in aimem.remarks
+    said("Invoices are generated monthly and charged to the customer's credit card.\n" * 6)
+    eventually(lambda: not any("autoembed" in line for line in world.processes().values()), 120)
+    assert "Invoices" in found(aimem, "billing payments")[0] and "background" not in aimem.remarks
+
+
 def test_a_missing_model_means_a_search_by_words_and_no_hook_loads_it(world, aimem, pages):
     configure(world, '[embeddings]\nmodel = "nobody/nothing"')
     assert found(aimem, "argon2") == ["notes/a.md"] and aimem.remarks.count("aimem reindex") == 1
@@ -62,6 +84,8 @@ def test_a_missing_model_means_a_search_by_words_and_no_hook_loads_it(world, aim
 
 def test_an_endpoint_gets_only_sanitized_text_and_its_failure_costs_no_search(world, aimem, pages):
     sent = []
+    stores.Claude(world.home, world.project).user("a private remark that no search asks for")
+    aimem("import")
 
     class Endpoint(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -85,6 +109,7 @@ def test_an_endpoint_gets_only_sanitized_text_and_its_failure_costs_no_search(wo
         server.shutdown()
     assert (
         SECRET not in str(sent)
+        and "private remark" not in str(sent)
         and sent[0][0] == "Bearer k"
         and aimem("status", "--json")["spend"]["embeddings"]["tokens"] == 10
     )

@@ -83,12 +83,13 @@ function textOf(item, whole) {
 function card(item, { origin = true, whole = false } = {}) {
   const [type, name] = typeOf(item), isPage = item.type === "page";
   const href = isPage ? to("page", { project: item.project, path: item.path }) : to("record", { project: item.project, id: item.id });
-  const notes = [origin && projectName(item.project), origin && item.harness, item.teammate && `by ${item.teammate}`, item.undone && "undone", item.status === "waiting" && "waits for you"];
+  const notes = [origin && projectName(item.project), origin && item.harness, item.session_title, item.branch, item.teammate && `by ${item.teammate}`, item.undone && "undone", item.status === "waiting" && "waits for you"];
   return el(
     `article.card.${type}`,
     el(".meta", el("span.chip", name), el("span.origin", notes.filter(Boolean).join(" · ")), el("a.when", { href }, when(item.time))),
     isPage && item.kind !== "rule" && el("h3", el("a", { href }, withCode(item.title))),
     textOf(item, whole),
+    item.files_since && el(".origin", item.files_since),
   );
 }
 

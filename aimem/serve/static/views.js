@@ -53,11 +53,12 @@ const views = {
   },
 
   async search({ project, q = "", kind = "" }) {
-    const { hits } = await api("search", { project, q, kind });
+    const { hits, warning } = await api("search", { project, q, kind });
     const kinds = [["", "Everything"], ["page", "Pages"], ["message", "Messages"], ["tool_call", "Tool calls"], ["tool_result", "Tool output"]];
     return [
       heading(`Search: ${q}`, choice("Kind", kinds, kind, (kind) => go("search", { project, q, kind }))),
-      hits.length ? el(".cards", hits.map((hit) => card(hit))) : empty("Nothing found", "Try other words, or all projects. Sessions started without aimem are searchable after `aimem import`."),
+      Boolean(hits.length && warning) && el("p.origin", capital(warning)),
+      hits.length ? el(".cards", hits.map((hit) => card(hit))) : empty("Nothing found", warning ? capital(warning) : "Try other words, or all projects. Sessions started without aimem are searchable after `aimem import`."),
     ];
   },
 
