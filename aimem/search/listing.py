@@ -10,7 +10,7 @@ from aimem.search.hits import Hit
 from aimem.text import clip, count, defuse, flat, strip_controls, token_count
 from aimem.wiki.paths import address
 
-_STATES = {"unchanged": "unchanged", "kept": "its lines still there", "changed": "changed since", "deleted": "deleted"}
+_STATES = {"unchanged": "unchanged", "kept": "its lines still there", "changed": "changed since", "deleted": "gone"}
 
 
 def hits(listed: Sequence[Hit], *, colour: bool = False, projects: bool = False) -> str:
@@ -24,7 +24,7 @@ def hits(listed: Sequence[Hit], *, colour: bool = False, projects: bool = False)
             f"{found.harness} {found.session[:13]}" if isinstance(found, Event) else address(hit.project, found.path)
         )
         where = f"{hit.project.name}  {where}" if projects else where
-        after = f", after the error in {hit.follows[:SHORT_ID]}" if hit.follows else ""
+        after = f", following {hit.follows[:SHORT_ID]}" if hit.follows else ""
         copies = f"  +{count(len(hit.copies), 'copy', 'copies')}" if hit.copies else ""
         heading = strip_controls(f"{clock.short(hit.time)}  {where}  {hit.title}{after}  ~{hit.tokens} tokens{copies}")
         lines.append((f"\x1b[36m{id_}\x1b[0m" if colour else id_) + f"  {dim(heading)}")
@@ -43,7 +43,7 @@ def session_line(title: str, branch: str) -> str:
 
 def files_line(about: Sequence[About]) -> str:
     named = (one.path.rpartition("/")[2] + (f" ({_STATES[one.since]})" if one.since else "") for one in about)
-    return f"Files: {', '.join(named)}"
+    return f"Files: {', '.join(dict.fromkeys(named))}"
 
 
 def timeline(events: Sequence[Event], anchor: str) -> str:

@@ -32,6 +32,7 @@ class Query(NamedTuple):
     window: dates.Window | None
     tokens: list[str]  # All its words in order, by which a pasted text is recognised.
     names: frozenset[str]  # Those that are written as names are: with a capital that no sentence's start explains.
+    has_spaces: bool  # An error has, and a path or an identifier has not.
 
 
 def parse(text: str, today: date | None = None) -> Query:
@@ -53,7 +54,7 @@ def parse(text: str, today: date | None = None) -> Query:
     best: dict[str, Term] = {}
     for term in sorted([*terms, *loose], key=lambda term: -term.weight):
         best.setdefault(term.match, term)
-    return Query(list(best.values())[:_MAX_TERMS], window, tokens_of(text.lower()), _names(text))
+    return Query(list(best.values())[:_MAX_TERMS], window, tokens_of(text.lower()), _names(text), " " in text.strip())
 
 
 def _names(text: str) -> frozenset[str]:

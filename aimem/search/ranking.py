@@ -109,7 +109,7 @@ def rank(
     copied = {
         row: passages.verbatim(query.tokens, found[row].text) for row in found if readings[row].passage >= _PASTED
     }
-    leads = _leads([found[row] for row in copied if copied[row] >= _PASTED], copied)
+    leads = _leads([found[row] for row in copied if copied[row] >= _PASTED and query.has_spaces], copied)
     for one in choice.read([row for row in leads if row not in found]):
         found[one.row], readings[one.row] = one, _read(one, reader, evidence)
     by_words = sorted(found, key=lambda row: -readings[row].message - found[row].turn.match)
