@@ -1,9 +1,12 @@
-"""Reading what an edit wrote, from its call: a patch, or arguments as `name: value` lines."""
+"""Reading what an edit wrote, from its call: a patch, a list of diffs, or arguments as `name: value` lines."""
 
 import re
 from typing import NamedTuple
 
-_ARGUMENT = r"(?mi)^(?:edits\.)?((?:old|new)_?(?:string|text)|content|(?:file_?)?path|replace_?all|instruction): "
+from aimem.events import Event
+
+_OLD_OR_NEW = r"(?mi)^(?:edits\.)?(old|new)_?(?:string|text): "
+_WHOLE = r"(?m)^(?:content|new_source): "
 _CUT = r"\n\[… [\d,]+ characters cut …\]\n"  # Where the ledger has shortened a long call.
 
 
@@ -16,28 +19,53 @@ class Change(NamedTuple):
     is_cut: bool  # The ledger lacks the middle of the call.
 
 
-def change(call: str, path: str) -> Change:
+def change(call: Event, path: str) -> Change:
     """What the call does to this one of its files."""
-    if "*** Begin Patch" in call:
-        old, new = _of_patch(call, path)
+    before, is_patch, _ = call.text.partition("*** Begin Patch")
+    if call.text.startswith(("add ", "update ", "delete ")):
+        old, new = _of_diffs(call, path)
+    elif is_patch and not (re.search(_OLD_OR_NEW, before) or re.search(_WHOLE, before)):
+        old, new = _of_patch(call.text, path)
     else:
-        parts = re.split(_ARGUMENT, call)[1:]
-        given = list(zip(parts[::2], parts[1::2], strict=True))
-        if given and given[-1][0].startswith("old") and not any(name.startswith("new") for name, _ in given):
-            name, text = given.pop()  # The new text began in the part that is cut.
-            given += zip((name, "new"), re.split(_CUT, text, maxsplit=1), strict=False)
-        old = [line for name, text in given if name.startswith("old") for line in text.splitlines()]
-        new = [line for name, text in given if name.startswith(("new", "content")) for line in text.splitlines()]
+        old, new = _of_arguments(call.text, path)
     both = {*map(str.strip, old)} & {*map(str.strip, new)} | {""}
     removed, added = ([line for line in lines if line.strip() not in both] for lines in (old, new))
-    return Change(removed, added, [line for line in new if line.strip() in both], " characters cut …]\n" in call)
+    return Change(removed, added, [line for line in new if line.strip() in both], " characters cut …]\n" in call.text)
 
 
-def _of_patch(call: str, path: str) -> tuple[list[str], list[str]]:
-    parts = re.split(r"(?m)^\*\*\* (?:Add|Update|Delete) File: ", call)
+def _of_arguments(text: str, path: str) -> tuple[list[str], list[str]]:
+    others = {f"{name}: {path}" for name in ("file_path", "filePath", "notebook_path", "path")}
+    others |= {f"{name}: {value}" for name in ("replace_all", "replaceAll") for value in (True, False)}
+    text = "\n".join(line for line in text.split("\n") if line not in others)
+    before, *content = re.split(_WHOLE, text, maxsplit=1)
+    if content and not re.search(_OLD_OR_NEW, before):
+        return [], content[0].split("\n")
+    parts = re.split(_OLD_OR_NEW, text)[1:]
+    given = list(zip(parts[::2], parts[1::2], strict=True))
+    if [name for name, _ in given] == ["old"]:  # The new text began in the part that is cut.
+        given = list(zip(("old", "new"), re.split(_CUT, given[0][1], maxsplit=1), strict=False))
+    old, new = ([line for name, own in given if name == side for line in own.splitlines()] for side in ("old", "new"))
+    return old, new
+
+
+def _of_patch(text: str, path: str) -> tuple[list[str], list[str]]:
+    parts = re.split(r"(?m)^\*\*\* (?:Add|Update|Delete) File: ", text)
     own = (part for part in parts if part.partition("\n")[0].strip() == path or f"\n*** Move to: {path}\n" in part)
-    lines = [line for part in own for line in part.splitlines()[1:]]
-    old, new = ([line[1:] for line in lines if line.startswith((sign, " "))] for sign in "-+")
+    return _sides([line for part in own for line in part.split("\n")[1:]])
+
+
+def _of_diffs(call: Event, path: str) -> tuple[list[str], list[str]]:
+    """Each file is named behind what was done to it. A unified diff follows, or else its whole text."""
+    parts = re.split(f"(?m)^(add|update|delete) ({'|'.join(map(re.escape, call.files))})$", call.text)[1:]
+    for done, name, text in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        if name == path:
+            lines = text.split("\n")[1:]
+            return _sides(lines) if done == "update" else ([], lines) if done == "add" else (lines, [])
+    return [], []
+
+
+def _sides(diff: list[str]) -> tuple[list[str], list[str]]:
+    old, new = ([line[1:] for line in diff if line.startswith((sign, " "))] for sign in "-+")
     return old, new
 
 
@@ -46,7 +74,6 @@ def essence(line: str) -> str:
     return " ".join(re.findall(r"\w+", line))
 
 
-def is_same_file(stored: str, path: str) -> bool:
-    """Is a path from the ledger this one, which is relative to a checkout?"""
-    stored = stored.removeprefix("./")
-    return stored == path or stored.endswith(f"/{path}") or (stored[:1] != "/" and path.endswith(f"/{stored}"))
+def spelling(text: str) -> str:
+    """Its words and its signs, without the spacing, quotes and commas that a formatter changes."""
+    return " ".join(re.findall(r"""\w+|[^\w\s,;'"]""", text))

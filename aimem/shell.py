@@ -31,14 +31,10 @@ def only_looks(command: str) -> bool:
     return is_filtered and " > " not in unquoted and all(re.match(_LOOKING, pipeline[0]) for pipeline in pipelines)
 
 
-def may_write(command: str) -> bool:
-    """Does it send text to a file, or run something that edits one?"""
-    return bool(
-        re.search(
-            r"(?<![\d=-])>>? ?[^\s&/]|> ?/(?!dev/)|\b(?:tee|python3?|node|patch|git apply|(?:sed|perl) .*-\w*i)\b",
-            command,
-        )
-    )
+def may_write(command: str, name: str) -> bool:
+    """Does it send text to a file of this name, or run something that can edit one?"""
+    sent = rf"""(?:(?<![=-])>|\btee(?: -a)?) ?["']?[^\s"']*{re.escape(name)}"""
+    return bool(re.search(rf"{sent}|\b(?:python3?|node|patch|git apply|(?:sed|perl) .*-\w*i)\b", command))
 
 
 def chained(command: str) -> list[str]:

@@ -65,14 +65,14 @@ def _notes(step: Step) -> Iterator[tuple[str, str]]:
         yield "its memory", step.call.text.removeprefix("fact: ").partition("\n")[0]
     for path in step.call.files if step.is_edit else ():
         if re.search(_OWN_MEMORY, path):
-            note = parse(path, "\n".join(edits.change(step.call.text, path).added) + "\n")
+            note = parse(path, "\n".join(edits.change(step.call, path).added) + "\n")
             lines = [line for line in note.body.splitlines() if not re.match(r"#|\s*[-*] \[.*\]\(", line)]
             is_about_the_user = re.search(r"type: *(?:feedback|user)\b", note.block)
             yield from (
                 ("its memory", line) for line in (lines[:1] if is_about_the_user else filter(_instructs, lines))
             )
         elif re.search(_INSTRUCTIONS, path):
-            lines = edits.change(step.call.text, path).added
+            lines = edits.change(step.call, path).added
             yield from ((path.rpartition("/")[2], line) for line in lines if _instructs(line))
 
 

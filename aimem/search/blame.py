@@ -17,7 +17,9 @@ _NEAR = 12  # Lines on either side of the one that was asked about.
 _SKEW_SECONDS = 120  # Between the clocks of git and a harness, which may be on two machines.
 _SAME_WORK_SECONDS = 86400
 _NO_LIMIT = "A"  # It sorts after any time.
-_DIFF = ("--unified=0", "--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/", "-M")
+_UTF8 = "--encoding=UTF-8"
+_SHOW = ("show", "-m", "--first-parent", "--root", "--no-show-signature", _UTF8)
+_DIFF = ("--unified=0", "--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/", "--text")
 
 
 class Line(NamedTuple):
@@ -26,6 +28,7 @@ class Line(NamedTuple):
     text: str
     commit: str = ""
     until: str = _NO_LIMIT  # It was written before this time.
+    authored: str = _NO_LIMIT  # When its commit was first made, before any amend or rebase.
     is_removed: bool = False
 
 
@@ -36,6 +39,7 @@ class Subject(NamedTuple):
     name: str
     lines: list[Line]  # For a line: itself, and then those near it that came with it.
     file: tuple[str, ...] = ()  # Every line that the file has now.
+    replaced: tuple[str, ...] = ()  # For a line: those that left its file when it came.
     headline: str = ""  # Of a commit.
     since: str = ""  # From when an edit is taken to be part of the same work as that commit.
 
@@ -81,17 +85,17 @@ def _of_file(checkout: Checkout, path: str, number: int | None) -> Subject:
         )
     file = tuple(text.removesuffix("\n").split("\n")) if text else ()
     if number is not None and not 1 <= number <= len(file):
-        raise AimemError(f"{path} has {count(len(file), 'line')}, so there is no line {number}.\nThe first is line 1.")
+        raise AimemError(f"{path} has {count(len(file), 'line')}, so there is no line {number}.\nGive one that it has.")
     first, last = (1, len(file)) if number is None else (max(1, number - _NEAR), min(len(file), number + _NEAR))
     lines = [Line(path, at, file[at - 1]) for at in range(first, last + 1)]
     is_utf16 = files.mark_of(data).startswith((b"\xff", b"\xfe"))  # To git that has other lines.
-    if lines and checkout.in_git and not is_utf16 and _has_history(checkout.root, path):
+    if is_known := lines and checkout.in_git and not is_utf16 and _has_history(checkout.root, path):
         lines = list(_blamed(checkout.root, path, lines))
     if number is None:
         return Subject("file", path, lines, file)
     own = lines[number - first]
     near = [line for line in lines if line.commit == own.commit and line is not own]
-    return Subject("line", f"{path}:{number}", [own, *near], file)
+    return Subject("line", f"{path}:{number}", [own, *near], file, _replaced(checkout.root, own) if is_known else ())
 
 
 def _has_history(root: str, path: str) -> bool:
@@ -106,26 +110,33 @@ def _commit_named(root: str, name: str) -> str:
 def _blamed(root: str, path: str, lines: list[Line]) -> Iterator[Line]:
     """These lines of a file, each with the commit that last changed more of it than its spacing."""
     span = f"-L{lines[0].number},{lines[-1].number}"
-    printed = git.ask(root, "blame", "--line-porcelain", "-w", "--no-textconv", "--ignore-revs-file=", span, "--", path)
-    found = re.findall(r"(?ms)^([0-9a-f]{40,64}) \d+ \d+.*?^committer-time (-?\d+)$.*?^filename ([^\n]+)", printed)
-    for line, (commit, seconds, name) in zip(lines, found, strict=True):
-        yield line._replace(path=_unquoted(name), commit=commit, until=_until(seconds)) if commit.strip("0") else line
+    printed = git.ask(
+        root, "blame", "--line-porcelain", "-w", _UTF8, "--no-textconv", "--no-ignore-revs-file", span, "--", path
+    )
+    record = r"(?ms)^(\w{40,64}) \d+ \d+.*?^author-time (-?\d+)$.*?^committer-time (-?\d+)$.*?^filename ([^\n]+)"
+    for line, (commit, authored, committed, name) in zip(lines, re.findall(record, printed), strict=True):
+        known = Line(_unquoted(name), line.number, line.text, commit, _until(committed), _until(authored))
+        yield known if commit.strip("0") else line
+
+
+def _replaced(root: str, line: Line) -> tuple[str, ...]:
+    asked = (*_SHOW, "--format=", *_DIFF, line.commit) if line.commit else ("diff", *_DIFF, "HEAD")
+    return tuple(re.findall(r"(?m)^-(.*)", git.ask(root, *asked, "--", line.path).partition("\n@@")[2]))
 
 
 def of_commit(root: str, commit: str) -> Subject:
     """Of a merge, all that it brought to its first parent."""
-    show = ("show", "-m", "--first-parent", "--no-show-signature", "--format=%at %ct %s", *_DIFF, commit, "--")
-    head, _, diff = git.ask(root, *show).partition("\n")
+    head, _, diff = git.ask(root, *_SHOW, "--format=%at %ct %s", *_DIFF, "-M", commit, "--").partition("\n")
     authored, committed, headline = head.split(" ", 2)
-    lines, until = [], _until(committed)
+    lines, times = [], (_until(committed), _until(authored))
     for part in re.split(r"(?m)^diff --git ", diff)[1:]:
         header, _, hunks = part.partition("\n@@")
-        if len(part) <= MAX_BYTES and (names := re.findall(r'(?m)^(?:---|\+\+\+) ("?[ab]/.*?)\t?$', header)):
+        names = re.findall(r'(?m)^(?:---|\+\+\+) ("?[ab]/.*?)\t?$', header)
+        if names and len(part) <= MAX_BYTES and "\0" not in part:
             path, changed = _unquoted(names[-1])[2:], re.findall(r"(?m)^([-+])(.*)", hunks)
-            lines += [Line(path, at, text, commit, until, sign == "-") for at, (sign, text) in enumerate(changed)]
-    return Subject(
-        "commit", commit, lines, headline=headline, since=clock.from_seconds(int(authored) - _SAME_WORK_SECONDS)
-    )
+            lines += [Line(path, at, text, commit, *times, sign == "-") for at, (sign, text) in enumerate(changed)]
+    since = clock.from_seconds(int(authored) - _SAME_WORK_SECONDS)
+    return Subject("commit", commit, lines, headline=headline, since=since)
 
 
 def _until(seconds: str) -> str:

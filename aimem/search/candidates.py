@@ -86,6 +86,6 @@ class Candidates:
 
 
 def replies_after(row: int, turn: Turn) -> list[Said]:
-    """What the agent went on to say in a turn: its next two remarks, and its closing words."""
-    later = [said for said in turn.said if said.row > row and said.row % rows.STEP == rows.REPLY]
+    """What the agent went on to say in a turn: its next two remarks, and its last, other than a "Done."."""
+    later = [said for said in turn.said if said.row > row and said.row % rows.STEP == rows.REPLY and said.chars > 12]
     return list(dict.fromkeys([*later[:2], *later[-1:]]))

@@ -1,6 +1,7 @@
 """Telling that a hit only repeats a better one: a plan that opens the next session, a summary, a page made from it."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from aimem.search.query import tokens_of
 from aimem.store import words
@@ -18,23 +19,31 @@ class Copies:
         self._short: dict[tuple[str, ...], int] = {}
 
     def original_of(self, passage: str) -> int | None:
-        """The hit that already holds this passage. A few words are a copy only of the same few."""
+        """The hit that already holds this passage. Only its ends may differ, and in no number: that is another fact.
+
+        A few words are a copy only of the same few.
+        """
         tokens = _tokens(passage)
         if len(tokens) < 3 * _RUN:
             return self._short.get(tokens)
-        holders = Counter(self._runs.get(run) for run in _runs(tokens))
-        return next((hit for hit, runs in holders.most_common(1) if runs >= _SAME * holders.total()), None)
+        holders = [self._runs.get(run) for run in _runs(tokens)]
+        held = [at for at, hit in enumerate(holders) if hit is not None]
+        if len(held) < _SAME * len(holders) or held[-1] - held[0] >= len(held):
+            return None
+        if any(map(str.isdigit, tokens[: held[0]] + tokens[held[-1] + _RUN :])):
+            return None
+        return Counter(holders).most_common(1)[0][0]
 
     def add(self, number: int, text: str) -> None:
         tokens = _tokens(text[:_CHARS])
         if 0 < len(tokens) < 3 * _RUN:
             self._short.setdefault(tokens, number)
-        self._runs.update(dict.fromkeys(_runs(tokens) - self._runs.keys(), number))
+        self._runs.update(dict.fromkeys(set(_runs(tokens)) - self._runs.keys(), number))
 
 
 def _tokens(text: str) -> tuple[str, ...]:
     return tuple(tokens_of(words.spaced(text.lower())))
 
 
-def _runs(tokens: tuple[str, ...]) -> set[tuple[str, ...]]:
-    return set(zip(*(tokens[at:] for at in range(_RUN)), strict=False))
+def _runs(tokens: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    return zip(*(tokens[at:] for at in range(_RUN)), strict=False)

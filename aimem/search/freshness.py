@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from aimem import clock, edits
 from aimem.events import Event
+from aimem.search import stored_paths
 from aimem.search.candidates import Candidate
 from aimem.store import edit_log, queries, rows
 from aimem.store.database import Index
@@ -28,14 +29,13 @@ class About(NamedTuple):
 class Freshness:
     def __init__(self, index: Index, root: str) -> None:
         self._index, self._root = index, root
-        self._texts: dict[str, str] = {}
 
     def of(self, one: Candidate, event: Event) -> list[About]:
         """The files of a call; else those that the text names, and then those that its turn edited."""
         first, last = rows.span_of(one.row >> rows.SESSION_SHIFT)
         made = edit_log.within(self._index, first, last)
         opening = one.turn.said[0].row if one.turn.said else first
-        earlier = [edit for edit in made if edit.row < one.turn.end]
+        earlier = [edit for edit in made if edit.row < (one.turn.end if event.is_talk else one.row + 1)]
         own = [edit for edit in earlier if edit.row >= opening] if event.is_talk else []
         words = dict.fromkeys(re.findall(r"[\w./-]+\.\w{1,6}\b", event.text[:4000]) if event.is_talk else ())
         names = {word.rpartition("/")[2] for word in words}
@@ -43,39 +43,39 @@ class Freshness:
         spelled = [word for word in list(words)[:20] if os.path.isfile(os.path.join(self._root, word))]
         found: dict[str, About] = {}
         for stored in dict.fromkeys([*event.files, *named, *spelled, *(edit.path for edit in own)]):
-            if len(found) < _MOST and (path := self._locate(stored)) and path not in found:
-                edit = next((edit for edit in reversed(earlier) if edits.is_same_file(edit.path, path)), None)
+            if len(found) < _MOST and (path := stored_paths.locate(stored, self._root)) and path not in found:
+                edit = next((edit for edit in reversed(earlier) if self._is_of(edit, path)), None)
                 found[path] = About(path, self._state(path, edit, event.time))
         return list(found.values())
 
-    def _locate(self, stored: str) -> str:
-        """A stored path within this checkout, or "". One from another worktree is known by its end."""
-        whole = os.path.normpath(os.path.join(self._root, stored))
-        if whole.startswith(f"{self._root}/"):
-            return whole[len(self._root) + 1 :]
-        names = whole.split("/")
-        tails = ("/".join(names[at:]) for at in range(2, len(names) - 1))
-        return next((tail for tail in tails if os.path.isfile(f"{self._root}/{tail}")), "")
-
     def _state(self, path: str, edit: Edit | None, time: str) -> State | None:
-        """`edit` is the session's last of the file, up to the end of the hit's turn."""
+        """`edit` is the session's last of the file, up to the hit or, for the talk, the end of its turn."""
         time = max(time, edit.time) if edit else time
         try:
             status = os.stat(f"{self._root}/{path}")
         except OSError:
             return "deleted"
         later = edit_log.named(self._index, path.rpartition("/")[2], since=time)
-        if any(edits.is_same_file(one.path, path) for one in later):
+        if any(self._is_of(one, path) for one in later):
             return "changed"
+        is_old = status.st_mtime <= clock.to_seconds(time) + _SAVED_SECONDS
         if edit and status.st_size < _FILE_BYTES and (wrote := self._lines_of(edit)):
-            if path not in self._texts:
-                self._texts[path] = edits.essence(files.read_text(f"{self._root}/{path}"))
-            if any(line not in self._texts[path] for line in wrote):
-                return "changed"
-            return "unchanged" if status.st_mtime <= clock.to_seconds(time) + _SAVED_SECONDS else "kept"
-        return "unchanged" if status.st_mtime <= clock.to_seconds(time) + _SAVED_SECONDS else None
+            return "changed" if not self._has(path, wrote) else "unchanged" if is_old else "kept"
+        return "unchanged" if is_old else None
+
+    def _is_of(self, edit: Edit, path: str) -> bool:
+        return stored_paths.is_same_file(edit.path, path, self._root)
 
     def _lines_of(self, edit: Edit) -> list[str]:
         (call,) = queries.load(self._index, [edit.row])
-        added = edits.change(call.text, edit.path).added
-        return [edits.essence(line) for line in added if "[redacted:" not in line and not line.startswith("[… ")]
+        added = edits.change(call, edit.path).added
+        return [line.strip() for line in added if "[redacted:" not in line and not line.startswith("[… ")]
+
+    def _has(self, path: str, lines: list[str]) -> bool:
+        """Does the file have all these lines, or parts of lines, however it is formatted now?"""
+        text = files.read_text(f"{self._root}/{path}")
+        missing = set(lines).difference(map(str.strip, text.split("\n")))
+        if not all(word in text for line in missing for word in edits.essence(line).split()):
+            return False
+        spelled = f" {edits.spelling(text)} " if missing else ""
+        return all(f" {edits.spelling(line)} " in spelled for line in missing if edits.essence(line))

@@ -42,8 +42,12 @@ def session_line(title: str, branch: str) -> str:
 
 
 def files_line(about: Sequence[About]) -> str:
-    named = (one.path.rpartition("/")[2] + (f" ({_STATES[one.since]})" if one.since else "") for one in about)
+    named = (_short(one.path) + (f" ({_STATES[one.since]})" if one.since else "") for one in about)
     return f"Files: {', '.join(dict.fromkeys(named))}"
+
+
+def _short(path: str) -> str:
+    return path if path.count("/") < 2 else "…/" + "/".join(path.split("/")[-2:])
 
 
 def timeline(events: Sequence[Event], anchor: str) -> str:

@@ -106,7 +106,7 @@ def verbatim(tokens: Sequence[str], text: str) -> float:
     asked = [token for token in tokens if not token.isdigit()][:60]
     runs = [f" {' '.join(asked[at : at + 3])} " for at in range(max(1, len(asked) - 2))]
     own = f" {' '.join(token for token in tokens_of(words.fold(text).lower()) if not token.isdigit())} "
-    return sum(run in own for run in runs) / len(runs) if len(asked) > 1 else 0.0
+    return sum(run in own for run in runs) / len(runs) if asked else 0.0
 
 
 def highlighted(found: Snippet) -> str:

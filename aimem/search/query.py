@@ -32,7 +32,7 @@ class Query(NamedTuple):
     window: dates.Window | None
     tokens: list[str]  # All its words in order, by which a pasted text is recognised.
     names: frozenset[str]  # Those that are written as names are: with a capital that no sentence's start explains.
-    has_spaces: bool  # An error has, and a path or an identifier has not.
+    may_be_error: bool  # It has several words, or is an error's code. A path or an identifier is none.
 
 
 def parse(text: str, today: date | None = None) -> Query:
@@ -54,7 +54,8 @@ def parse(text: str, today: date | None = None) -> Query:
     best: dict[str, Term] = {}
     for term in sorted([*terms, *loose], key=lambda term: -term.weight):
         best.setdefault(term.match, term)
-    return Query(list(best.values())[:_MAX_TERMS], window, tokens_of(text.lower()), _names(text), " " in text.strip())
+    may_be_error = bool(re.search(r"\S\s+\S|^(?:[A-Z][A-Z\d_]{3,}|\w+(?:Error|Exception))$", text.strip()))
+    return Query(list(best.values())[:_MAX_TERMS], window, tokens_of(text.lower()), _names(text), may_be_error)
 
 
 def _names(text: str) -> frozenset[str]:
@@ -89,7 +90,7 @@ def _terms(text: str, stop: frozenset[str], *, portuguese: bool) -> Iterator[Ter
     if words.has_unspaced(text):
         for run in re.findall(f"[{words.UNSPACED}]+", re.sub(language.CHINESE_STOP, " ", text) if stop else text):
             pairs = words.pairs(run)
-            yield from (Term(f'"{pair}"', 1.0 if len(pairs) == 1 else 0.7, (pair,)) for pair in pairs)
+            yield from (Term(f'"{pair}"', 1.0 if len(pairs) == 1 else 0.7, (pair,), word=run) for pair in pairs)
             if len(pairs) != 1:
                 yield Term(_phrase(pairs[:32]), 0.7, (run,)) if pairs else Term(f'"{run}"*', 0.4, (run,))
         text = re.sub(f"[{words.UNSPACED}]+", " ", text)
@@ -99,7 +100,8 @@ def _terms(text: str, stop: frozenset[str], *, portuguese: bool) -> Iterator[Ter
         compound = len(tokens) > 1 and "'" not in chunk
         if compound:
             whole = [plain(token) for token in tokens[:32]]
-            yield Term(_phrase(whole), 1.0, (" ".join(whole),))
+            identifier = chunk.strip('`"()?.,:;!') if re.search(r"\w(?:_|::|\.[a-z]{2})", chunk) else ""
+            yield Term(_phrase(whole), 1.0, (" ".join(whole),), word=identifier)
         for token in telling:
             yield from _word(token, _PART_WEIGHT if compound else 1.0, stop, portuguese=portuguese)
 
@@ -114,7 +116,7 @@ def _word(token: str, weight: float, stop: frozenset[str], *, portuguese: bool) 
         matches, stems = [*matches, f'"{stem}"*'], [word, stem]
     if word in language.FRAMING:
         weight *= _FRAMING_WEIGHT
-    telling = token if weight == 1 else ""
+    telling = token if word not in language.FRAMING and (weight == 1 or len(word) > 3) else ""
     yield Term(" OR ".join(matches), weight, tuple(stems), word=telling)
     if re.search("[a-z][A-Z]", token) and len(humps := [hump.lower() for hump in words.humps(token)]) > 1:
         yield Term(_phrase(humps[:32]), weight * _PART_WEIGHT, (" ".join(humps),), word=telling)

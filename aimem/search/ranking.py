@@ -106,10 +106,9 @@ def rank(
     choice = Candidates(index, matcher, evidence)
     found = {one.row: one for one in choice.likely(limit, meaning.nearest(matcher, limit) if meaning else ())}
     readings = {row: _read(one, reader, evidence) for row, one in found.items()}
-    copied = {
-        row: passages.verbatim(query.tokens, found[row].text) for row in found if readings[row].passage >= _PASTED
-    }
-    leads = _leads([found[row] for row in copied if copied[row] >= _PASTED and query.has_spaces], copied)
+    whole = [row for row in found if readings[row].passage >= _PASTED and (query.may_be_error or query.tokens[1:])]
+    copied = {row: passages.verbatim(query.tokens, found[row].text) for row in whole}
+    leads = _leads([found[row] for row in copied if copied[row] >= _PASTED and query.may_be_error], copied)
     for one in choice.read([row for row in leads if row not in found]):
         found[one.row], readings[one.row] = one, _read(one, reader, evidence)
     by_words = sorted(found, key=lambda row: -readings[row].message - found[row].turn.match)

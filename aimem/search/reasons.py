@@ -57,6 +57,10 @@ class Story:
         """The passage that best explains the change, and perhaps a second one, in the order in which they were said."""
         said = [event for event in self._events if event.is_reply and event.action != "plan"]
         nearness = self._nearness(said)
+        reports = [event for event in self._events if event.is_report and event.seq > self._edit.seq]
+        for report in reports[:1] * (self._edit.role == "subagent"):
+            said.append(report)
+            nearness[report.id] = 1.5
         if plan := self._plan():
             said.append(plan.event)
             nearness[plan.event.id] = 0.8 if plan.event in self._events else 0.3
@@ -97,10 +101,12 @@ class Story:
                 _terms(edit.text)
             ):
                 yield lesson.event, flat(lesson.text)
-        replaced = {line.strip() for path in edit.files for line in edits.change(edit.text, path).removed}
+        replaced = {line.strip() for path in edit.files for line in edits.change(edit, path).removed}
+        standing = {line.strip() for path in edit.files for line in edits.change(edit, path).added}
         objections = {event.call: event.text for event in session.events if event.via == "refusal"}
         for step in (step for turn in session.turns for step in turn.steps if step.call.seq < edit.seq):
-            wrote = [line.strip() for path in step.call.files for line in edits.change(step.call.text, path).added]
+            wrote = [line.strip() for path in step.call.files for line in edits.change(step.call, path).added]
+            wrote = [line for line in wrote if line not in standing]
             gone = [line for line in wrote if line in replaced]
             is_related = len(_terms(" ".join(wrote)) & self._terms) >= 3
             if step.outcome == "refused" and wrote and (is_related or step.call in self._events):

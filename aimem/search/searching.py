@@ -37,11 +37,7 @@ class Results(NamedTuple):
         if not self.unknown:
             return ""
         listed = ", ".join(f"“{word}”" for word in self.unknown[:5])
-        then = (
-            "so these hits may be about something else"
-            if self.hits
-            else "so there is no hit. Leave that out, or try other words"
-        )
+        then = "so these hits may be about something else" if self.hits else "and there is no hit. Try without that"
         return f"no session or page mentions {listed}, {then}."
 
 

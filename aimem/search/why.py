@@ -9,9 +9,10 @@ from aimem import clock, shell
 from aimem.capture.catch_up import read_project
 from aimem.events import SHORT_ID, Event, Json
 from aimem.search import authorship, blame, listing
-from aimem.search.authorship import Match, Written
-from aimem.search.blame import Subject
+from aimem.search.authorship import Match
+from aimem.search.blame import Line, Subject
 from aimem.search.reasons import Quote, Story
+from aimem.search.writings import Writings, Written
 from aimem.session import OPENS_TURN, Session, fold
 from aimem.store import edit_log, matching, queries, rows, sessions
 from aimem.store.database import Index
@@ -68,34 +69,32 @@ def answers(here: Scope, asked: str, folder: str, limit: int) -> list[Answer]:
 
 
 def _answers(index: Index, subject: Subject, root: str, limit: int) -> list[Answer]:
-    turns = _by_turn(index, subject)
+    writings = Writings(index, root)
     if subject.kind == "line":
-        best = [_with_commit(own[0], subject) for own in turns] or _by_its_commit(index, subject, root)
+        best = [_with_commit(own[0], subject) for own in _by_turn(index, authorship.of_line(writings, subject))]
+        best = best or _by_its_commit(index, writings, subject.lines[0], root)
     else:
-        best = _by_share(turns, subject) or _committing(index, subject)
-    found = [_answer(index, match, root, subject.headline) for match in best[:limit]]
-    return sorted(found, key=lambda answer: answer.edit.undone)
+        best = _by_share(index, authorship.of_all(writings, subject), subject) or _committing(index, subject)
+    return [_answer(index, match, root, subject.headline) for match in best[:limit]]
 
 
-def _by_turn(index: Index, subject: Subject) -> list[list[Match]]:
+def _by_turn(index: Index, found: Sequence[Match]) -> list[list[Match]]:
     turns = defaultdict(list)
-    for match in authorship.matches(index, subject):
+    for match in found:
         turns[queries.turn_start(index, match.written.row)].append(match)
     return list(turns.values())
 
 
-def _by_its_commit(index: Index, subject: Subject, root: str) -> list[Match]:
+def _by_its_commit(index: Index, writings: Writings, line: Line, root: str) -> list[Match]:
     """For a line that no edit holds, the turn behind the rest of its commit, if the line may be a reworking of that."""
-    if not (line := subject.lines[0]).commit:
+    if not line.commit:
         return []
-    commit = blame.of_commit(root, line.commit)
-    turns = _by_turn(index, commit)
-    if not authorship.may_be_reworked(index, line, commit, [match for own in turns for match in own]):
+    found = authorship.of_all(writings, commit := blame.of_commit(root, line.commit))
+    if not authorship.may_be_reworked(writings, line, commit, found):
         return []
-    best = _by_share(turns, commit)[0]
-    return [
-        best._replace(basis=f"indirect, since no edit holds this line. In its commit, {line.commit[:8]}, {best.basis}")
-    ]
+    best = _by_share(index, found, commit)[0]
+    basis = f"indirect, since no edit holds this line. In its commit, {line.commit[:8]}, {best.basis}"
+    return [best._replace(basis=basis)]
 
 
 def _with_commit(match: Match, subject: Subject) -> Match:
@@ -103,25 +102,25 @@ def _with_commit(match: Match, subject: Subject) -> Match:
     return match._replace(basis=match.basis + (f" (commit {commit[:8]})" if commit else " (not committed)"))
 
 
-def _by_share(turns: Sequence[Sequence[Match]], subject: Subject) -> list[Match]:
+def _by_share(index: Index, matches: Sequence[Match], subject: Subject) -> list[Match]:
     """Each turn as its largest edit with all its lines: the session that wrote most first, and then its other turns."""
     added = sum(bool(authorship.weight(line)) and not line.is_removed for line in subject.lines)
     found, by_session = [], Counter[str]()
-    for own in turns:
+    for own in _by_turn(index, matches):
         lines, largest = [line for match in own for line in match.lines], max(own, key=lambda match: match.weight)
         wrote, took = sum(not line.is_removed for line in lines), sum(line.is_removed for line in lines)
         whole = "that the file has" if subject.kind == "file" else "that the commit adds"
         done = [f"{largest.written.verb} {wrote} of the {count(added, 'line')} with words {whole}"] if wrote else []
         done += [f"took out {count(took, 'line')} that the commit removes"] if took else []
-        done = [f"wrote {count(took, 'line')} that the commit replaces"] if largest.is_reworked else done
-        how = f"{len(own)} edits" if len(own) > 1 else largest.written.how
+        done = [f"wrote {count(took, 'line')} that the commit replaces"] if largest.is_replaced else done
+        how = f"{len(own)} edits" if len(own) > 1 else largest.written.name
         weight = sum(match.weight for match in own)
         found.append(largest._replace(weight=weight, basis=f"its {how} {', and '.join(done)}"))
         by_session[largest.written.call.session] += round(weight)
     most = max((match.weight for match in found), default=0)
     if subject.kind == "file":
         by_session.clear()
-    found.sort(key=lambda match: (-by_session[match.written.call.session], -match.weight))
+    found.sort(key=lambda one: (one.written.call.undone, -by_session[one.written.call.session], -one.weight))
     return [match for match in found if match.weight >= _LEAST_SHARE * most]
 
 
@@ -155,5 +154,4 @@ def _around(index: Index, row: int, call: Event, root: str) -> Session:
     calls = edit_log.attempts(index, call.files, rows.span_of(number)[0], row)[-_CALLS:]
     results = [other for one in calls for other in queries.results_after(index, one)]
     wanted = {*before[-_TALK_BEFORE:], *marks[-_TALK_BEFORE:], *calls, *results, row, *after[-_TALK_AFTER:]}
-    events = [event for event in queries.load(index, sorted(wanted)) if not event.is_report]
-    return fold(events, root, undone=sessions.undone(index, [number]))
+    return fold(queries.load(index, sorted(wanted)), root, undone=sessions.undone(index, [number]))

@@ -81,7 +81,14 @@ def test_a_hit_says_whether_its_files_have_changed_since(world, search, aimem):
     assert state() == [("retry.py", "unchanged")]
     file.write_text("import time\ndelay = base * 2**attempt\n")
     assert state() == [("retry.py", "kept")]
-    file.write_text("delay = 1\n")
+    namesake = (
+        session(world, 1).user("and the worker?").call("Write", file_path=f"{world.project}/w/retry.py", content="x")
+    )
+    (world.project / "w").mkdir()
+    (world.project / "w/retry.py").write_text("x")
+    namesake.result("ok")
+    assert state() == [("retry.py", "kept")]
+    file.write_text("delay = base + 2**attempt\n")
     assert state() == [("retry.py", "changed")] and "retry.py (changed since)" in aimem("search", "backoff doubles")
     file.unlink()
     assert state() == [("retry.py", "deleted")]
@@ -103,3 +110,18 @@ def test_words_that_occur_nowhere_are_said_and_an_unknown_subject_has_no_hit(wor
 def test_marks_are_optional_in_any_script(world, search, marked, bare):
     session(world).user(f"{marked} one").user(f"two {bare}").user("neither")
     assert len(search(marked)) == len(search(bare)) == 2
+
+
+@pytest.mark.parametrize("second", ["is 600 seconds", "is not 30 seconds"])
+def test_a_text_that_differs_in_one_fact_is_no_copy(world, search, second):
+    for days, fact in enumerate(("is 30 seconds", second)):
+        session(world, days).user("and?").say(f"{PLAN} The timeout {fact}. {PLAN.replace('job', 'task')}")
+    assert len(search("timeout seconds")) == 2
+
+
+def test_an_errors_code_leads_to_its_fix_and_an_unknown_identifier_is_said(world, search, aimem):
+    talk = session(world).user("load the tenant rows").shell("npm start", "Error: listen EADDRINUSE :3000", failed=True)
+    talk.say("An old server still holds the port.")
+    assert any("holds the port" in hit["snippet"] for hit in search("EADDRINUSE"))
+    for typed, word in (("load_port_rows", "load_port_rows"), ("kube-server", "kube"), ("数据库", "数据库")):
+        assert search(f"port {typed}") and f"“{word}”" in aimem.remarks

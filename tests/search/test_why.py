@@ -199,3 +199,93 @@ def test_stored_words_stay_text_and_an_agents_answer_is_not_stored_again(world, 
     later(world).user("why?").shell("aimem why queue.py:2", aimem("why", "queue.py:2"))
     aimem("import")
     assert sum("Redis" in event["text"] for event in aimem("log", "--all", "--json")) == 1
+
+
+def test_current_codex_lists_its_changes_as_diffs(world, why):
+    (world.project / "queue.py").write_text(LOCK)
+    (world.project / "report.py").write_text(BY_HAND)
+    diff = f"@@ -1,3 +1,3 @@\n def claim(job):\n-    row = None\n+{LOCK.splitlines()[1]}\n     return row\n"
+    changes = {"queue.py": {"type": "update", "unified_diff": diff}, "report.py": {"type": "add", "content": BY_HAND}}
+    codex = stores.Codex(world.home, world.project).user(REQUEST).say(REASON)
+    codex.item("FileChange", status="completed", changes={f"{world.project}/{n}": c for n, c in changes.items()})
+    assert {why(asked)[0]["session"] for asked in ("queue.py:2", "report.py:2", commit(world))} == {codex.id}
+    assert not why("queue.py:1")
+
+
+@pytest.mark.parametrize(("old", "new"), [("True", "False"), ("job", "task")])
+def test_an_edit_of_a_few_letters(world, why, old, new):
+    (world.project / "queue.py").write_text(LOCK)
+    commit(world)
+    session = edit(later(world).user(REQUEST), world, "queue.py", old, new)
+    assert why("queue.py:2")[0]["session"] == why(commit(world))[0]["session"] == session.id
+    assert why("queue.py:2")[0]["session"] == session.id and not why("queue.py:3")
+
+
+def test_signs_decide_between_sessions_and_a_hand_commit_that_flips_one_is_not_theirs(world, why):
+    write(later(world, 0).user(REQUEST), world, "a.py", BY_HAND + "ready = attempts_so_far < LIMIT\n")
+    fixer = edit(later(world).user("off by one"), world, "a.py", "far < LIMIT", "far <= LIMIT")
+    assert why("a.py:4")[0]["session"] == fixer.id
+    commit(world)
+    (world.project / "a.py").write_text(BY_HAND + "ready = attempts_so_far > LIMIT\n")
+    assert not why(commit(world)) and "other signs" in why("a.py:4")[0]["basis"]
+
+
+def test_what_a_session_read_and_wrote_again_is_not_its_own(world, why):
+    session = later(world).user(REQUEST).call("Read", file_path=str(world.project / "queue.py"))
+    session.result("".join(f"{at:>6}→{line}\n" for at, line in enumerate(BY_HAND.splitlines(), 1)))
+    write(session, world, "queue.py", BY_HAND + LOCK)
+    assert not why("queue.py:2") and why("queue.py:5")
+
+
+def test_refused_and_reading_calls_a_namesake_and_another_files_boilerplate_wrote_nothing(world, why):
+    line = "from __future__ import annotations"
+    session = later(world).user(REQUEST).call("Bash", command=f"cat > config.py <<EOF\n{line}\nEOF").refuse()
+    session.shell(f"grep -n '{line}' config.py > /tmp/out.txt")
+    session.call("ExitPlanMode", plan=f"# Plan\nconfig.py has `{line}`").refuse()
+    write(write(session, world, "worker/config.py", f"{line}\n{LOCK}"), world, "other.py", f"{line}\n")
+    commit(world)
+    (world.project / "config.py").write_text(f"{line}\n")
+    assert not any(map(why, ("config.py:1", "config.py", commit(world), "config.py:1")))
+
+
+def test_a_function_added_by_hand_to_a_file_that_a_session_revised_has_no_answer(world, why):
+    edit(locking(world), world, "src/queue.py", LOCK.splitlines()[1], "    row = database.claim_the_next(job)")
+    (path := world.project / "src/queue.py").write_text(path.read_text() + BY_HAND)
+    commit(world)
+    assert why("src/queue.py:2") and not why("src/queue.py:5")
+
+
+def test_a_line_that_was_reworked_by_hand_says_that_its_answer_is_indirect(world, why):
+    session = write(later(world).user(REQUEST), world, "queue.py", LOCK + BY_HAND)
+    (world.project / "queue.py").write_text(
+        LOCK + BY_HAND.replace(BY_HAND.splitlines()[1], "    logger.info(len(jobs))")
+    )
+    commit(world)
+    assert [(one["session"], one["basis"][:8]) for one in why("queue.py:5")] == [(session.id, "indirect")]
+
+
+def test_the_turn_that_stands_comes_before_one_that_was_undone(world, why):
+    session = later(world).user("hi").say("Hello.")
+    fork = session.leaf
+    write(session.user("A first try at the queue's locking"), world, "queue.py", LOCK)
+    session.leaf = fork
+    write(session.user(REQUEST), world, "queue.py", LOCK)
+    for asked in ("queue.py:2", "queue.py"):
+        assert [(one["request"], one["undone"], one["tried"]) for one in why("-n", "1", asked)] == [
+            (REQUEST, False, [])
+        ]
+
+
+def test_the_users_git_settings_and_a_files_own_words_change_nothing(world, why):
+    text = "content: the first of its settings\npath: /var/lib/the/queue\n# *** Begin Patch\nworkers: twelve at most\n"
+    session = write(later(world).user(REQUEST), world, "a.yaml", text)
+    (world.project / ".gitattributes").write_text("*.yaml -diff\n")
+    commit(world, "--amend")
+    for setting in (
+        "blame.ignoreRevsFile=.missing",
+        "log.showRoot=false",
+        "i18n.logOutputEncoding=UTF-16",
+        "color.ui=always",
+    ):
+        world.run("git", "config", *setting.split("="))
+    assert {why(asked)[0]["session"] for asked in ("HEAD", *(f"a.yaml:{at}" for at in range(1, 5)))} == {session.id}
