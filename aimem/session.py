@@ -375,7 +375,8 @@ def changed_files(steps: Iterable[Step]) -> list[str]:
 
 def is_substantial(request: Event) -> bool:
     """Is it more than a greeting, a "go on", an answer or a slip such as "/mode"?"""
-    return request.via != "answer" and size(" ".join(re.findall(r"\w+", request.text[:500]))) >= 20
+    starts = (request.text[:40], request.text[:500])  # The first mostly tells, and sooner.
+    return request.via != "answer" and any(size(" ".join(re.findall(r"\w+", start))) >= 20 for start in starts)
 
 
 def is_go_ahead(request: Event) -> bool:
@@ -384,7 +385,7 @@ def is_go_ahead(request: Event) -> bool:
 
 def is_standing(request: Event) -> bool:
     """Does it demand, forbid or choose something, so that it may hold long after its turn?"""
-    return request.via in ("refusal", "answer", "goal") or bool(re.search(wording.STEERING, request.text[:400]))
+    return request.via in ("refusal", "answer", "goal") or bool(re.search(wording.STEERING, request.text[:400].lower()))
 
 
 def landmarks(event: Event) -> int:

@@ -338,8 +338,8 @@ CHEER = r"(?i:(?:i see|perfect|great|done)\b)"
 
 THANKS_OR_SLIP = r"(?i)/\w*|\W*thanks\W*"
 PICKS_OPTION = r"(?i)(?:^|option |do |with |go )\W?(\d|[a-e](?=\W*$))\b"
-STEERING = (
-    r"(?i)^\W*(?:no|nope|wait|actually|stop|não|不)\b|\b(?:don't|do not|never|always|must|instead|wrong|undo|not that|"
+STEERING = (  # In lower case.
+    r"^\W*(?:no|nope|wait|actually|stop|não|不)\b|\b(?:don't|do not|never|always|must|instead|wrong|undo|not that|"
     r"nunca|sempre)\b|不要|必须|总是"
 )
 

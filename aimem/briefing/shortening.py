@@ -98,7 +98,7 @@ class Message:
     def _worth(self, sentence: str) -> float:
         worth = min(lessons.cue_weight(sentence), 4) / 2
         if self._is_users:
-            return worth + 1 + 1.5 * bool(re.search(wording.STEERING, sentence))
+            return worth + 1 + 1.5 * bool(re.search(wording.STEERING, sentence.lower()))
         return worth - 2 * is_filler(sentence)
 
 

@@ -155,6 +155,7 @@ def _reader(shares: Sequence[Share], cursors: Cursors) -> Iterator[Connection]:
 
 def _send_loads(pipe: Connection, shares: Sequence[Share], cursors: Cursors) -> None:
     """None ends each share."""
+    os.nice(5)  # Storing cannot be shared, so it gets a whole core.
     gc.freeze()
     gc.set_threshold(50_000)
     with suppress(BrokenPipeError, KeyboardInterrupt):

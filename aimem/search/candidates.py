@@ -15,7 +15,7 @@ from aimem.wiki.page_index import PageRow
 
 SUBSTANTIAL = 200  # Characters. A shorter reply seldom answers a question whose words it lacks.
 
-_SESSIONS, _TALK, _OUTPUTS, _PAGES = 15, 50, 5, 5  # So many of each are taken, and more for a long list of hits.
+_SESSIONS, _TALK, _OUTPUTS, _PAGES = 20, 50, 5, 5  # So many of each are taken, and more for a long list of hits.
 NO_TURN = Turn([], 0.0, 0)
 
 
@@ -43,7 +43,7 @@ class Candidates:
 
         ordered = sorted(evidence.rows, key=own, reverse=True)
         pages = varied((row for row in ordered if rows.is_page(row)), _PAGES + limit, each=1)
-        leaders = varied((row for row in ordered if not rows.is_page(row)), _SESSIONS + limit, each=1)
+        leaders = varied((row for row in ordered if not rows.is_page(row)), max(_SESSIONS, limit), each=1)
         self._outline([*leaders, *outputs, *also])
         exact = [row for row in ordered if row in evidence.quotes][: 2 * limit]
         return self.read([*self._talk(_TALK + limit), *leaders[:limit], *exact, *pages, *outputs, *also])

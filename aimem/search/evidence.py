@@ -137,7 +137,7 @@ class Evidence:
         together = " AND ".join(f"({one.term.match})" for one, _ in held)
         whole = self._matcher.best("output", together, 8 * wanted) if held else []
         by_rare = nlargest(8 * wanted, matches, key=lambda row: (matches[row], row))
-        return list(dict.fromkeys([*varied(whole, wanted), *varied(by_rare, wanted)]))
+        return list(dict.fromkeys([*varied(whole, wanted), *varied(by_rare, wanted // 2)]))
 
 
 def varied(ordered: Iterable[int], wanted: int, each: int = 2) -> list[int]:
