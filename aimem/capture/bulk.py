@@ -58,10 +58,11 @@ class Importer:
         index.db.execute("PRAGMA wal_autocheckpoint = 50000")  # In pages.
         gc.freeze()  # Or each collection walks the list of sessions.
         follow(index)
-        cursors = queries.cursors(index, [pipeline.stored_key(one) for one in sources])
-        outdated = [one for one in sources if cursors.get(pipeline.stored_key(one), Cursor()).is_outdated]
+        keys = {one: pipeline.stored_key(one) for one in sources} if queries.has_cursors(index) else {}
+        cursors = queries.cursors(index, keys.values())
+        outdated = [one for one, key in keys.items() if key in cursors and cursors[key].is_outdated]
         for source in outdated:
-            self._read_again(index, source, cursors[pipeline.stored_key(source)])
+            self._read_again(index, source, cursors[keys[source]])
         sources = sorted(set(sources) - set(outdated), key=lambda source: source.updated) if outdated else sources
         loads = _loads_from_children if len(sources) >= _WORTH_A_PROCESS else _loads
         finished = 0

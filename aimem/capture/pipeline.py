@@ -18,7 +18,7 @@ from aimem.events import LABELS, READING, Draft, Proof, SessionKey, digest
 from aimem.harness_profiles.base import Reading, Source
 from aimem.records import from_json, to_json
 from aimem.sanitizer import credential_files, paths
-from aimem.sanitizer.gate import Sealed, clean, seal, seal_event
+from aimem.sanitizer.gate import Sealed, clean_name, seal, seal_event
 from aimem.sanitizer.paths import IgnoredPaths
 from aimem.store import ledger, queries, scope
 from aimem.store.database import Index
@@ -77,7 +77,7 @@ class Committed(NamedTuple):
 
 
 def stored_key(source: Source) -> SessionKey:
-    return SessionKey(source.harness, clean(source.session))
+    return SessionKey(source.harness, clean_name(source.session))
 
 
 Sanitizer = Callable[[Chunk], Batch]

@@ -52,7 +52,7 @@ def seal_event(event: Event, tally: Counter[str]) -> Sealed | None:
         "type": "label" if event.note in LABELS else "event",
         **event.to_json(),
         "text": text,
-        "session": _clean_name(event.session),
+        "session": clean_name(event.session),
     }
     for name in ("tool", "files"):  # The remaining fields are hashes, counts and aimem's own words.
         if name in record:
@@ -68,15 +68,16 @@ def _head_and_tail(text: str, limit: int) -> str:
 
 
 @lru_cache(maxsize=2048)
-def _clean_name(text: str) -> str:
+def clean_name(text: str) -> str:
+    """`clean`, for a short text that comes again and again."""
     return clean(text)
 
 
 def clean_value(value: Any) -> Any:
     if isinstance(value, str):
-        return _clean_name(value) if len(value) < 300 else clean(value)
+        return clean_name(value) if len(value) < 300 else clean(value)
     if isinstance(value, dict):
-        return {_clean_name(key): clean_value(item) for key, item in value.items()}
+        return {clean_name(key): clean_value(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [clean_value(item) for item in value]
     return value

@@ -43,7 +43,7 @@ _SHAPES: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
 
 def redact(text: str, tally: Counter[str]) -> str:
     digits = text.encode("ascii", "replace").translate(_ZEROED)
-    if b"0" * 9 not in digits.translate(None, b" .-"):
+    if b"000" not in digits or b"0" * 9 not in digits.translate(None, b" .-"):
         return text
     spans: list[Span] = [
         (*match.span(), kind)

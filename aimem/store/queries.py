@@ -308,6 +308,10 @@ def cursors(index: Index, keys: Iterable[SessionKey]) -> dict[SessionKey, Cursor
     return {SessionKey(harness, native): _cursor(text) for harness, native, text in found}
 
 
+def has_cursors(index: Index) -> bool:
+    return bool(index.db.execute("SELECT 1 FROM cursors").fetchone())
+
+
 def _cursor(text: str) -> Cursor:
     return from_json(Cursor, json.loads(text)) or Cursor()
 
