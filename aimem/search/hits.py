@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ _LINKING_PAGES = 3
 _POINTS = 4.0  # Of the ranker's, that make a hit's score e times as large.
 _PASSAGE = 500  # Characters that are compared to tell a copy.
 _PAGE_LINE = 100
+_CITATION = r"(?m)`[0-9a-f]{10}`$"
 
 
 class Hit(NamedTuple):
@@ -100,12 +102,13 @@ def _grouped(scored: Sequence[Ranked], limit: int) -> list[list[Ranked]]:
     copies = Copies()
     for one in scored:
         text = "git state" if one.candidate.found.kind == "checkpoint" else one.candidate.text
-        if (number := copies.original_of(_passage(text, one))) is not None:
+        is_learned = isinstance(one.candidate.found, PageRow) and bool(re.search(_CITATION, text))
+        if (number := copies.original_of(_passage(text, one), is_learned=is_learned)) is not None:
             groups[number].append(one)
         elif len(groups) == limit:
             break
         else:
-            copies.add(len(groups), text)
+            copies.add(len(groups), text, is_learned=is_learned)
             groups.append([one])
     return groups
 
@@ -121,8 +124,10 @@ def _passage(text: str, one: Ranked) -> str:
 
 def _hit(index: Index, group: Sequence[Ranked], reader: Reader, freshness: Freshness | None) -> Hit:
     """The best of some copies. One that the user undid stands only for others that were undone too."""
-    score, one = group[0].score, group[0]
-    if isinstance(page := one.candidate.found, PageRow):
+    score = group[0].score
+    if group[0].candidate.found.kind == "session":  # That page only shortens what it quotes.
+        group = sorted(group, key=lambda one: isinstance(one.candidate.found, PageRow))
+    if isinstance(page := (one := group[0]).candidate.found, PageRow):
         body = "\n".join(list(catalogue.parts(index, page.number).values())[1:])
         copies = [other.candidate.found.id for other in group[1:]]
         return Hit(page, index.project, score, _page_snippet(page, body, one, reader), token_count(body), copies=copies)

@@ -50,6 +50,21 @@ def test_copies_of_one_text_are_one_hit_that_still_opens(world, search, aimem):
     assert all("SKIP LOCKED" in aimem("show", id_) for id_ in (plan["id"], *plan["copies"]))
 
 
+def test_a_page_that_reformats_a_plan_is_a_copy_of_it(world, search, aimem):
+    bugs = [
+        "Structured logs leak to the terminal instead of the log file",
+        "Forced deletion leaves packed branches behind",
+    ]
+    listed = "\n".join(f"{at}. {bug}, because the library skips worktrees" for at, bug in enumerate(bugs, 1))
+    session(world).user("mend the clean command").plan(
+        f"# Mend cleaning\n## Context\nTwo bugs:\n{listed}\n## Fix\nCall git."
+    )
+    aimem("import")
+    aimem("consolidate")
+    assert any(page["path"].startswith("decisions/") for page in aimem("read-page", "--json"))
+    assert sum("packed branches" in hit["snippet"] for hit in search("structured logs leak, packed branches")) == 1
+
+
 def test_a_pasted_error_finds_its_output_and_leads_on_to_the_fix(world, search):
     talk = session(world).user("run the suite").shell("pytest", f"tests/a.py:12\n{ERROR}", failed=True)
     talk.say("A cursor stays open across the commit, so I close it first.").shell("pytest", "3 passed")
