@@ -88,7 +88,6 @@ class Ranked(NamedTuple):
     score: float
     candidate: Candidate
     start: int = 0  # Of the passage to show.
-    signals: Signals = Signals()
     follows: str = ""  # The id of the error that it came after.
 
 
@@ -127,7 +126,7 @@ def rank(
         )
         score = sum(map(operator.mul, WEIGHTS, signals)) + QUOTED * evidence.quotes[row]
         start = near[row].start if row in near and readings[row].passage < 0.5 else readings[row].start
-        ranked.append(Ranked(score, one, start, signals, leads[row][1] if row in leads else ""))
+        ranked.append(Ranked(score, one, start, leads[row][1] if row in leads else ""))
     return Ranking(_spread(ranked), reader, max((one.passage for one in readings.values()), default=0))
 
 

@@ -34,6 +34,7 @@ class Story:
         while turns and len(self._turns) < _TURNS_BACK and _leans_back(self._turns[0]):
             self._turns.insert(0, turns.pop())
         self._events = [event for turn in self._turns for event in turn.events]
+        self._replies = [event for event in self._events if event.is_reply and event.action != "plan"]
         self._terms = _terms(" ".join([*code, *(path.rpartition("/")[2] for path in edit.files)]))
 
     def requests(self) -> list[Quote]:
@@ -55,8 +56,7 @@ class Story:
 
     def reasons(self) -> list[Quote]:
         """The passage that best explains the change, and perhaps a second one, in the order in which they were said."""
-        said = [event for event in self._events if event.is_reply and event.action != "plan"]
-        nearness = self._nearness(said)
+        said, nearness = [*self._replies], self._nearness()
         reports = [event for event in self._events if event.is_report and event.seq > self._edit.seq]
         for report in reports[:1] * (self._edit.role == "subagent"):
             said.append(report)
@@ -78,10 +78,10 @@ class Story:
             Quote(event.id, clip_prose(relative(text, self._session.root), _REASON_BYTES)) for event, text in chosen
         ]
 
-    def _nearness(self, said: Sequence[Event]) -> dict[str, float]:
+    def _nearness(self) -> dict[str, float]:
         """How likely each reply is to be about the edit, by its place: the last before it, and a turn's last."""
-        before = [event for event in said if event.seq < self._edit.seq]
-        nearness = {event.id: 0.1 for event in said}
+        before = [event for event in self._replies if event.seq < self._edit.seq]
+        nearness = {event.id: 0.1 for event in self._replies}
         nearness |= {event.id: max(0.1, 1 / (1 + 0.4 * at)) for at, event in enumerate(reversed(before))}
         for turn in self._turns:
             nearness |= {event.id: max(0.6, nearness.get(event.id, 0)) for event in turn.replies[-1:]}
@@ -94,15 +94,13 @@ class Story:
         return [Quote(event.id, clip(text, _TRIED_BYTES)) for text, event in new.items()][-_MOST_TRIED:]
 
     def _dropped(self) -> Iterator[tuple[Event, str]]:
-        edit, session = self._edit, self._session
-        replies = [event for event in self._events if event.is_reply and event.action != "plan"]
-        for lesson in lessons.find(replies):
-            if re.search(wording.DROPS_AN_ATTEMPT, lesson.text) and not _terms(lesson.text).isdisjoint(
-                _terms(edit.text)
-            ):
+        edit, session, in_edit = self._edit, self._session, _terms(self._edit.text)
+        for lesson in lessons.find(self._replies):
+            if re.search(wording.DROPS_AN_ATTEMPT, lesson.text) and _terms(lesson.text) & in_edit:
                 yield lesson.event, flat(lesson.text)
-        replaced = {line.strip() for path in edit.files for line in edits.change(edit, path).removed}
-        standing = {line.strip() for path in edit.files for line in edits.change(edit, path).added}
+        changes = [edits.change(edit, path) for path in edit.files]
+        replaced = {line.strip() for change in changes for line in change.removed}
+        standing = {line.strip() for change in changes for line in change.added}
         objections = {event.call: event.text for event in session.events if event.via == "refusal"}
         for step in (step for turn in session.turns for step in turn.steps if step.call.seq < edit.seq):
             wrote = [line.strip() for path in step.call.files for line in edits.change(step.call, path).added]

@@ -2,6 +2,7 @@
 
 import os
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
@@ -16,12 +17,8 @@ ERROR = "sqlite3.OperationalError: database table is locked: jobs"
 
 
 @pytest.fixture
-def search(aimem):
-    def ask(*args):
-        aimem("import")
-        return aimem("search", "--json", *args)
-
-    return ask
+def search(ask):
+    return partial(ask, "search")
 
 
 def session(world, days=0):

@@ -18,12 +18,8 @@ QUESTIONS = json.loads((Path(__file__).parents[1] / "samples/coding-questions.js
 
 
 @pytest.fixture
-def find(aimem):
-    def call(*args):
-        aimem("import")
-        return [hit["text"] for hit in aimem("search", "--json", *args)]
-
-    return call
+def find(ask):
+    return lambda *args: [hit["text"] for hit in ask("search", *args)]
 
 
 def say(world, *texts, days=0):

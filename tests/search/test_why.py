@@ -1,6 +1,7 @@
 """`aimem why`: from a line, a file or a commit to the turn that wrote it."""
 
 import json
+from functools import partial
 
 import pytest
 
@@ -15,12 +16,8 @@ REASON = "I'll claim the row with select_for_update, because a Redis lock expire
 
 
 @pytest.fixture
-def why(aimem):
-    def ask(*args):
-        aimem("import")
-        return aimem("why", "--json", *args)
-
-    return ask
+def why(ask):
+    return partial(ask, "why")
 
 
 def commit(world, *flags):
