@@ -12,6 +12,7 @@ from aimem.errors import AimemError, UsageError
 _GROUPS = {
     "Work": {
         "run": "start a coding agent, told what it missed",
+        "sessions": "list past sessions of every agent, to go on from one",
         "status": "show running agents, quotas and context use",
         "serve": "show the memory in a browser, and serve MCP and a team's remote",
         "workstreams": "list, rename and close workstreams",
@@ -110,13 +111,7 @@ def dispatch(argv: list[str]) -> int:
         print(f"aimem {VERSION}")
         return 0
     if name not in COMMANDS and name not in _INTERNAL:
-        from difflib import get_close_matches
-
-        meant = get_close_matches(name, COMMANDS, 1)
-        raise UsageError(
-            f"there is no command {name!r}.\n"
-            + (f"Did you mean `aimem {meant[0]}`?" if meant else "`aimem --help` lists them.")
-        )
+        raise UsageError(f"there is no command {name!r}.\n{_meant(name, args)}")
     module = __import__(
         f"aimem.commands.{'import_' if name == 'import' else name.replace('-', '_')}", fromlist=["main"]
     )
@@ -128,6 +123,21 @@ def dispatch(argv: list[str]) -> int:
         return module.main(args) or 0
     finally:
         notices.say_all()
+
+
+def _meant(name: str, args: list[str]) -> str:
+    """What to type in place of an unknown command, which may be a harness's name."""
+    import shlex
+
+    from aimem import harness_profiles
+    from aimem.text import suggestion
+
+    if harness_profiles.is_name(name):
+        return f"Did you mean `{shlex.join(['aimem', 'run', name, *args])}`?"
+    meant = suggestion(name, [*COMMANDS, *harness_profiles.HARNESSES], "aimem {}")
+    for harness in harness_profiles.HARNESSES:
+        meant = meant.replace(f"`aimem {harness}`", f"`aimem run {harness}`")
+    return meant.strip() or "`aimem --help` lists them."
 
 
 def use_data_dir(folder: str | None) -> None:

@@ -52,6 +52,7 @@ class Draft(NamedTuple):
     parent: str = ""  # Given where a session can branch; see `session.fold`.
     via: Via = ""
     reading: int = 1  # The first `READING` that stored this text. A forget from before then has not seen it.
+    copy_of: SessionKey | None = None  # The other harness's session that an importer copied it from.
 
     def as_event(self, source: SessionKey, seq: int, time: str = "") -> "Event":
         """The event that it would be, with its native ids hashed. Its text is still raw."""

@@ -89,6 +89,15 @@ def strip_controls(text: str) -> str:
     return re.sub(_INVISIBLE, "", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
+def suggestion(given: str, names: Iterable[str], spelling: str = "{}") -> str:
+    """A sentence that offers the name nearest to a mistyped one, with a space after it. Empty if none is near."""
+    from difflib import get_close_matches
+
+    lowered = {name.lower(): name for name in names}
+    meant = get_close_matches(given[:100].lower(), lowered, 1)
+    return f"Did you mean `{spelling.format(lowered[meant[0]])}`? " if meant else ""
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

@@ -24,7 +24,14 @@ def get(name: str) -> Profile:
         if name.lower() in (harness, *aliases):
             profile: Profile = import_module(f"{__name__}.{harness}").PROFILE
             return profile
-    raise UsageError(f"{name!r} is not a harness that aimem knows.\nChoose one of: {', '.join(HARNESSES)}.")
+    from aimem.text import suggestion
+
+    remedy = f"{suggestion(name, HARNESSES)}Choose one of: {', '.join(HARNESSES)}."
+    raise UsageError(f"{name!r} is not a harness that aimem knows.\n{remedy}")
+
+
+def is_name(text: str) -> bool:
+    return any(text.lower() in (harness, *aliases) for harness, aliases in HARNESSES.items())
 
 
 def every() -> list[Profile]:

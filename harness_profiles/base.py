@@ -20,6 +20,8 @@ class Source(NamedTuple):
     paths: tuple[str, ...]
     updated: float = 0.0
     cwd: str = ""  # May stay empty until `Profile.describe`.
+    remote: str = ""  # This and `came_from`, if it noted them, tell its project once `cwd` is gone.
+    came_from: str = ""  # The checkout that its worktree was made from.
 
     @property
     def key(self) -> SessionKey:
@@ -70,6 +72,8 @@ class Intent(NamedTuple):
     managed: bool = True  # False for a utility command, or a session that is not stored here.
     selects_session: bool = False
     headless: bool = False
+    folder: str = ""  # The one that it is to work in, if not the current one.
+    worktree: str | None = None  # One that it is to make, by its path in the main checkout. Empty if that is not known.
 
 
 class Caller(NamedTuple):
@@ -191,6 +195,10 @@ class Profile(ABC):
     @abstractmethod
     def locate(self, session: str, hint: str) -> Source | None:
         """Find a session by id, wherever its files have moved. `hint` is where it was last seen."""
+
+    def whereabouts(self, source: Source) -> str:
+        """The folder that a session last worked in, if it can leave the one where it began. May raise Unreadable."""
+        return ""
 
     def resumable(self, source: Source) -> bool:
         return True

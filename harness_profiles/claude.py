@@ -10,7 +10,7 @@ from aimem.events import Event, Json
 from aimem.harness_profiles import arguments, base, claude_usage, jsonl, scripted
 from aimem.harness_profiles.agent import Agent, Hooks, Mcp
 from aimem.harness_profiles.base import Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
-from aimem.shapes import string
+from aimem.shapes import mapping, string
 from aimem.system import files, folders
 
 _VALUED = (
@@ -25,6 +25,7 @@ _UTILITIES = (
 )
 _UNMANAGED = "-h --help -v --version --no-session-persistence --bg --background --cloud --environment --desktop"
 _SELECTORS = "-c --continue -r --resume --session-id --fork-session --from-pr --teleport"
+_STUB_BYTES = 16_000
 _YOLO = "--dangerously-skip-permissions"
 # An editor has an entry point of its own, or that of the TypeScript SDK.
 SCRIPT_ENTRY_POINTS = ("sdk-cli", "sdk-py", "claude-code-github-action")
@@ -48,8 +49,9 @@ class Claude(Profile):
     def intent(self, args: Sequence[str]) -> Intent:
         given = arguments.scan(args, _VALUED)
         headless = given.has("-p --print")
-        utility = given.word(0) in _UTILITIES.split() and not headless and not given.has("-r --resume")
-        return Intent(not utility and not given.has(_UNMANAGED), given.has(_SELECTORS), headless)
+        utility = given.word(0) in _UTILITIES.split() and not headless and not given.has("-r --resume -w --worktree")
+        managed = not utility and not given.has(_UNMANAGED)
+        return Intent(managed, given.has(_SELECTORS), headless, worktree=_worktree(args, given))
 
     def is_script(self, caller: base.Caller) -> bool:
         """Does a script drive it? The entry point is inherited, so it counts only where nothing else tells.
@@ -118,22 +120,31 @@ class Claude(Profile):
     def describe(self, source: Source) -> Source | None:
         from aimem.harness_profiles.claude_transcript import BOOKKEEPING  # Not needed to launch.
 
-        kinds = set()
+        kinds, came_from = set(), ""
         for record in jsonl.head(source.paths[0], 200):
             if (cwd := string(record.get("cwd"))) and record.get("isSidechain") is not True:
-                return _with_subagents(source)._replace(cwd=cwd)
+                return _with_subagents(source)._replace(cwd=cwd, came_from=came_from)
+            came_from = string(mapping(record.get("worktreeSession")).get("originalCwd")) or came_from
             kinds.add("system" if record.get("isSidechain") is True else string(record.get("type")))
         if kinds <= {*BOOKKEEPING, "queue-operation"} and (kinds or not os.path.getsize(source.paths[0])):
             return None
         raise Unreadable(source.paths[0], "no record names its folder")
 
     def locate(self, session: str, hint: str) -> Source | None:
+        """Find its transcript. One that has moved may leave a stub of its name behind, with no message in it."""
         name = f"{session}.jsonl"
-        if os.path.basename(hint) == name and os.path.isfile(hint):
+        if os.path.basename(hint) == name and os.path.isfile(hint) and self._is_no_stub(_source(hint)):
             return _with_subagents(_source(hint))
         paths = (os.path.join(entry.path, name) for entry in jsonl.listing(os.path.join(_home(), "projects")))
-        found = max(map(_source, filter(os.path.isfile, paths)), key=lambda source: source.updated, default=None)
-        return found and _with_subagents(found)
+        found = sorted(map(_source, filter(os.path.isfile, paths)), key=lambda source: -source.updated)
+        return _with_subagents(next(filter(self._is_no_stub, found), found[0])) if found else None
+
+    def _is_no_stub(self, source: Source) -> bool:
+        return os.path.getsize(source.paths[0]) > _STUB_BYTES or self.resumable(source)
+
+    def whereabouts(self, source: Source) -> str:
+        records = jsonl.newest_first(source.paths[0], b'"cwd"', 1 << 20)
+        return next((string(one["cwd"]) for one in records if "cwd" in one and not one.get("isSidechain")), "")
 
     def resumable(self, source: Source) -> bool:
         """Does it hold a message? A file with bookkeeping alone is no conversation to Claude Code."""
@@ -161,6 +172,15 @@ class Claude(Profile):
 
 def _home() -> str:
     return os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join(folders.home(), ".claude"))
+
+
+def _worktree(args: Sequence[str], given: arguments.Arguments) -> str | None:
+    """See `Intent.worktree`. The flag's name is optional, so it takes the next argument only if that is no flag."""
+    if not given.has("-w --worktree"):
+        return None
+    following = (word for at, word in given.words if at and args[at - 1] in ("-w", "--worktree"))
+    name = given.value("-w --worktree") or next(following, "")
+    return name and f".claude/worktrees/{name.replace('/', '+')}"
 
 
 def _source(path: str) -> Source:

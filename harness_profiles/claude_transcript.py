@@ -12,7 +12,7 @@ BOOKKEEPING = frozenset(
     "api-request api-request-shape api-request-route api-request-blob last-prompt call-started declined-call mode "
     "permission-mode tools-used atis-latch cost-state custom-title ai-title agent-name agent-color agent-setting tag "
     "agent-live agent-evicted file-history-snapshot file-history-delta worktree-state relocated system progress "
-    "summary pr-link".split()
+    "summary pr-link bridge-session".split()
 )
 
 

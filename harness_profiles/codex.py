@@ -45,7 +45,8 @@ class Codex(Profile):
         headless = given.word(0) in ("exec", "e")
         command = given.word(1 if headless else 0)
         utility = command in (("review", "help") if headless else _UTILITIES.split())
-        return Intent(not utility and not given.has(_UNMANAGED), command in ("resume", "fork"), headless)
+        managed, selects = not utility and not given.has(_UNMANAGED), command in ("resume", "fork")
+        return Intent(managed, selects, headless, given.value("-C --cd"), "" if given.has("--worktree") else None)
 
     def is_script(self, caller: base.Caller) -> bool:
         """Does a script drive it? With no arguments to see, the header tells who began a thread, and no more."""
@@ -115,7 +116,8 @@ class Codex(Profile):
                 origin = meta.get("source")
                 if meta.get("parent_thread_id") or "subagent" in (origin if isinstance(origin, dict | str) else ""):
                     return None
-                return source._replace(session=string(meta.get("id")) or source.session, cwd=string(meta.get("cwd")))
+                session, remote = string(meta.get("id")), string(mapping(meta.get("git")).get("repository_url"))
+                return source._replace(session=session or source.session, cwd=string(meta.get("cwd")), remote=remote)
         for record in jsonl.head(source.paths[0], 200):
             if cwd := string(mapping(record.get("payload")).get("cwd")):
                 return source._replace(cwd=cwd)
@@ -133,6 +135,12 @@ class Codex(Profile):
         if found is None and os.path.isfile(hint):
             return Source("codex", session, (hint,), files.modified(hint))
         return found._replace(session=session) if found else None
+
+    def whereabouts(self, source: Source) -> str:
+        turns = (
+            one for one in jsonl.newest_first(source.paths[-1], b'"turn_context"') if one.get("type") == "turn_context"
+        )
+        return string(mapping(next(turns, {}).get("payload")).get("cwd"))
 
     def resumable(self, source: Source) -> bool:
         return "/archived_sessions/" not in source.paths[-1]
@@ -179,6 +187,10 @@ def _home() -> str:
     return os.path.expanduser(os.environ.get("CODEX_HOME") or os.path.join(folders.home(), ".codex"))
 
 
+def home_of(thread: Source) -> str:
+    return re.split("/(?:archived_)?sessions/", thread.paths[0])[0]
+
+
 def _rollouts_since(root: str, first_day: str, day: str = "") -> Iterator[str]:
     """`sessions/YYYY/MM/DD/`, without the days before a thread began."""
     for entry in jsonl.listing(os.path.join(root, day)):
@@ -202,7 +214,7 @@ def _threads(paths: Iterator[str]) -> Iterator[Source]:
 
 def _title(thread: Source) -> str:
     """The thread's name. One that was cut from its first prompt is no name, and may end in half a secret."""
-    index = f"{re.split('/(?:archived_)?sessions/', thread.paths[0])[0]}/session_index.jsonl"
+    index = f"{home_of(thread)}/session_index.jsonl"
     named = jsonl.newest_first(index, thread.session.encode(), 1 << 18) if os.path.isfile(index) else ()
     name = next((string(record.get("thread_name")) for record in named if record.get("id") == thread.session), "")
     return "" if name.endswith("…") else name

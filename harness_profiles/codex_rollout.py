@@ -7,14 +7,16 @@ has no injected text. A command is taken from the first too, since only that is 
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from aimem import clock
-from aimem.events import Draft, Json, Proof, digest
+from aimem.events import Draft, Json, Proof, SessionKey, digest
 from aimem.harness_profiles import codex_prompts, codex_tools, drafts, jsonl
 from aimem.harness_profiles.base import Source, Unreadable
+from aimem.harness_profiles.codex import home_of
 from aimem.harness_profiles.codex_tools import CallFinder
 from aimem.shapes import mapping, sequence, string
-from aimem.system.files import parse_object
+from aimem.system.files import parse_object, read_json
 
 _BOOKKEEPING = (
     "turn_context world_state token_usage_record inter_agent_communication inter_agent_communication_metadata"
@@ -47,8 +49,24 @@ class Decoder:
         if payload.get("type") in ("function_call", "custom_tool_call"):
             self._calls[string(payload.get("call_id"))] = payload
         _follow_author(record, state)
+        if payload.get("type") == "task_started":
+            state["imported"] = string(payload.get("turn_id")).startswith("external-import-")
         found = _decode(record, state, self._call)
+        if state.get("imported"):
+            said = (one for one in found if isinstance(one, Draft) and one.text != "<EXTERNAL SESSION IMPORTED>")
+            return [one._replace(copy_of=self._originals.get(state.get("thread", ""))) for one in said]
         return [*self._subagents_edits(payload, found, state), *found]
+
+    @cached_property
+    def _originals(self) -> dict[str, SessionKey]:
+        """The session of Claude Code's that each imported thread was copied from, by a hash of the thread's id."""
+        noted = read_json(f"{home_of(self._thread)}/external_agent_session_imports.json")
+        paths = {
+            digest(string(one.get("imported_thread_id")), 12): string(one.get("source_path"))
+            for one in map(mapping, sequence(noted.get("records")))
+        }
+        names = {thread: re.search(r"/([0-9a-f-]{36})\.jsonl$", path) for thread, path in paths.items()}
+        return {thread: SessionKey("claude", name[1]) for thread, name in names.items() if name}
 
     def _call(self, id_: str) -> Json:
         """The call with this id. One from before this read is near the end of the file."""

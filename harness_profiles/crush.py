@@ -33,7 +33,8 @@ class Crush(Profile):
     def intent(self, args: Sequence[str]) -> Intent:
         given = arguments.scan(args, _VALUED)
         unmanaged = given.word(0) in _UTILITIES.split() or given.has("-h --help -v --version")
-        return Intent(not unmanaged, given.has("-s --session -C --continue"), given.word(0) == "run")
+        selects = given.has("-s --session -C --continue")
+        return Intent(not unmanaged, selects, given.word(0) == "run", given.value("-c --cwd"))
 
     def script_subject(self, args: Sequence[str]) -> str:
         words = [word for _, word in arguments.scan(args, _VALUED).words[1:]]

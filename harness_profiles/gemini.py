@@ -59,7 +59,7 @@ class Gemini(Profile):
     def intent(self, args: Sequence[str]) -> Intent:
         given = arguments.scan(args, _VALUED)
         unmanaged = given.word(0) in _UTILITIES.split() or given.has(_UNMANAGED)
-        return Intent(not unmanaged, given.has(_SELECTORS), given.has("-p --prompt"))
+        return Intent(not unmanaged, given.has(_SELECTORS), given.has("-p --prompt"), worktree=_own_worktree(args))
 
     def is_script(self, caller: Caller) -> bool:
         """Does a script drive it? With no terminal it is headless without a flag, unless an editor speaks ACP."""
@@ -139,6 +139,12 @@ class Gemini(Profile):
 
 def _home() -> str:
     return os.path.normpath(os.path.join(os.environ.get("GEMINI_CLI_HOME") or folders.home(), ".gemini"))
+
+
+def _own_worktree(args: Sequence[str]) -> str | None:
+    given = arguments.scan(args, f"{_VALUED} -w --worktree")
+    name = given.value("-w --worktree")
+    return (f".gemini/worktrees/{name}" if name[:1] not in "-" else "") if given.has("-w --worktree") else None
 
 
 def _worktree(folder: str) -> str:

@@ -8,6 +8,7 @@ from aimem.errors import AimemError, UsageError
 from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Hooks, Mcp
 from aimem.system import folders
 from aimem.system.processes import which
+from aimem.text import suggestion
 
 _EVENTS = "SessionStart UserPromptSubmit PostToolUse PostToolUseFailure Stop SessionEnd"
 _STDIO = {"type": "stdio"}
@@ -92,7 +93,8 @@ def name_of(given: str) -> str:
     for name, aliases in names.items():
         if given.lower() in (name, *aliases):
             return name
-    raise UsageError(f"{given[:40]!r} is not an agent that aimem knows.\nChoose one of: {', '.join(names)}.")
+    remedy = f"{suggestion(given, names)}Choose one of: {', '.join(names)}."
+    raise UsageError(f"{given[:40]!r} is not an agent that aimem knows.\n{remedy}")
 
 
 def get(given: str) -> Agent:

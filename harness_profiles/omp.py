@@ -1,10 +1,13 @@
 """OMP (oh-my-pi): Pi's records and extension, with its own folders and command line. It rewrites its files."""
 
 import os
+import re
 from collections.abc import Sequence
 
-from aimem.harness_profiles import arguments, pi
-from aimem.harness_profiles.base import Intent, Launch, Plan
+from aimem.events import Json
+from aimem.harness_profiles import arguments, jsonl, pi
+from aimem.harness_profiles.base import Intent, Launch, Plan, Source
+from aimem.shapes import mapping, string
 from aimem.system import files, folders
 
 _VALUED = f"{pi.VALUED} --cwd --profile --config --smol --slow --plan --hook --approval-mode --skills"
@@ -13,6 +16,7 @@ _UTILITIES = (
     "dry-balance gallery gc git grep grievances if-bench images install join models plugin ps read render say search "
     "setup share shell ssh stats tiny-models ttsr update usage worktree"
 )
+_SEARCHED_BYTES = 64 << 20
 
 
 class Omp(pi.Pi):
@@ -26,7 +30,19 @@ class Omp(pi.Pi):
             "-h --help -v --version --export --alias --no-session"
         )
         selects = given.has("-c --continue -r --resume --session --fork --from-claude --from-codex")
-        return Intent(not unmanaged, selects, given.has("-p --print --mode"))
+        return Intent(not unmanaged, selects, given.has("-p --print --mode"), given.value("--cwd"))
+
+    def first_state(self, source: Source, position: Json) -> Json:
+        """Which session it was copied from, as with `--from-claude`. The record that says so follows the copy."""
+        marks = (
+            jsonl.newest_first(source.paths[0], b'"foreign_session_import"', _SEARCHED_BYTES) if not position else ()
+        )
+        data = next(
+            (mapping(one.get("data")) for one in marks if one.get("customType") == "foreign_session_import"), {}
+        )
+        harness, session = data.get("source"), string(data.get("sourceId"))
+        is_known = harness in ("claude", "codex") and re.fullmatch("[0-9a-f-]{36}", session)
+        return {"copy_of": [harness, session]} if is_known else {}
 
     def plan(self, launch: Launch) -> Plan:
         extension = pi.write_extension(launch)

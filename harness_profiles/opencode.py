@@ -70,7 +70,8 @@ class OpenCode(Profile):
         given = arguments.scan(args, _VALUED)
         unmanaged = given.word(0) in _UTILITIES.split() or given.has("-h --help -v --version --attach")
         selects = given.has("-s --session -c --continue --fork") or given.word(0) == "pr"
-        return Intent(not unmanaged, selects, given.word(0) == "run")
+        named = given.word(0) if given.word(0) not in ("run", "pr") else given.value("--dir")
+        return Intent(not unmanaged, selects, given.word(0) == "run", named)
 
     def with_prompt(self, args: Sequence[str], prompt: str) -> list[str]:
         return [*([] if self.intent(args).headless else ["run"]), *args, "--", prompt]

@@ -133,7 +133,12 @@ class Pi(Profile):
 
         lineage = digest(_first_ancestor(source.paths[0]) or source.session, 12)
         decoder = partial(decode, source.paths[0])
-        return jsonl.read(source, position, decoder, final=final, initial=lambda _: {"lineage": lineage})
+        first = {"lineage": lineage, **self.first_state(source, position)}
+        return jsonl.read(source, position, decoder, final=final, initial=lambda _: first)
+
+    def first_state(self, source: Source, position: Json) -> Json:
+        """What else the decoder must know before the first record."""
+        return {}
 
     def usage(self, source: Source, folder: str) -> Usage:
         """Read usage. Each reply has its own cost, so the sum needs the whole file, and past 32 MiB is unknown."""

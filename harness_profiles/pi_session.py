@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from aimem.events import Draft, Json, Proof, Via, digest
+from aimem.events import Draft, Json, Proof, SessionKey, Via, digest
 from aimem.harness_profiles import drafts, jsonl, pi_tools
 from aimem.shapes import mapping, number, sequence, string
 
@@ -27,8 +27,11 @@ def decode(transcript: str, record: Json, state: Json) -> Sequence[Draft | Proof
             found += drafts.subagents_edits((one for child in records for one in _decode(child, own)), edits)
         found.append(item)
     node, parent = string(record.get("id")), string(record.get("parentId"))
+    if record.get("customType") == "foreign_session_import":
+        state.pop("copy_of", None)
+    original = SessionKey(*state["copy_of"]) if "copy_of" in state else None
     return [
-        item._replace(node=node, parent=item.parent or (parent if item.role == "user" else ""))
+        item._replace(node=node, parent=item.parent or (parent if item.role == "user" else ""), copy_of=original)
         if isinstance(item, Draft)
         else item
         for item in found

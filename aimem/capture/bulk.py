@@ -74,7 +74,9 @@ class Importer:
 
     def _read_again(self, index: Index, source: Source, cursor: Cursor) -> None:
         try:
-            done = rereading.read_again(index, source, cursor, pipeline.sanitizer_for(source.cwd, self._warn))
+            done = rereading.read_again(
+                index, source, cursor, pipeline.sanitizer_for(source.cwd, self._warn, source.came_from)
+            )
         except Unreadable as fault:
             self._warn(str(fault))
         else:
@@ -101,7 +103,7 @@ def _loads(sources: Sequence[Source], cursors: Cursors, before: int = 0) -> Load
     for at, source in enumerate(discovery.reading_ahead(sources), before):
         cursor = cursors.get(pipeline.stored_key(source), Cursor())
         try:
-            for batch in pipeline.batches(source, cursor, sanitizer_for(source.cwd)):
+            for batch in pipeline.batches(source, cursor, sanitizer_for(source.cwd, came_from=source.came_from)):
                 batches.append((source, batch))
                 size += batch.size + _SESSION_BYTES
                 if size >= COMMIT_BYTES:

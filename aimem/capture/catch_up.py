@@ -17,7 +17,7 @@ from aimem.store.indexer import with_index
 from aimem.store.notes import Cursor
 from aimem.store.registry import Project
 from aimem.store.workstreams import Workstream
-from aimem.system import screen
+from aimem.system import jail, screen
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ def read_project(project: Project, job: Callable[[Index], T], warn: Warn = scree
     """Run `job` on an index that is complete. If it cannot be made so, say why and go on with what is there."""
 
     def caught_up(index: Index) -> T:
-        if index.read_only:
+        if index.read_only or jail.is_walled():
             return job(index)
         try:
             catch_up_linked(index, warn)
@@ -47,7 +47,11 @@ def catch_up_direct(index: Index, warn: Warn) -> None:
 
 def catch_up_linked(index: Index, warn: Warn) -> None:
     for workstream in workstreams.all_workstreams(index.project):
-        import_sources(index, linked_sources(workstream, warn), bindings.load(workstream.id).worktree, warn)
+        catch_up_workstream(index, workstream, warn)
+
+
+def catch_up_workstream(index: Index, workstream: Workstream, warn: Warn) -> None:
+    import_sources(index, linked_sources(workstream, warn), bindings.load(workstream.id).worktree, warn)
 
 
 def import_sources(index: Index, sources: Iterable[Source], cwd: str, warn: Warn) -> None:
@@ -55,10 +59,9 @@ def import_sources(index: Index, sources: Iterable[Source], cwd: str, warn: Warn
     if changed := [source for source in sources if has_changed(source, index.ask(queries.cursor(source.key)))]:
         from aimem.capture import pipeline  # Most reads find nothing new, and need none of this.
 
-        sanitizer = pipeline.sanitizer_for(cwd, warn)
         for source in changed:
             try:
-                pipeline.import_source(index, source, sanitizer)
+                pipeline.import_source(index, source, pipeline.sanitizer_for(cwd, warn, source.came_from))
             except Unreadable as fault:
                 warn(str(fault))
 

@@ -4,10 +4,12 @@ Only the last takes a lock. It drops a batch whose cursor has moved meanwhile, s
 """
 
 import json
+import os
 import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -15,15 +17,15 @@ from aimem import clock, harness_profiles
 from aimem.capture.admission import Admission, Witnesses
 from aimem.errors import AimemError, Warn
 from aimem.events import LABELS, READING, Draft, Proof, SessionKey, digest
-from aimem.harness_profiles.base import Reading, Source
+from aimem.harness_profiles.base import Reading, Source, Unreadable
 from aimem.records import from_json, to_json
 from aimem.sanitizer import credential_files, paths
 from aimem.sanitizer.gate import Sealed, clean_name, seal, seal_event
 from aimem.sanitizer.paths import IgnoredPaths
-from aimem.store import ledger, queries, scope
+from aimem.store import ledger, places, queries, scope, worktrees
 from aimem.store.database import Index
 from aimem.store.indexer import follow
-from aimem.store.notes import Cursor, Delivery, Share
+from aimem.store.notes import Copy, Cursor, Delivery, Share
 from aimem.system import locks
 
 IGNORED = "[not kept: [capture] ignore_paths]"
@@ -55,6 +57,7 @@ class Stored(NamedTuple):
     note: str
     reading: int  # See `Draft.reading`.
     redactions: int
+    copy_of: SessionKey | None = None
 
 
 class Batch(NamedTuple):
@@ -83,9 +86,9 @@ def stored_key(source: Source) -> SessionKey:
 Sanitizer = Callable[[Chunk], Batch]
 
 
-def sanitizer_for(cwd: str, warn: Warn) -> Sanitizer:
-    """`sanitize`, with the settings of that folder as they are now."""
-    return partial(sanitize, ignored=ignored_paths(cwd, warn), cwd=cwd)
+def sanitizer_for(cwd: str, warn: Warn, came_from: str = "") -> Sanitizer:
+    """`sanitize`, with the settings of that folder as they are now. Once it is gone, with those of `came_from`."""
+    return partial(sanitize, ignored=ignored_paths(cwd, warn, came_from), cwd=cwd)
 
 
 def import_source(index: Index, source: Source, sanitizer: Sanitizer, *, final: bool = False) -> bool:
@@ -100,6 +103,8 @@ def import_source(index: Index, source: Source, sanitizer: Sanitizer, *, final: 
             continue
         for batch in batches(source, cursor, sanitizer, final=final):
             found = True
+            for original in filter(None, originals_of(index, batch).values()):
+                import_source(index, original, sanitizer)
             if commit(index, [batch]).outrun:
                 break
         else:
@@ -152,7 +157,8 @@ def sanitize(chunk: Chunk, ignored: IgnoredPaths, cwd: str) -> Batch:
             draft = _mute_result(draft, (reasons or "ignored" * ignored.everything).split(), tally)
         event = draft.as_event(key, seq, last)
         if record := seal_event(event, tally):
-            events.append(Stored(event.id, seq, last, record, draft.note, draft.reading, tally.total() - before))
+            redactions = tally.total() - before
+            events.append(Stored(event.id, seq, last, record, draft.note, draft.reading, redactions, draft.copy_of))
     last, muted = last if seq > start.seq else start.time, dict(list(muted.items())[-200:])
     cursor = Cursor(*key, seq, last, chunk.stamp, chunk.reading.position, clock.now(), muted, READING)
     sealed = seal({name: value for name, value in cursor._asdict().items() if name != "muted" or muted})
@@ -240,8 +246,11 @@ def new_records(index: Index, batch: Batch, owners: dict[str, tuple[str, int]], 
     """What the ledger lacks of a batch: events, and notes of what a fork shares and of what was delivered."""
     records = []
     shared: dict[str, int] = {}
+    originals, copied = originals_of(index, batch), dict[SessionKey, str]()
     for event in batch.events:
-        if event.note in LABELS:
+        if event.copy_of and event.copy_of in originals:
+            copied[event.copy_of] = event.time
+        elif event.note in LABELS:
             records += [] if queries.has_label(index, event.id) else [event.record]
         elif event.id not in owners:
             owners[event.id] = (batch.key.session, event.seq)
@@ -255,13 +264,36 @@ def new_records(index: Index, batch: Batch, owners: dict[str, tuple[str, int]], 
     proofs = {token: parent and digest(parent, 8) for token, parent in batch.proofs if token not in known}
     shares = [Share(*batch.key, owner, seq) for owner, seq in shared.items()]
     deliveries = [Delivery(token, *batch.key, parent) for token, parent in proofs.items()]
-    return records + [seal(to_json(note)) for note in (*shares, *deliveries)]
+    copies = [Copy(*batch.key, *original, until) for original, until in copied.items()]
+    return records + [seal(to_json(note)) for note in (*shares, *copies, *deliveries)]
 
 
-def ignored_paths(folder: str, warn: Warn) -> IgnoredPaths:
+def originals_of(index: Index | None, batch: Batch) -> dict[SessionKey, Source | None]:
+    """The sessions that some of its events were copied from, each with its source if it is not stored yet.
+
+    One that is neither stored nor on this machine is left out, since the copy is then all that there is of it.
+    """
+    found: dict[SessionKey, Source | None] = {}
+    for key in {event.copy_of for event in batch.events if event.copy_of}:
+        if index and index.ask(queries.cursor(key)).written:
+            found[key] = None
+            continue
+        with suppress(Unreadable):
+            if source := harness_profiles.get(key.harness).locate(key.session, ""):
+                found[key] = source
+    return found
+
+
+def ignored_paths(folder: str, warn: Warn, came_from: str = "") -> IgnoredPaths:
+    is_gone = not os.path.isdir(folder)
     try:
-        here = scope.checkout_of(folder)
-        return paths.from_settings(here.root, here.markers)
+        here = scope.checkout_of((is_gone and (came_from or places.root_of_worktree(folder))) or folder)
+        if (ignored := paths.from_settings(here.root, here.markers)).pattern is None:
+            return ignored
+        noted = places.load().get(here.anchor, places.Place()).worktrees
+        above = [folder[: slash.start()] for slash in re.finditer("(?<=.)/", f"{folder}/")] if is_gone else []
+        twins = {worktrees.main_top(here.root), *worktrees.linked(here), *noted, *above}
+        return ignored._replace(root=here.root, twins=tuple(twins))
     except AimemError as error:
         warn(f"{error}\nUntil then, tool calls and results are stored without their content.")
         return IgnoredPaths(everything=True)

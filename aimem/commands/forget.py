@@ -2,7 +2,7 @@ import argparse
 
 from aimem import clock
 from aimem.capture import unimported
-from aimem.capture.unimported import Owner
+from aimem.capture.owners import Owner
 from aimem.commands import parsing
 from aimem.errors import UsageError
 from aimem.events import Json

@@ -15,6 +15,8 @@ from aimem.system.settings_files import SettingsError
 class IgnoredPaths(NamedTuple):
     pattern: re.Pattern[str] | None = None
     everything: bool = False  # The setting could not be read, so no path is known to be safe.
+    root: str = ""
+    twins: tuple[str, ...] = ()  # Its other worktrees, where the same files are ignored.
 
     def covers(self, call: Draft, cwd: str) -> bool:
         """Does the call touch an ignored path? Any word of a shell command counts, since Codex reads files so."""
@@ -24,7 +26,9 @@ class IgnoredPaths(NamedTuple):
         if call.action == "shell":
             paths += re.findall(r"[^\s\"'`;|&<>()=]{1,1024}", call.text)[:2000]
             paths += [a or b for a, b in re.findall(r"'([^'\n]{1,1024})'|\"([^\"\n]{1,1024})\"", call.text)[:2000]]
-        return any(self.pattern.fullmatch(form) for path in set(paths) for form in _forms(path, cwd))
+        forms = {form for path in set(paths) for form in _forms(path, cwd)}
+        forms |= {self.root + form[len(twin) :] for form in forms for twin in self.twins if form.startswith(twin + "/")}
+        return any(map(self.pattern.fullmatch, forms))
 
 
 def compile_patterns(patterns: Iterable[tuple[str, str]]) -> IgnoredPaths:

@@ -6,6 +6,7 @@ import unicodedata
 from typing import NamedTuple
 
 from aimem.errors import AimemError
+from aimem.store import remote_names
 from aimem.system import folders, settings_files
 from aimem.system.files import read_text
 
@@ -78,19 +79,14 @@ def source_of(repository: str) -> tuple[str, str]:
     return anchor, remote and f"remote:{remote}"
 
 
+def has_hidden_source(checkout: Checkout) -> bool:
+    """Is it a clone of a local folder that cannot be seen?"""
+    has_remote = '[remote "' in read_text(os.path.join(checkout.repository, "config"))
+    return has_remote and not checkout.alias and checkout.anchor == checkout.repository
+
+
 def is_in_git(folder: str) -> bool:
     return _find_repository(folder)[1] is not None
-
-
-def normalise_remote(url: str) -> str:
-    """`host/path`, with no scheme, user, password, port or `.git`."""
-    scheme, found, rest = url.partition("://")
-    if found:
-        host, _, path = re.split("[?#]", rest.rpartition("@")[2])[0].partition("/")
-        host = host.partition(":")[0]
-    else:
-        host, _, path = scheme.rpartition("@")[2].partition(":")
-    return f"{host}/{path.strip('/').removesuffix('.git')}".lower()
 
 
 def _names(markers: tuple[str, ...]) -> tuple[str, str, str]:
@@ -136,9 +132,8 @@ def _origin(repository: str) -> tuple[str, str, str]:
         config = read_text(os.path.join(repository, "config"))
         urls = dict(re.findall(r'^\s*\[remote "([^"]+)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]+)', config, re.MULTILINE))
         url = (urls.get("origin") or urls.get("upstream") or next(iter(urls.values()), "")).strip()
-        if not url.startswith("file://") and ":" in url.partition("/")[0]:
-            upstream = normalise_remote(urls["upstream"].strip()) if "upstream" in urls else ""
-            return repository, normalise_remote(url), upstream
+        if remote := remote_names.name_of(url, repository):
+            return repository, remote, remote_names.name_of(urls.get("upstream", "").strip(), repository)
         local = os.path.realpath(os.path.join(os.path.dirname(repository), url.removeprefix("file://")))
         source = _git_folder(local) or (local if os.path.isfile(os.path.join(local, "HEAD")) else None)
         if not url or source is None:

@@ -12,14 +12,14 @@ from aimem.system import files, folders, locks, sqlite
 
 T = TypeVar("T")
 
-VERSION = 7  # In the file's name: another version builds its own index, and so needs no migration.
+VERSION = 8  # In the file's name: another version builds its own index, and so needs no migration.
 TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'"
 
 _SCHEMA = f"""
 CREATE TABLE segments (id INTEGER PRIMARY KEY, name TEXT UNIQUE, inode TEXT, done INTEGER);
 CREATE TABLE sessions (
     id INTEGER PRIMARY KEY, harness TEXT, native TEXT, events INTEGER DEFAULT 0, first TEXT, last TEXT,
-    place TEXT, stamp TEXT, revised INTEGER DEFAULT -1, UNIQUE (native, harness)
+    place TEXT, stamp TEXT, revised INTEGER DEFAULT -1, direct_in TEXT, UNIQUE (native, harness)
 );
 CREATE INDEX sessions_by_place ON sessions (place);
 CREATE TABLE counts (name TEXT PRIMARY KEY, rows INTEGER);
@@ -58,7 +58,9 @@ CREATE TABLE vectors (row INTEGER PRIMARY KEY, model TEXT, vectors BLOB);
 CREATE TABLE replaced (page INTEGER, source TEXT);
 CREATE TABLE links (page INTEGER, target TEXT, PRIMARY KEY (page, target)) WITHOUT ROWID;
 CREATE TABLE deliveries (session INTEGER, token TEXT, parent TEXT, PRIMARY KEY (session, token)) WITHOUT ROWID;
-CREATE TABLE shares (session INTEGER, owner INTEGER, seq INTEGER, PRIMARY KEY (session, owner)) WITHOUT ROWID;
+CREATE TABLE shares (
+    session INTEGER, owner INTEGER, seq INTEGER, until TEXT, PRIMARY KEY (session, owner)
+) WITHOUT ROWID;
 CREATE VIRTUAL TABLE words USING fts5 (text, content = '', tokenize = "{TOKENIZER}");
 INSERT INTO words (words, rank) VALUES ('hashsize', 33554432);
 CREATE VIRTUAL TABLE output USING fts5 (text, content = '', tokenize = "{TOKENIZER}");

@@ -10,7 +10,7 @@ from aimem.records import from_json
 from aimem.session import landmarks
 from aimem.store import database, queries, rows, segments, sessions, tombstones, words
 from aimem.store.database import Index, Stale
-from aimem.store.notes import Delivery, Offer, Share
+from aimem.store.notes import Copy, Delivery, Direct, Offer, Share
 from aimem.store.queries import Place
 from aimem.store.registry import Project
 from aimem.store.segments import Batch
@@ -237,8 +237,15 @@ class _Segment:
             )
         elif share := from_json(Share, record):
             fork, owner = (self._session(share.harness, native)[0] for native in (share.session, share.owner))
-            insert = "INSERT INTO shares VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET seq = max(seq, ?3)"
+            insert = "INSERT INTO shares VALUES (?1, ?2, ?3, '') ON CONFLICT DO UPDATE SET seq = max(seq, ?3)"
             self.db.execute(insert, [fork, owner, share.seq])
+        elif copy := from_json(Copy, record):
+            fork, owner = self._session(copy.harness, copy.session)[0], self._session(copy.owner_harness, copy.owner)[0]
+            insert = "INSERT INTO shares VALUES (?1, ?2, 0, ?3) ON CONFLICT DO UPDATE SET until = max(until, ?3)"
+            self.db.execute(insert, [fork, owner, copy.until])
+        elif direct := from_json(Direct, record):
+            number = self._session(direct.harness, direct.session)[0]
+            self.db.execute("UPDATE sessions SET direct_in = ? WHERE id = ?", [direct.worktree, number])
         elif record.get("type") == "label" and (label := event_from_json(record)):
             number = self._session(label.harness, label.session)[0]
             values = [label.id, number, label.note, label.time, label.seq, label.text]

@@ -33,6 +33,7 @@ class Offer(NamedTuple):
     positions: dict[str, int] = {}  # The last `seq` of each session that the delta covered.
     briefing: str = ""  # A hash of it.
     handoff: str = ""
+    asked: bool = False  # The session asked for it, by a tool or a command. That is never proved.
     time: str = ""
     type: str = "offer"
 
@@ -55,6 +56,26 @@ class Share(NamedTuple):
     owner: str
     seq: int
     type: str = "share"
+
+
+class Copy(NamedTuple):
+    """The session began as a copy of another harness's, and has the events of that one up to a time."""
+
+    harness: str
+    session: str
+    owner_harness: str
+    owner: str
+    until: str
+    type: str = "copy"
+
+
+class Direct(NamedTuple):
+    """The session was started without `aimem run`, and its hooks reported it."""
+
+    harness: str
+    session: str
+    worktree: str  # A hash of its path.
+    type: str = "direct"
 
 
 class HandoffEnd(NamedTuple):

@@ -22,6 +22,7 @@ class Place(NamedTuple):
     declined: str = ""  # That of one which came with the repository, and is not gone by.
     clones: Json = {}  # The fingerprint of each local clone, by its git folder.
     earlier: Json = {}  # For each repository that stood here before, by its fingerprint: `project` and `until`.
+    worktrees: tuple[str, ...] = ()  # The linked ones that it has or had, since sessions outlast them.
 
 
 def _path() -> str:
@@ -53,6 +54,14 @@ def roots_of(project: Project) -> list[str]:
     """The project's checkouts on this machine."""
     roots = (anchor.removesuffix("/.git") for anchor, place in load().items() if place.project in project.ids)
     return list(filter(os.path.isdir, roots))
+
+
+def root_of_worktree(folder: str) -> str:
+    """The checkout that had a linked worktree at or above this folder. Empty if none is known."""
+    for anchor, place in load().items():
+        if any(f"{folder}/".startswith(f"{worktree}/") for worktree in place.worktrees):
+            return next(filter(os.path.isdir, (anchor.removesuffix("/.git"), *place.worktrees)), "")
+    return ""
 
 
 def encloses(root: str, folder: str) -> bool:

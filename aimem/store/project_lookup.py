@@ -6,24 +6,50 @@ from contextlib import suppress
 from aimem.errors import AimemError
 from aimem.sanitizer.gate import clean
 from aimem.store import checkout as checkouts
-from aimem.store import ledger, notices, places, registry, segments, trust
+from aimem.store import ledger, notices, places, registry, segments, trust, worktrees
 from aimem.store.checkout import Checkout
 from aimem.store.places import Place
 from aimem.store.registry import Project
-from aimem.system import locks
+from aimem.system import jail, locks
+
+_MOST_WORKTREES = 300
 
 
 def find(checkout: Checkout) -> Project | None:
     """The checkout's project if aimem knows one. Notes a move or a new alias, but starts no empty project."""
+    if jail.is_inside():
+        return _as_known(checkout)
     _catch_up_with_siblings(checkout)
     return _resolve(checkout, create=False)
 
 
 def ensure(checkout: Checkout) -> Project:
-    _catch_up_with_siblings(checkout)
+    if not jail.is_inside():
+        _catch_up_with_siblings(checkout)
+    elif project := _as_known(checkout):
+        return project
+    elif not checkout.in_git or checkouts.has_hidden_source(checkout):
+        raise AimemError(
+            f"inside this jail aimem cannot tell which project {checkout.root} belongs to; nothing was stored.\n"
+            "Use `aimem run --jail`, outside the jail. Or start ai-jail at the top of the repository, after "
+            "`aimem jail --apply`. A folder outside git, or a clone of a folder, needs one `aimem run` outside first."
+        )
     project = _resolve(checkout, create=True)
     assert project is not None
     return project
+
+
+def _as_known(checkout: Checkout) -> Project | None:
+    """The project of a checkout that is seen from a jail. What is hidden there must not pass for a change."""
+    known, projects = places.load(), registry.all_projects()
+    if checkout.in_git:
+        clones = (place for place in known.values() if place.clones.get(checkout.repository) == checkout.fingerprint)
+        place = next(clones, None) or known.get(checkout.anchor, Place())
+        place = place if checkout.fingerprint in (place.fingerprint, *place.clones.values()) else Place()
+    else:
+        place = known.get(checkout.anchor, Place())
+    named = (project for project in projects if clean(checkout.alias) in project.aliases)
+    return registry.by_id(place.project, projects) or next(named, None)
 
 
 def relink(checkout: Checkout, project: Project, who: str) -> None:
@@ -177,6 +203,7 @@ def _noted(checkout: Checkout, place: Place, project_id: str) -> Place:
         declined=checkout.declined,
         clones=place.clones
         | ({checkout.repository: checkouts.fingerprint_of(checkout.repository)} if is_clone else {}),
+        worktrees=tuple(dict.fromkeys([*place.worktrees, *worktrees.linked(checkout)]))[-_MOST_WORKTREES:],
     )
 
 

@@ -71,6 +71,11 @@ def session(index: Index, key: SessionKey) -> SessionRow | None:
     return next(iter(_sessions(index, "harness = ? AND native = ?", key)), None)
 
 
+def direct_sessions(index: Index, worktree: str) -> list[SessionKey]:
+    """The ended sessions that were started directly in the worktree with this hash."""
+    return [row.key for row in _sessions(index, "direct_in = ?", [worktree])]
+
+
 def session_by_number(index: Index, number: int) -> SessionRow:
     return _sessions(index, "id = ?", [number])[0]
 
@@ -89,8 +94,9 @@ def select(index: Index, keys: Iterable[SessionKey]) -> dict[int, tuple[int, int
     numbers = [found.number for key in keys if (found := session(index, key))]
     selection: dict[int, tuple[int, int]] = {}
     for number in numbers:
-        for owner, seq in index.db.execute("SELECT owner, seq FROM shares WHERE session = ?", [number]):
-            selection[owner] = (-1, max(seq, selection.get(owner, (0, 0))[1]))
+        for owner, seq, until in index.db.execute("SELECT owner, seq, until FROM shares WHERE session = ?", [number]):
+            end = last_seq(index, owner, until) if until else seq
+            selection[owner] = (-1, max(end, selection.get(owner, (0, 0))[1]))
     return selection | dict.fromkeys(numbers, (-1, EVERYTHING))
 
 
@@ -206,9 +212,10 @@ def ids_within(index: Index, wanted: Iterable[Link]) -> set[str]:
     return {id_ for link in wanted for (id_,) in index.db.execute(select, link[:2])}
 
 
-def last_seq(index: Index, number: int) -> int:
-    select = "SELECT coalesce(max(seq), -1) FROM events WHERE row BETWEEN ? AND ?"
-    return int(index.db.execute(select, rows.span_of(number)).fetchone()[0])
+def last_seq(index: Index, number: int, until: str = "") -> int:
+    """How far a session has come, or had come by a time."""
+    select = "SELECT coalesce(max(seq), -1) FROM events WHERE row BETWEEN ? AND ? AND time <= ?"
+    return int(index.db.execute(select, [*rows.span_of(number), until or "A"]).fetchone()[0])
 
 
 def headers(keys: Iterable[SessionKey], limit: int) -> Query[list[Event]]:

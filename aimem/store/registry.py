@@ -74,7 +74,10 @@ def by_name(text: str) -> Project:
         return found[0]
     if found:
         raise AimemError(f"{len(found)} projects are called {text!r}.\nUse an id: {', '.join(p.id for p in found)}.")
-    raise AimemError(f"no project is called {text!r}.\n`aimem project` lists them.")
+    from aimem.text import suggestion
+
+    meant = suggestion(text, (project.name for project in projects))
+    raise AimemError(f"no project is called {text!r}.\n{meant}`aimem project` lists them.")
 
 
 def create(name: str, workspace: str, alias: str, *, id_: str = "", parted_from: Sequence[str] = ()) -> str:

@@ -40,7 +40,9 @@ def current(workstream_name: str | None = None) -> Scope:
     if project and not pinned:
         return of_project(project, workstream_name)
     workstream = workstreams.by_id(project, pinned) if project else None
-    here = checkout_of((workstream and bindings.load(pinned).worktree) or checkout.current_folder())
+    local = bindings.load(pinned) if workstream else None
+    homes = filter(os.path.isdir, (local.moved_to, local.worktree) if local else ())
+    here = checkout_of(next(homes, None) or checkout.current_folder())
     if workstream is None:
         project = project_lookup.find(here)
         workstream = project and workstreams.find(project, here.root, workstreams.DEFAULT)
@@ -74,6 +76,8 @@ def bind(project: Project, workstream_id: str, binding: Binding, since: str = ""
     """
     with locks.held(f"{workstream_id}.links"):
         workstream = workstreams.by_id(project, workstream_id)
-        if workstream is None or binding.key not in workstream.links or workstream.harness != binding.harness:
+        if not (
+            workstream and workstreams.holding([workstream], binding.key) and workstream.harness == binding.harness
+        ):
             workstreams.link(project.id, workstream_id, binding.key, since)
         bindings.make_current(workstream_id, binding)

@@ -33,7 +33,14 @@ def project_folder(project_id: str) -> str:
 
 
 def names_in(folder: str, stream: Stream) -> list[str]:
-    return [name for name in folders.names(folder) if name.endswith(f".{stream}.jsonl") and not name.startswith(".")]
+    """A link is no segment. A jailed agent could point one at another project's."""
+    names = (name for name in folders.names(folder) if name.endswith(f".{stream}.jsonl") and not name.startswith("."))
+    return [name for name in names if not os.path.islink(f"{folder}/{name}")]
+
+
+def size_of(project_ids: Sequence[str], stream: Stream) -> int:
+    """A number that grows with every record of the stream."""
+    return sum(os.path.getsize(segment_path(name)) for name in segment_names(project_ids, stream))
 
 
 def segment_names(project_ids: Sequence[str], stream: Stream) -> list[str]:

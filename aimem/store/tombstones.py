@@ -1,6 +1,5 @@
 """What has been forgotten. A tombstone holds ids and times, never text. The index and every import apply them first."""
 
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -114,6 +113,4 @@ def _settled_path(project_id: str) -> str:
 
 def mark(project_ids: Sequence[str]) -> int:
     """A number that grows with every tombstone."""
-    return sum(
-        os.path.getsize(segments.segment_path(name)) for name in segments.segment_names(project_ids, "forgotten")
-    )
+    return segments.size_of(project_ids, "forgotten")

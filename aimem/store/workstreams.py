@@ -1,18 +1,21 @@
 """Workstreams and the sessions linked to them, as the ledger tells it."""
 
 import os
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from aimem import records
 from aimem.errors import AimemError, UsageError
 from aimem.events import SessionKey
 from aimem.sanitizer.gate import clean
-from aimem.store import bindings, ledger, segments
+from aimem.store import bindings, ledger, segments, worktrees
+from aimem.store.bindings import Local
 from aimem.store.checkout import same_path
 from aimem.store.registry import Project
 from aimem.system import locks
 
 DEFAULT = "default"
+_ELSEWHERE = 3
 
 
 class Workstream(NamedTuple):
@@ -23,6 +26,11 @@ class Workstream(NamedTuple):
     harness: str  # The last one linked, on any machine.
     # Each session, and the time before which it is told nothing: empty unless the user cleared the slate.
     links: dict[SessionKey, str]
+    parent: str = ""  # If it is a side line: the id of the workstream that it came from, and when.
+    parted: str = ""
+    picked_up: tuple[SessionKey, ...] = ()  # The sessions that it was made to go on from.
+    left: dict[SessionKey, str] = {}  # Its sessions that another workstream has picked up, and when.
+    aborted: bool = False  # Its first launch came to nothing.
 
 
 class Link(NamedTuple):
@@ -32,6 +40,7 @@ class Link(NamedTuple):
     harness: str
     session: str
     since: str = ""  # See `Workstream.links`.
+    picked_up: bool = False  # It leaves any other workstream.
     time: str = ""
     type: str = "link"
 
@@ -39,7 +48,7 @@ class Link(NamedTuple):
 def all_workstreams(project: Project) -> list[Workstream]:
     """A project's workstreams, the most recently changed first, without those that went with a split."""
     found, owners = _fold(project)
-    own = [one for one in found.values() if one.id not in owners or owners[one.id] in project.ids]
+    own = [one for one in found.values() if not one.aborted and owners.get(one.id, project.id) in project.ids]
     return sorted(own, key=lambda workstream: workstream.updated, reverse=True)
 
 
@@ -51,14 +60,37 @@ def _fold(project: Project) -> tuple[dict[str, Workstream], dict[str, str]]:
             case {"type": "workstream", "id": str(id_), "name": str(name), "time": str(time)} if id_.isalnum():
                 known = found.get(id_) or Workstream(id_, name, False, time, "", {})
                 found[id_] = known._replace(name=name, closed=bool(record.get("closed")), updated=time)
+                found[id_] = found[id_]._replace(aborted=bool(record.get("aborted")))
+                if isinstance(parent := record.get("parent"), str):
+                    found[id_] = found[id_]._replace(parent=parent, parted=time)
             case {"type": "owner", "id": str(id_), "project": str(owner)}:
                 owners[id_] = owner
             case _ if (link := records.from_json(Link, record)) and link.workstream.isalnum():
-                # Another machine's clock may put a link before its workstream.
-                known = found.get(link.workstream) or Workstream(link.workstream, link.workstream, False, "", "", {})
-                known.links.setdefault(SessionKey(link.harness, link.session), link.since)
-                found[link.workstream] = known._replace(updated=link.time, harness=link.harness)
+                _add_link(found, link)
     return found, owners
+
+
+def _add_link(found: dict[str, Workstream], link: Link) -> None:
+    key = SessionKey(link.harness, link.session)
+    # Another machine's clock may put a link before its workstream.
+    own = found.get(link.workstream) or Workstream(link.workstream, link.workstream, False, "", "", {})
+    own.links.setdefault(key, link.since)
+    if link.picked_up:
+        own = own._replace(picked_up=(*own.picked_up, key))
+        for other in [other for other in found.values() if key in other.links]:
+            found[other.id] = other._replace(left={key: link.time, **other.left})
+    left = {other: time for other, time in own.left.items() if other != key}
+    found[own.id] = own._replace(updated=link.time, harness=link.harness, left=left, aborted=False)
+
+
+def holding(listed: Iterable[Workstream], key: SessionKey) -> Workstream | None:
+    """The first of these workstreams that a session is part of now."""
+    return next((one for one in listed if key in one.links and key not in one.left), None)
+
+
+def relatives(project: Project, workstream: Workstream) -> list[Workstream]:
+    """The workstream that it is a side line of, and its own side lines."""
+    return [one for one in all_workstreams(project) if one.id == workstream.parent or one.parent == workstream.id]
 
 
 def by_id(project: Project, workstream_id: str) -> Workstream | None:
@@ -66,38 +98,58 @@ def by_id(project: Project, workstream_id: str) -> Workstream | None:
 
 
 def find(project: Project, worktree: str, name: str, *, closed: bool = False) -> Workstream | None:
-    """Find a workstream by name or id: this worktree's own first, then one that has no worktree here.
+    """Find a workstream by name or id, the one nearest to this worktree. Another's `default` is never taken."""
+    listed = [w for w in all_workstreams(project) if (closed or not w.closed) and name in (w.name, w.id)]
+    near = [(w.closed, _distance(bindings.load(w.id), worktree), at) for at, w in enumerate(listed)]
+    allowed = [one for one in near if name != DEFAULT or one[1] < _ELSEWHERE]
+    return listed[min(allowed)[2]] if allowed else None
 
-    Another worktree's `default` is never taken.
-    """
-    listed = [w for w in all_workstreams(project) if closed or not w.closed]
-    named = [(w, bindings.load(w.id).worktree) for w in listed if name in (w.name, w.id)]
-    own = [w for w, place in named if place and same_path(place, worktree)]
-    homeless = [w for w, place in named if not os.path.isdir(place)]
-    elsewhere = [w for w, _ in named if name != DEFAULT]
-    return next(iter(sorted(own + homeless + elsewhere, key=lambda workstream: workstream.closed)), None)
+
+def _distance(local: Local, worktree: str) -> int:
+    """0 if it is the workstream's home, 1 if its session went there, 2 if it may be that home after a move or a sync."""
+    for distance, path in enumerate((local.worktree, local.moved_to)):
+        if path and worktree and same_path(path, worktree):
+            return distance
+    if os.path.isdir(local.worktree) or not os.path.isdir(worktree or "/"):
+        return _ELSEWHERE
+    return 2 if local == Local("", local.bindings) or local.mark == worktrees.mark_of(worktree) else _ELSEWHERE
 
 
 def require(project: Project, worktree: str, name: str) -> Workstream:
     if workstream := find(project, worktree, name, closed=True):
         return workstream
+    from aimem.text import suggestion
+
+    meant = suggestion(name, {workstream.name for workstream in all_workstreams(project)} - {name})
     raise AimemError(
         f"project {project.name!r} has no workstream {name!r}.\n"
-        "`aimem workstreams` lists them, and `aimem run --new NAME` starts one."
+        f"{meant}`aimem workstreams` lists them, and `aimem run --new NAME` starts one."
     )
 
 
 def ensure_default(project: Project, worktree: str) -> Workstream:
-    if workstream := find(project, worktree, DEFAULT):
+    """The worktree's `default`. One whose path is not known yet is "", and always gets a new one."""
+    if worktree and (workstream := find(project, worktree, DEFAULT)):
         return workstream
     with locks.held("projects"):  # Two first launches must meet at one lease.
-        return find(project, worktree, DEFAULT) or _create(project, worktree, DEFAULT)
+        return (worktree and find(project, worktree, DEFAULT)) or _create(project, worktree, DEFAULT)
 
 
-def create(project: Project, worktree: str, name: str) -> Workstream:
+def create(project: Project, worktree: str, name: str, parent: str = "") -> Workstream:
     with locks.held("projects"):
         _check_name(project, worktree, name)
-        return _create(project, worktree, name)
+        return _create(project, worktree, name, parent)
+
+
+def free_name(project: Project, wanted: str) -> str:
+    """That name, or with the first number after it that no workstream has."""
+    taken = {DEFAULT, *(workstream.name for workstream in all_workstreams(project))}
+    return next(name for name in (wanted, *(f"{wanted}-{n}" for n in range(2, len(taken) + 2))) if name not in taken)
+
+
+def abort(project: Project, workstream: Workstream) -> None:
+    """Take back a workstream in which nothing happened. A session that is linked to it later brings it back."""
+    _describe(project, workstream, aborted=True)
 
 
 def rename(project: Project, workstream: Workstream, name: str) -> None:
@@ -110,8 +162,8 @@ def set_closed(project: Project, workstream: Workstream, *, closed: bool) -> Non
     _describe(project, workstream._replace(closed=closed))
 
 
-def link(project_id: str, workstream_id: str, key: SessionKey, since: str = "") -> None:
-    ledger.note(project_id, "workstreams", Link(workstream_id, *key, since))
+def link(project_id: str, workstream_id: str, key: SessionKey, since: str = "", *, picked_up: bool = False) -> None:
+    ledger.note(project_id, "workstreams", Link(workstream_id, *key, since, picked_up))
 
 
 def check_name(name: str) -> None:
@@ -128,13 +180,14 @@ def _check_name(project: Project, worktree: str, name: str) -> None:
         raise AimemError(f"workstream {name!r} exists already.\nContinue it with `aimem run --workstream {name}`.")
 
 
-def _create(project: Project, worktree: str, name: str) -> Workstream:
-    workstream = Workstream(os.urandom(10).hex(), name, False, "", "", {})
+def _create(project: Project, worktree: str, name: str, parent: str = "") -> Workstream:
+    """Its `updated` is empty, by which a launch knows that it made it."""
+    workstream = Workstream(os.urandom(10).hex(), name, False, "", "", {}, parent)
     bindings.set_worktree(workstream.id, worktree)
-    _describe(project, workstream)
+    _describe(project, workstream, **({"parent": parent} if parent else {}))
     return workstream
 
 
-def _describe(project: Project, workstream: Workstream) -> None:
+def _describe(project: Project, workstream: Workstream, **more: object) -> None:
     record = {"type": "workstream", "id": workstream.id, "name": workstream.name, "closed": workstream.closed}
-    ledger.note(project.id, "workstreams", record)
+    ledger.note(project.id, "workstreams", record | more)

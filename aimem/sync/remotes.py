@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 from aimem.errors import UsageError
+from aimem.store.remote_names import is_folder
 from aimem.system import files, folders
 
 
@@ -51,8 +52,7 @@ def check(given: str) -> str:
         raise UsageError(
             "that cannot be a remote.\nGive a git URL, an SSH address such as host:memory.git, or a folder."
         )
-    is_folder = given.startswith("file://") or ":" not in given.partition("/")[0]
-    return os.path.abspath(os.path.expanduser(given.removeprefix("file://"))) if is_folder else given
+    return os.path.abspath(os.path.expanduser(given.removeprefix("file://"))) if is_folder(given) else given
 
 
 def shown(url: str) -> str:

@@ -35,7 +35,9 @@ def join_workstreams(project: Project) -> None:
     mains = [w for w in workstreams.all_workstreams(project) if w.id in _noted(project, "main") and not w.closed]
     mains = [w for w in mains if w.name == workstreams.DEFAULT]
     for own in [w for w in mains if bindings.load(w.id).worktree][:1]:
-        for key, since in {key: since for other in mains for key, since in other.links.items()}.items():
+        for key, since in {
+            key: since for other in mains for key, since in other.links.items() if key not in other.left
+        }.items():
             if key not in own.links:
                 workstreams.link(project.id, own.id, key, since)
 

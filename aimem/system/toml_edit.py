@@ -1,4 +1,4 @@
-"""aimem's tables in a TOML file. Each has a comment on its header, which programs that rewrite the file keep."""
+"""aimem's tables in a TOML file. They have a comment, but are known by their commands too: a rewrite may drop it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
@@ -11,6 +11,7 @@ from tomlkit.items import AoT, Comment, Table
 
 from aimem.events import Json
 from aimem.shapes import mapping
+from aimem.system import json_edit
 from aimem.system.file_changes import Changes, LeftAlone, shown
 from aimem.system.text_edits import appended
 
@@ -28,7 +29,7 @@ class Found(NamedTuple):
 
     @property
     def is_ours(self) -> bool:
-        return self.table.trivia.comment.strip() == f"# {_MARK}"
+        return self.table.trivia.comment.strip() == f"# {_MARK}" or json_edit.is_ours(self.table.unwrap())
 
 
 def parse(path: str, text: str) -> tomlkit.TOMLDocument:
@@ -121,8 +122,20 @@ class TomlEdit(NamedTuple):
 
     def remove(self, changes: Changes) -> None:
         before = changes.text(self.path)
-        if _MARK in before and (text := without_tables(self.path, before, self._is_ours)) != before:
+        if _MARK not in before:
+            return
+        if (text := self._without_inline(without_tables(self.path, before, self._is_ours))) != before:
             changes.take_out(self.path, text, is_blank=not text.strip())
+
+    def _without_inline(self, text: str) -> str:
+        """The text without those of our tables that another program has written inline."""
+        document = parse(self.path, text)
+        holder = document.get(self.keys[0]) or {}
+        members = enumerate(holder) if isinstance(holder, list) else mapping(holder).items()
+        for key in reversed([key for key, value in members if json_edit.is_ours(value)]):
+            del holder[key]
+            text = tomlkit.dumps(document)
+        return text
 
     def _is_ours(self, found: Found) -> bool:
         return found.is_ours and found.keys == self.keys

@@ -2,7 +2,7 @@ import unicodedata
 
 import pytest
 
-from aimem.store.checkout import normalise_remote
+from aimem.store.remote_names import name_of
 from tests.lab import fake_claude, stores
 from tests.lab.world import repository
 
@@ -121,4 +121,4 @@ def test_folder_names_that_collide_and_unicode_forms(world):
     ],
 )
 def test_remotes_are_normalised_without_credentials(url):
-    assert normalise_remote(url) == "host.example/team/app"
+    assert name_of(url) == "host.example/team/app"
