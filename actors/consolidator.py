@@ -36,15 +36,15 @@ async def keep_learning(
 
 
 async def learn(info: RunInfo, *, ended: bool = False) -> None:
-    run, project = info.run, info.project
+    run, project, root = info.run, info.project, info.worktree()
     keys = [key for workstream in workstreams.all_workstreams(project) for key in workstream.links]
-    keys += [direct.key for direct in direct_sessions.of_project(project.ids) if direct.root == run.worktree]
-    job = partial(consolidate, project, run.worktree, list(dict.fromkeys(keys)), ended=run.id if ended else "")
+    keys += [direct.key for direct in direct_sessions.of_project(project.ids) if direct.root == root]
+    job = partial(consolidate, project, root, list(dict.fromkeys(keys)), ended=run.id if ended else "")
     try:
         is_long = await info.in_thread(partial(has_long_one_owed, only=keys))
         await trio.to_thread.run_sync(partial(_in_a_process, job) if is_long else job)
         if ended:  # After an upgrade this takes a while, and now nobody waits.
-            await trio.to_thread.run_sync(renew, project, run.worktree)
+            await trio.to_thread.run_sync(renew, project, root)
     except STORAGE_FAULTS as fault:
         structlog.get_logger().warning("consolidation is owed", reason=str(fault))
 

@@ -1,5 +1,6 @@
 """What every actor of a run is given beside its own channels. Nothing in it changes."""
 
+import os
 import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from aimem.briefing.wrap_up import wrap_up
 from aimem.capture import live
 from aimem.errors import AimemError, Warn
 from aimem.events import SessionKey
-from aimem.store import bindings, workstreams
+from aimem.store import bindings, runs, workstreams
 from aimem.store.bindings import Binding
 from aimem.store.database import Index
 from aimem.store.indexer import with_index
@@ -38,6 +39,12 @@ class RunInfo:
         assert found is not None
         return found
 
+    def worktree(self) -> str:
+        """The one that the session is working in, which it may have made or moved to."""
+        local, going = bindings.load(self.run.workstream), runs.published(self.run.id)
+        known = [going.worktree] if going else [local.moved_to, self.run.worktree or local.worktree]
+        return next(filter(os.path.isdir, known), self.run.cwd)
+
     def binding(self) -> Binding | None:
         """The session that the harness is in."""
         return bindings.load(self.run.workstream).current(self.run.harness)
@@ -47,7 +54,7 @@ class RunInfo:
         return await trio.to_thread.run_sync(with_index, self.project, job)
 
     async def wrap_up(self, key: SessionKey, git_state: str) -> None:
-        session = live.of_run(self.project, self.run, key)
+        session = live.of_run(self.project, self.run, key)._replace(root=self.worktree())
         try:
             await self.in_thread(lambda index: wrap_up(index, session, git_state))
         except STORAGE_FAULTS as fault:

@@ -1,7 +1,10 @@
 """Follows the harness's native store while it runs, so that a kill at any moment leaves little to recover."""
 
+import os
+import re
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,9 +13,12 @@ import trio
 from aimem import clock, harness_profiles
 from aimem.actors.channels import Request, call, notify
 from aimem.actors.run_info import STORAGE_FAULTS, RunInfo
-from aimem.capture import catch_up, checkpoint, lease, pipeline
+from aimem.capture import catch_up, checkpoint, lease, pipeline, whereabouts
 from aimem.capture.pipeline import Batch, Chunk
+from aimem.events import SessionKey
+from aimem.harness_profiles import scripted
 from aimem.harness_profiles.base import Process, Source, Unreadable
+from aimem.shapes import string
 from aimem.store import bindings, queries, run_folder, runs, scope
 from aimem.store.bindings import Binding
 from aimem.system import files
@@ -64,7 +70,13 @@ async def _clear_dead_runs(info: RunInfo) -> None:
     links = [binding.key for binding in bindings.load(info.run.workstream).bindings]  # Not another machine's.
     for newest in await info.index.ask(queries.headers(links, 1)):
         if newest.kind != "checkpoint" and newest.time < info.run.started:
-            await info.wrap_up(newest.source, await trio.to_thread.run_sync(checkpoint.describe, info.run.worktree))
+            await info.wrap_up(newest.source, await trio.to_thread.run_sync(_git_state, info, newest.source))
+
+
+def _git_state(info: RunInfo, key: SessionKey) -> str:
+    """The state of the worktree that a session last worked in."""
+    moves = (whereabouts.worktree_of(source, info.run.cwd) for source in catch_up.locate([Binding(*key)], info.warn))
+    return checkpoint.describe(next(moves, "") or info.worktree())
 
 
 class _Tail:
@@ -75,9 +87,12 @@ class _Tail:
         self.source: Source | None = None
         self.stamp, self.located = "", 0.0
         self.hooked, self.child, self.probed = False, 0, self.run.session
+        self.reported = ""
 
     async def probe(self) -> None:
         """While no hook has reported, ask the profile which session the process is in."""
+        if self.run.walled:
+            await self._bind_for_hook()
         self.hooked = self.hooked or bool(run_folder.hooked(self.run.folder))
         if self.hooked:
             return
@@ -95,6 +110,28 @@ class _Tail:
                 self.probed = found.session
         except (Unreadable, *STORAGE_FAULTS) as fault:
             self.info.warn(str(fault))
+
+    async def _bind_for_hook(self) -> None:
+        """Do what a hook inside the jail cannot. No path that it reports is trusted."""
+        session = string(run_folder.hooked(self.run.folder).get("session"))
+        if session != self.reported and re.fullmatch(r"\w[\w.-]{0,199}", session):
+            with suppress(*STORAGE_FAULTS):  # The next look tries again.
+                scripted.note(self.run.harness, session, clock.to_seconds(self.run.started), script=self.run.script)
+                binding = Binding(self.run.harness, session)
+                await trio.to_thread.run_sync(scope.bind, self.info.project, self.run.workstream, binding)
+                self.reported = session
+
+    def _follow(self, source: Source) -> None:
+        """Note the worktree that the run's own session is working in, once it has written anything."""
+        is_own = (binding := self.info.binding()) and binding.key == source.key
+        is_recent = max(map(files.modified, source.paths)) > clock.to_seconds(self.run.started)
+        if (
+            is_own
+            and is_recent
+            and os.path.isdir(root := whereabouts.worktree_of(source, self.run.cwd) or self.run.worktree)
+        ):
+            bindings.follow(self.run.workstream, root)
+            runs.update(self.run.id, worktree=root)
 
     async def read_current(self) -> None:
         binding = self.info.binding()
@@ -122,6 +159,7 @@ class _Tail:
             return trio.from_thread.run(partial(call, self.channels.sanitizer, chunk))
 
         try:
+            self._follow(source)
             if catch_up.has_changed(source, await self.info.index.ask(queries.cursor(source.key))):
                 job = partial(pipeline.import_source, source=source, sanitizer=sanitizer, final=final)
                 if await self.info.in_thread(job):

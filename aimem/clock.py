@@ -50,6 +50,12 @@ def age(seconds: float) -> str:
     return "just now"
 
 
+def short_age(seconds: float) -> str:
+    """`age` for a table: 5m, 3h or 12d."""
+    number, _, unit = age(seconds).partition(" ")
+    return number + unit[0] if number.isdigit() else "now"
+
+
 def moment(value: object) -> float | None:
     """A foreign time as seconds since 1970; see `normalise`."""
     return to_seconds(text) if (text := normalise(value)) else None

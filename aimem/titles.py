@@ -37,6 +37,11 @@ def of(session: "Session") -> str:
     return _with_topic(_headline(asked.text), session.branch, next(iter(session.most_edited), ""))
 
 
+def without_branch(title: str, branch: str) -> str:
+    """A title for a view that shows the branch apart."""
+    return title.removesuffix(_topic(f"on {branch}"))
+
+
 def _by_its_work(session: "Session", main: "Turn") -> str:
     """The title of its pull request, the commit that followed its main task, or what the agent said of that."""
     pulls = (_of_pull_request(s.call.text) for s in session.steps if " create" in s.call.text and s.outcome == "worked")
@@ -81,4 +86,8 @@ def _of_pull_request(command: str) -> str:
 def _with_topic(line: str, branch: str, file: str) -> str:
     """A line that says too little, with the branch that the work was on, or else the file that it changed most."""
     topic = f"in {file.rpartition('/')[2]}" * bool(file) if branch in TRUNKS else f"on {branch}"
-    return f"{clip(line, 90)} ({clip(flat(topic), 60)})" if topic else clip(line, _BYTES)
+    return clip(line, 90) + _topic(topic) if topic else clip(line, _BYTES)
+
+
+def _topic(words: str) -> str:
+    return f" ({clip(flat(words), 60)})"

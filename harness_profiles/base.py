@@ -1,13 +1,17 @@
 """The interface between aimem and a harness. docs/adding-a-harness.md walks through it."""
 
 import os
+import shlex
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from aimem.events import READING, Draft, Event, Json, Proof, SessionKey, digest
 from aimem.harness_profiles.agent import Agent
+
+if TYPE_CHECKING:
+    from aimem.harness_profiles.jail_state import State
 
 ONE_HOOK_BYTES = 9_900  # Claude Code and Codex cut what one hook gives at 10,000, and others may have copied that.
 
@@ -96,6 +100,13 @@ class Launch(NamedTuple):
     resume: Source | None
     yolo: bool
     parts: int = 1  # How many hooks it takes to tell a session all; see `Profile.hook_bytes`.
+    prompt_hook: Sequence[str] = ()  # The command to run before a prompt, but only while `news_file` exists.
+    news_file: str = ""
+
+    @property
+    def prompt_line(self) -> str:
+        """Those two as a line for any shell. It reads its input either way, or the harness sees a broken pipe."""
+        return f"test -e {shlex.quote(self.news_file)} && exec {shlex.join(self.prompt_hook)} || cat >/dev/null"
 
     @property
     def hooks(self) -> list[Sequence[str]]:
@@ -150,7 +161,7 @@ class Usage(NamedTuple):
 class Profile(ABC):
     name: str
     title: str
-    variables: tuple[str, ...] = ()  # Environment variables that move its files or hold its login.
+    variables: tuple[str, ...] = ()  # Environment variables that move its files or hold its login. `*` is any text.
     hook_bytes = 0  # The most that it takes from one hook, if it has a limit. It must then run all of `Launch.hooks`.
 
     @abstractmethod
@@ -223,5 +234,5 @@ class Profile(ABC):
         return Usage()
 
     @abstractmethod
-    def state_paths(self) -> list[str]:
-        """What it must be able to write inside a sandbox. Folders end in a slash."""
+    def jail_state(self) -> "State":
+        """What it must be able to write inside a jail, and what only to read, since that runs code outside."""

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from aimem.events import Event, Json
-from aimem.harness_profiles import arguments, base, claude_usage, jsonl, scripted
+from aimem.harness_profiles import arguments, base, claude_usage, jail_state, jsonl, scripted
 from aimem.harness_profiles.agent import Agent, Hooks, Mcp
 from aimem.harness_profiles.base import Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
+from aimem.harness_profiles.jail_state import State
 from aimem.shapes import mapping, string
 from aimem.system import files, folders
 
@@ -40,10 +41,10 @@ class Claude(Profile):
     hook_bytes = base.ONE_HOOK_BYTES
     variables = (
         "CLAUDE_CONFIG_DIR",
-        "ANTHROPIC_API_KEY",
-        "ANTHROPIC_AUTH_TOKEN",
-        "ANTHROPIC_BASE_URL",
+        "ANTHROPIC_*",
         "CLAUDE_CODE_OAUTH_TOKEN",
+        "CLAUDE_CODE_DISABLE_*",
+        "CLAUDE_CODE_USE_*",
     )
 
     def intent(self, args: Sequence[str]) -> Intent:
@@ -72,7 +73,9 @@ class Claude(Profile):
         plugin = os.path.join(launch.folder, "plugin")
         hooks = [{"type": "command", "command": shlex.join(hook)} for hook in launch.hooks]
         files.write_json(f"{plugin}/.claude-plugin/plugin.json", {"name": "aimem"}, durable=False)
-        files.write_json(f"{plugin}/hooks/hooks.json", {"hooks": {"SessionStart": [{"hooks": hooks}]}}, durable=False)
+        at_prompt = [{"type": "command", "command": launch.prompt_line}]
+        events = {"SessionStart": [{"hooks": hooks}], "UserPromptSubmit": [{"hooks": at_prompt}]}
+        files.write_json(f"{plugin}/hooks/hooks.json", {"hooks": events}, durable=False)
         given = arguments.scan(launch.args, _VALUED + " -r --resume")
         if launch.resume:
             session = launch.resume.session
@@ -166,8 +169,11 @@ class Claude(Profile):
     def usage(self, source: Source, folder: str) -> Usage:
         return claude_usage.read(source, folder)
 
-    def state_paths(self) -> list[str]:
-        return [f"{_home()}/", *([] if os.environ.get("CLAUDE_CONFIG_DIR") else [f"{folders.home()}/.claude.json"])]
+    def jail_state(self) -> State:
+        kept = "projects/ plans/ tasks/ todos/ file-history/ history.jsonl .credentials.json"
+        fixed = "settings*.json keybindings.json .claude.json agents commands hooks output-styles plugins rules scripts skills"
+        beside = jail_state.parted(folders.home(), "", "" if os.environ.get("CLAUDE_CONFIG_DIR") else ".claude.json")
+        return jail_state.parted(_home(), kept, f"{fixed} {jail_state.SCRIPTS}") | beside
 
 
 def _home() -> str:

@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 
 from aimem import clock
 from aimem.events import Event, Json, digest
-from aimem.harness_profiles import arguments, base, codex_trust, jsonl, scripted
+from aimem.harness_profiles import arguments, base, codex_trust, jail_state, jsonl, scripted
 from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Hooks, Mcp
 from aimem.harness_profiles.arguments import Arguments
 from aimem.harness_profiles.base import Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
+from aimem.harness_profiles.jail_state import State
 from aimem.shapes import mapping, string
 from aimem.store.checkout import same_path
 from aimem.system import files, folders, processes
@@ -66,7 +67,7 @@ class Codex(Profile):
         given = arguments.scan(launch.args, _VALUED)
         args = list(launch.args)
         intent = self.intent(args)
-        own = [*_hook_flags(launch.hooks), *_mcp_flags(launch)]
+        own = [*_hook_flags(launch), *_mcp_flags(launch)]
         if launch.resume:
             args = _resuming(args, given, launch.resume.session, headless=intent.headless)
         if launch.yolo:
@@ -179,8 +180,16 @@ class Codex(Profile):
 
         return usage(source)
 
-    def state_paths(self) -> list[str]:
-        return [f"{folder}/" for folder in (_home(), os.environ.get("CODEX_SQLITE_HOME")) if folder]
+    def jail_state(self) -> State:
+        """Its databases are left out, since it makes them again from the rollouts."""
+        kept = (
+            "sessions/ archived_sessions/ attachments/ thread-writer-locks/ history.jsonl session_index.jsonl auth.json"
+        )
+        fixed = f"*.toml hooks.json agents hooks plugins prompts rules skills {jail_state.SCRIPTS}"
+        shared = jail_state.parted("~/.agents", "", "skills") | jail_state.whole(
+            os.environ.get("CODEX_SQLITE_HOME", "")
+        )
+        return jail_state.parted(_home(), kept, fixed) | shared
 
 
 def _home() -> str:
@@ -227,19 +236,20 @@ def _began_with(source: Source, process: base.Process) -> bool:
     return is_new and same_path(source.cwd, process.cwd) and any(prompt in json.dumps(record) for record in records)
 
 
-def _hook_flags(hooks: Sequence[Sequence[str]]) -> list[str]:
+def _hook_flags(launch: Launch) -> list[str]:
     """The flags that define our hooks and trust their hashes. Any `-c` also keeps Codex off its daemon."""
-    handlers, trusted = [], []
-    for at, command in enumerate(map(shlex.join, hooks)):
-        mark = codex_trust.hash_of("session_start", {"command": command, "timeout": 10, "type": "command"})
-        handlers.append(f'{{type="command",command={json.dumps(command, ensure_ascii=False)},timeout=10}}')
-        trusted.append(f'"/<session-flags>/config.toml:session_start:0:{at}"={{trusted_hash="{mark}"}}')
-    return [
-        "-c",
-        f"hooks.SessionStart=[{{hooks=[{','.join(handlers)}]}}]",
-        "-c",
-        f"hooks.state={{{','.join(trusted)}}}",
-    ]
+    flags, trusted = [], []
+    for event, key, commands in (
+        ("SessionStart", "session_start", list(map(shlex.join, launch.hooks))),
+        ("UserPromptSubmit", "user_prompt_submit", [launch.prompt_line]),
+    ):
+        handlers = []
+        for at, command in enumerate(commands):
+            mark = codex_trust.hash_of(key, {"command": command, "timeout": 10, "type": "command"})
+            handlers.append(f'{{type="command",command={json.dumps(command, ensure_ascii=False)},timeout=10}}')
+            trusted.append(f'"/<session-flags>/config.toml:{key}:0:{at}"={{trusted_hash="{mark}"}}')
+        flags += ["-c", f"hooks.{event}=[{{hooks=[{','.join(handlers)}]}}]"]
+    return [*flags, "-c", f"hooks.state={{{','.join(trusted)}}}"]
 
 
 def _mcp_flags(launch: Launch) -> list[str]:

@@ -7,9 +7,10 @@ from contextlib import suppress
 
 from aimem.errors import AimemError
 from aimem.events import Json, digest
-from aimem.harness_profiles import arguments, base, crush_store, database, scripted
+from aimem.harness_profiles import arguments, base, crush_store, database, jail_state, scripted
 from aimem.harness_profiles.agent import Agent, Mcp
 from aimem.harness_profiles.base import Intent, Launch, Plan, Process, Profile, Reading, Source, Unreadable, Usage
+from aimem.harness_profiles.jail_state import State
 from aimem.shapes import mapping, number, sequence, string, total
 from aimem.system import files, folders, processes
 
@@ -28,7 +29,7 @@ _AMBIGUOUS = (
 class Crush(Profile):
     name = "crush"
     title = "Crush"
-    variables = ("CRUSH_GLOBAL_CONFIG", "CRUSH_GLOBAL_DATA")
+    variables = ("CRUSH_GLOBAL_CONFIG", "CRUSH_GLOBAL_DATA", "CRUSH_DISABLE_*", *jail_state.PROVIDER_KEYS)
 
     def intent(self, args: Sequence[str]) -> Intent:
         given = arguments.scan(args, _VALUED)
@@ -144,8 +145,9 @@ class Crush(Profile):
         row = database.query(source.paths[0], lambda db: db.execute(select, [source.session]).fetchone())
         return Usage(context_tokens=total(row[0], row[1]), cost_usd=number(row[2])) if row else Usage()
 
-    def state_paths(self) -> list[str]:
-        return [f"{_config_folder()}/", f"{_data_folder()}/"]
+    def jail_state(self) -> State:
+        """It writes the settings that it keeps in its data folder, so those stay writable."""
+        return jail_state.whole(_data_folder()) | jail_state.parted(_config_folder(), "", "*")
 
 
 def _last_paragraph(prompt: str) -> str:
@@ -194,8 +196,10 @@ def _write_config(launch: Launch) -> str:
 
 def _is_shared(path: str, pid: int) -> bool:
     """Does another Crush have the database open?"""
-    others = (other for other in processes.everyone() if "crush" in files.read_text(f"/proc/{other}/comm"))
-    return any(path in processes.open_files(other) for other in others if other not in processes.family(pid)[:2])
+    crushes = [other for other in processes.everyone() if "crush" in files.read_text(f"/proc/{other}/comm")]
+    using = [other for other in crushes if path in processes.open_files(other)]
+    own = next((member for member in processes.family(pid) if member in using), None)  # Below any wrapper or jail.
+    return any(other != own for other in using)
 
 
 PROFILE = Crush()

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from aimem import clock
 from aimem.events import Json
-from aimem.harness_profiles import arguments, jsonl, scripted
+from aimem.harness_profiles import arguments, jail_state, jsonl, scripted
 from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Hooks, Mcp
 from aimem.harness_profiles.base import Caller, Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
 from aimem.harness_profiles.gemini_chat import decode, typed_text
+from aimem.harness_profiles.jail_state import State
 from aimem.shapes import mapping, sequence, string, total
 from aimem.system import files, folders
 
@@ -133,8 +134,9 @@ class Gemini(Profile):
                 return Usage(string(record.get("model")) or None, tokens, answered_at=answered)
         return Usage()
 
-    def state_paths(self) -> list[str]:
-        return [f"{_home()}/"]
+    def jail_state(self) -> State:
+        fixed = f"settings.json trustedFolders.json .env agents commands extensions hooks policies skills {jail_state.SCRIPTS}"
+        return jail_state.parted(_home(), "tmp/ history/ oauth_creds.json google_accounts.json", fixed)
 
 
 def _home() -> str:
@@ -167,7 +169,10 @@ def _write_extension(launch: Launch) -> str:
     draft = shlex.quote(f"{folder}/draft")
     commands = {
         "SessionStart": f"rm -f {told}; {shlex.join(launch.hook)} >{draft}; mv {draft} {told}",
-        "BeforeAgent": f"for _ in {{1..80}}; do [ -e {told} ] && break; sleep 0.1; done; touch {told}; cat {told}",
+        "BeforeAgent": (
+            f"for _ in {{1..80}}; do [ -e {told} ] && break; sleep 0.1; done; touch {told}; "
+            f"[ -s {told} ] && exec cat {told}; {launch.prompt_line}"
+        ),
         "AfterAgent": f"grep -qF '\"[no response text]\"' || : >{told}",
     }
     hooks = {

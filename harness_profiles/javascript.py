@@ -3,10 +3,12 @@
 import json
 from collections.abc import Sequence
 
+from aimem.harness_profiles.base import Launch
 from aimem.system import files
 
 _PRELUDE = """\
 import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
 const [program, ...args] = HOOK;
 const ask = (payload, event = "SessionStart") =>
   new Promise((resolve) => {
@@ -16,17 +18,20 @@ const ask = (payload, event = "SessionStart") =>
     child.stdin.on("error", () => {});
     child.stdin.end(JSON.stringify(payload));
   });
-const report = async (payload, event) => { if (DIRECT) await ask(payload, event); };
+const newsFile = NEWS;
+const report = async (payload, event) => { if (!newsFile) await ask(payload, event); };
+const news = async (payload) => (newsFile && existsSync(newsFile) ? ask(payload, "UserPromptSubmit") : "");
 """
 
 
-def plugin(hook: Sequence[str], source: str, *, direct: bool) -> str:
-    """A plugin's source. It may await `ask(payload)` for any text to inject, and `report(payload, event)`.
+def plugin(hook: Sequence[str], source: str, news_file: str = "") -> str:
+    """A plugin's source. It may await `ask(payload)` at a start and `news(payload)` at a prompt, for text to inject.
 
-    The second does nothing under `aimem run`, whose supervisor follows the session by itself.
+    Only a run has a `news_file`. Without one, `report(payload, event)` says what no supervisor is there to see.
     """
-    return _PRELUDE.replace("DIRECT", json.dumps(direct)).replace("HOOK", json.dumps(hook)) + source
+    before, _, after = _PRELUDE.partition("NEWS")
+    return before.replace("HOOK", json.dumps(hook)) + json.dumps(news_file) + after + source
 
 
-def write_plugin(path: str, hook: Sequence[str], source: str) -> None:
-    files.replace(path, plugin(hook, source, direct=False).encode(), durable=False)
+def write_plugin(path: str, launch: Launch, source: str) -> None:
+    files.replace(path, plugin(launch.hook, source, launch.news_file).encode(), durable=False)

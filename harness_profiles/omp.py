@@ -5,8 +5,9 @@ import re
 from collections.abc import Sequence
 
 from aimem.events import Json
-from aimem.harness_profiles import arguments, jsonl, pi
+from aimem.harness_profiles import arguments, jail_state, jsonl, pi
 from aimem.harness_profiles.base import Intent, Launch, Plan, Source
+from aimem.harness_profiles.jail_state import State
 from aimem.shapes import mapping, string
 from aimem.system import files, folders
 
@@ -55,6 +56,13 @@ class Omp(pi.Pi):
     def as_model(self, task: str, model: str, folder: str) -> Plan | None:
         """Plan a bare answer. OMP's --no-tools leaves MCP servers on."""
         return None
+
+    def jail_state(self) -> State:
+        """Its database lies beside its settings and extensions."""
+        root = os.path.join(folders.home(), os.environ.get("PI_CONFIG_DIR") or ".omp")
+        return jail_state.whole(
+            root, *(os.environ.get(name, "") for name in ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"))
+        )
 
     def agent_folder(self) -> str:
         root = os.path.join(folders.home(), os.environ.get("PI_CONFIG_DIR") or ".omp")

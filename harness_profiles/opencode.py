@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 
 from aimem.errors import AimemError
 from aimem.events import Draft, Json
-from aimem.harness_profiles import arguments, javascript, scripted
+from aimem.harness_profiles import arguments, jail_state, javascript, scripted
 from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Mcp, Plugin
 from aimem.harness_profiles.base import Intent, Launch, Plan, Process, Profile, Reading, Source, Unreadable, Usage
+from aimem.harness_profiles.jail_state import State
 from aimem.shapes import mapping, sequence
 from aimem.store.checkout import same_path
 from aimem.system import files, folders
@@ -41,7 +42,13 @@ export default async ({ client, directory }) => {
       if (part) part.metadata = { ...part.metadata, aimem_typed: `/${input.command} ${input.arguments}`.trim() };
     },
     "chat.message": async ({ sessionID }, output) => {
-      if (sessionID === current && !compacted) return;
+      const tell = (text) => {
+        if (!text || !output.parts.length) return;
+        // Parts are ordered by id, and this one sorts first.
+        const id = output.parts[0].id.slice(0, 16) + "0".repeat(14);
+        output.parts.unshift({ id, sessionID, messageID: output.message.id, type: "text", text, synthetic: true });
+      };
+      if (sessionID === current && !compacted) return tell(await news({ session_id: sessionID, pid: process.pid }));
       const { data: session } = await client.session.get({ path: { id: sessionID } });
       if (session?.parentID) return;
       const source = sessionID === current ? "compact" : session?.time?.created >= began ? "startup" : "resume";
@@ -50,11 +57,7 @@ export default async ({ client, directory }) => {
       const denies = (name) => session?.permission?.some?.((it) => it.permission === name && it.action === "deny");
       const headless = source === "startup" && denies("question") && denies("plan_exit");
       // Shell tools inherit this plugin. The pid lets the hook turn a nested OpenCode away.
-      const text = await ask({ session_id: sessionID, source, cwd: directory, pid: process.pid, headless });
-      if (!text || !output.parts.length) return;
-      // Parts are ordered by id, and this one sorts first.
-      const id = output.parts[0].id.slice(0, 16) + "0".repeat(14);
-      output.parts.unshift({ id, sessionID, messageID: output.message.id, type: "text", text, synthetic: true });
+      tell(await ask({ session_id: sessionID, source, cwd: directory, pid: process.pid, headless }));
     },
   };
 };
@@ -64,7 +67,7 @@ export default async ({ client, directory }) => {
 class OpenCode(Profile):
     name = "opencode"
     title = "OpenCode"
-    variables = ("OPENCODE_CONFIG", "OPENCODE_DB", _VARIABLE)
+    variables = ("OPENCODE_CONFIG", "OPENCODE_DB", "OPENCODE_DISABLE_*", _VARIABLE, *jail_state.PROVIDER_KEYS)
 
     def intent(self, args: Sequence[str]) -> Intent:
         given = arguments.scan(args, _VALUED)
@@ -79,7 +82,7 @@ class OpenCode(Profile):
     def plan(self, launch: Launch) -> Plan:
         given = arguments.scan(launch.args, _VALUED)
         plugin = os.path.join(launch.folder, "aimem-plugin.js")
-        javascript.write_plugin(plugin, launch.hook, _PLUGIN)
+        javascript.write_plugin(plugin, launch, _PLUGIN)
         config = _inherited_config()
         others = [entry for entry in sequence(config.get("plugin")) if "aimem-plugin.js" not in str(entry)]
         config["plugin"] = [*others, f"file://{plugin}"]
@@ -145,9 +148,18 @@ class OpenCode(Profile):
 
         return opencode_store.usage(source)
 
-    def state_paths(self) -> list[str]:
-        bases = {"CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state", "CACHE": ".cache"}
-        return [f"{folders.xdg(f'XDG_{kind}_HOME', default)}/opencode/" for kind, default in bases.items()]
+    def jail_state(self) -> State:
+        config, data, state, cache = (
+            f"{folders.xdg(f'XDG_{kind}_HOME', default)}/opencode"
+            for kind, default in {
+                "CONFIG": ".config",
+                "DATA": ".local/share",
+                "STATE": ".local/state",
+                "CACHE": ".cache",
+            }.items()
+        )
+        fixed = jail_state.parted(config, "", "[!.]*") | jail_state.parted(cache, "", "bin node_modules packages")
+        return jail_state.whole(data, state) | fixed
 
 
 def _inherited_config() -> Json:

@@ -7,9 +7,10 @@ from functools import partial
 
 from aimem import clock
 from aimem.events import Json, digest
-from aimem.harness_profiles import arguments, javascript, jsonl
+from aimem.harness_profiles import arguments, jail_state, javascript, jsonl
 from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Mcp, Plugin
 from aimem.harness_profiles.base import Caller, Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
+from aimem.harness_profiles.jail_state import State
 from aimem.shapes import mapping, number, string, total
 from aimem.system import files, folders
 
@@ -51,7 +52,7 @@ export default function (pi) {
     // OMP opens a fresh session to carry out a plan.
     const isForPlan = isFresh && prompt.startsWith("Plan approved.\\n");
     isFresh = false;
-    const content = isForPlan && (await ask({ ...session, source: "plan" }));
+    const content = isForPlan ? await ask({ ...session, source: "plan" }) : session && (await news(session));
     if (content) return { message: { customType: "aimem-context", content, display: false } };
   });
   pi.on("agent_end", async () => session && report(session, "Stop"));
@@ -63,7 +64,12 @@ export default function (pi) {
 class Pi(Profile):
     name = "pi"
     title = "Pi"
-    variables: tuple[str, ...] = ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR")
+    variables: tuple[str, ...] = (
+        "PI_CODING_AGENT_DIR",
+        "PI_CODING_AGENT_SESSION_DIR",
+        "PI_OFFLINE",
+        *jail_state.PROVIDER_KEYS,
+    )
 
     def intent(self, args: Sequence[str]) -> Intent:
         given = arguments.scan(args, VALUED)
@@ -163,9 +169,10 @@ class Pi(Profile):
                 return found._replace(model=model, context_tokens=None if outdated else tokens, answered_at=answered)
         return found
 
-    def state_paths(self) -> list[str]:
-        moved = (os.environ.get(name) for name in self.variables if name.endswith("_DIR") and name != "PI_CONFIG_DIR")
-        return [f"{os.path.expanduser(folder)}/" for folder in (f"~/.{self.name}", *moved) if folder]
+    def jail_state(self) -> State:
+        fixed = f"*.json bin extensions git npm prompts skills themes tools {jail_state.SCRIPTS}"
+        own = jail_state.parted(self.agent_folder(), "sessions/ auth.json", fixed)
+        return own | jail_state.whole(*self.session_folders()[1:]) | jail_state.parted("~/.agents", "", "skills")
 
     def _source(self, path: str) -> Source:
         return Source(self.name, _session_in_name(path), (path,), files.modified(path))
@@ -173,9 +180,7 @@ class Pi(Profile):
 
 def write_extension(launch: Launch) -> str:
     folder = os.path.join(launch.folder, "aimem")
-    javascript.write_plugin(
-        f"{folder}/index.js", launch.hook, _EXTENSION.replace("SERVER", json.dumps(launch.mcp_server))
-    )
+    javascript.write_plugin(f"{folder}/index.js", launch, _EXTENSION.replace("SERVER", json.dumps(launch.mcp_server)))
     return folder
 
 

@@ -83,6 +83,7 @@ async def supervise(run: Run) -> None:
             await wiring.ended.wait()
             with trio.move_on_after(_LAST_IMPORT_SECONDS):
                 outcome = await report.conclude(info, wiring.importer, wiring.scouted)
+                report.mention_newer(info, remarks)
                 runs.withdraw(run)
                 with suppress(OSError):  # The launcher waits only briefly.
                     os.write(1, json.dumps({**outcome._asdict(), "remarks": remarks}).encode() + b"\n")
@@ -91,4 +92,4 @@ async def supervise(run: Run) -> None:
         background.start(project.id)
         vector_upkeep.start(project)
         if binding := info.binding():
-            await trio.to_thread.run_sync(after_session.ask_model, project, run.worktree, [binding.key])
+            await trio.to_thread.run_sync(after_session.ask_model, project, info.worktree(), [binding.key])

@@ -1,6 +1,7 @@
 """The end of a run: the last import, the git checkpoint, and what the launcher should tell the user."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import structlog
@@ -15,6 +16,7 @@ from aimem.briefing import story
 from aimem.capture import checkpoint, discovery, usage_readings
 from aimem.events import SessionKey
 from aimem.harness_profiles import HARNESSES
+from aimem.harness_profiles.base import Source
 from aimem.store import queries, receipts, run_folder, sessions, workstreams
 from aimem.store.runs import Report
 from aimem.text import count, size
@@ -26,6 +28,8 @@ _MOST_REMARKS = 10
 class Remarks(list[str]):
     """What the user is to hear once the harness has left the screen."""
 
+    newer: Sequence[tuple[Source, str]] = ()  # The sessions that the scout has found, each with its goal.
+
     def warn(self, text: str) -> None:
         if text not in self and len(self) < _MOST_REMARKS:
             self.append(text)
@@ -36,7 +40,11 @@ async def conclude(info: RunInfo, importer: trio.MemorySendChannel[CatchUp], sco
     """Import the last of the run, and wrap up its session. The caller adds the remarks."""
     async with trio.open_nursery() as nursery:
         nursery.start_soon(call, importer, None)
-        git_state = await trio.to_thread.run_sync(checkpoint.describe, info.run.worktree)
+        git_state = await trio.to_thread.run_sync(checkpoint.describe, worktree := info.worktree())
+    if info.worktree() != worktree:  # The last import has shown a move.
+        git_state = await trio.to_thread.run_sync(checkpoint.describe, info.worktree())
+    if not f"{info.run.cwd}/".startswith(f"{info.worktree()}/") and os.path.isfile(f"{info.worktree()}/.git"):
+        info.warn(f"the work is in the worktree {info.worktree()}. `aimem run HARNESS` goes on with it there.")
     with trio.move_on_after(_SCOUT_SECONDS):
         await scouted.wait()
     events = await meter.measure(info)
@@ -80,7 +88,7 @@ async def _check_delivery(info: RunInfo, key: SessionKey) -> None:
 
 
 async def scout(info: RunInfo, remarks: Remarks, ended: trio.Event, recovered: trio.Event, scouted: trio.Event) -> None:
-    """Mention the sessions that were started without aimem since this workstream was last used, and set `scouted`."""
+    """Find the sessions that were started without aimem since this workstream was last used, and set `scouted`."""
 
     def too_late() -> bool:  # The exit has stopped waiting, and a search that went on would only slow it.
         return ended.is_set() and scouted.is_set()
@@ -88,18 +96,30 @@ async def scout(info: RunInfo, remarks: Remarks, ended: trio.Event, recovered: t
     try:
         await recovered.wait()
         newest = await info.index.ask(queries.headers(info.workstream().links, 50))
-        if times := [event.time for event in newest if event.time < info.run.started and event.kind != "checkpoint"]:
-            job = partial(_mention_newer, info, remarks, clock.to_seconds(max(times)), too_late)
+        times = [event.time for event in newest if event.time < info.run.started and event.kind != "checkpoint"]
+        if times and not (info.workstream().picked_up or info.workstream().parent):  # Those are about given work.
+            job = partial(_find_newer, info, remarks, clock.to_seconds(max(times)), too_late)
             with trio.move_on_after(_SCOUT_SECONDS):  # The thread goes on, but the exit no longer waits for it.
                 await trio.to_thread.run_sync(job, abandon_on_cancel=True)
     finally:
         scouted.set()
 
 
-def _mention_newer(info: RunInfo, remarks: Remarks, since: float, too_late: Callable[[], bool]) -> None:
-    taken = {key for workstream in workstreams.all_workstreams(info.project) for key in workstream.links}
-    found = discovery.adoptable(harness_profiles.every(), info.run.worktree, taken, lambda _: None, since, too_late)
-    if newer := [(source, goal) for source, goal in found if source.updated < clock.to_seconds(info.run.started)]:
+def _taken(info: RunInfo) -> set[SessionKey]:
+    return {key for workstream in workstreams.all_workstreams(info.project) for key in workstream.links}
+
+
+def _find_newer(info: RunInfo, remarks: Remarks, since: float, too_late: Callable[[], bool]) -> None:
+    found = discovery.adoptable(
+        harness_profiles.every(), info.worktree(), _taken(info), lambda _: None, since, too_late
+    )
+    remarks.newer = [(source, goal) for source, goal in found if source.updated < clock.to_seconds(info.run.started)]
+
+
+def mention_newer(info: RunInfo, remarks: Remarks) -> None:
+    """Offer what the scout has found, but no session that the user has since resumed in this run or another."""
+    taken = _taken(info) if remarks.newer else set()
+    if newer := [(source, goal) for source, goal in remarks.newer if source.key not in taken]:
         source, goal = newer[0]
         remarks.append(  # It quotes the user, so it stays out of the log, which no forget reaches.
             f"this checkout has {count(len(newer), 'newer session')} started without aimem. The newest is "

@@ -1,8 +1,9 @@
 """Telling a live session its opening, and recording that as an offer before the text can be seen."""
 
 import os
+from collections.abc import Mapping
 
-from aimem.briefing import fencing, opening, wrap_up
+from aimem.briefing import beside, fencing, opening, wrap_up
 from aimem.briefing.opening import Opening, Start
 from aimem.capture.live import LiveSession
 from aimem.errors import AimemError, Warn
@@ -40,6 +41,16 @@ def offer(index: Index, session: LiveSession, source: str, warn: Warn) -> tuple[
     return told, parts
 
 
+def offer_news(index: Index, session: LiveSession, held: Mapping[str, int]) -> str:
+    """What the session is told with a prompt: any news of the lines beside it. For `held`, see `beside.gaps`."""
+    if not (news := session.workstream and beside.unheard(index, session.workstream, session.root, session.key, held)):
+        return ""
+    token = os.urandom(10).hex()
+    ledger.note(index.project.id, "events", Offer(token, session.run, positions=beside.positions(news)))
+    follow(index)
+    return "".join(fencing.fence(beside.render(news, beside.BYTES, typed_command()), token))
+
+
 def _receipt(session: LiveSession, told: Opening, token: str, text: str) -> Receipt:
     sources = () if told.story.is_empty else tuple(told.story.harnesses)
     workstream = session.workstream.id if session.workstream else ""
@@ -50,5 +61,5 @@ def _record(session: LiveSession, told: Opening, token: str) -> Offer:
     """The offer's record. Where the harness will not store the text, it covers only the handoff."""
     record = Offer(token, run=session.run) if session.run else Offer(token, "", *session.key)
     if session.keeps_what_it_is_told:
-        record = record._replace(positions=told.story.positions, briefing=told.briefing_mark)
+        record = record._replace(positions=told.positions, briefing=told.briefing_mark)
     return record._replace(handoff=told.handoff.id if told.handoff else "")

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 from aimem import clock
-from aimem.briefing import delta, fencing, handoffs, reminder, story, wiki_briefing
+from aimem.briefing import beside, delta, fencing, handoffs, reminder, story, wiki_briefing
+from aimem.briefing.beside import News
 from aimem.briefing.handoffs import Handoff
 from aimem.briefing.story import Story
 from aimem.briefing.wiki_briefing import Briefing, Item
@@ -40,10 +41,13 @@ class Opening(NamedTuple):
     handoff: Handoff | None
     max_bytes: int = settings.Delta().max_bytes
     recalled: Session = fold([])  # What it knew before it lost its context.
+    news: list[News] = []
 
     def text(self, history: str = "", command: str = "aimem", hook_bytes: int = 0) -> str:
         """What to tell, or "" if there is nothing, leaving room for `fencing.fence`. `history` has the whole story."""
         budget = fencing.room(self.max_bytes, hook_bytes) - 4
+        news = beside.render(self.news, min(beside.BYTES, budget // 3), command)
+        budget -= size(news) + 2 * bool(news)
         missed = self._missed(budget, history, command) if self._may_be_short else None
         room = budget - min(budget if missed is None else size(missed), int(budget * _DELTA_SHARE))
         wanted = size(self.briefing.render(min(room, self.briefing_chars)))
@@ -52,7 +56,11 @@ class Opening(NamedTuple):
         left = budget - size("".join(before))
         if missed is None or size(missed) > left:
             missed = self._missed(left, history, command)
-        return "\n\n".join(filter(None, (*before, missed)))
+        return "\n\n".join(filter(None, (*before, missed, news)))
+
+    @property
+    def positions(self) -> dict[str, int]:
+        return self.story.positions | beside.positions(self.news)
 
     def _missed(self, budget: int, history: str, command: str) -> str:
         if self.story.is_empty:
@@ -80,6 +88,8 @@ def prepare(index: Index, workstream: Workstream | None, here: Checkout, start: 
     opening = Opening(told, listed, chosen.max_chars, None, max_bytes(here, warn))
     if reader and source == "compact":
         return opening._replace(recalled=reminder.known_to(index, workstream, here.root, reader))
+    if workstream:
+        opening = opening._replace(news=beside.unheard(index, workstream, here.root, reader, told.positions))
     if reader and opening.briefing_mark == _briefing_held(index, reader):
         opening = opening._replace(briefing=Briefing({}))
     if left and source in ("clear", "new", "startup", "plan"):
@@ -105,17 +115,21 @@ def _setting(read: Callable[[tuple[str, ...]], T], default: T, here: Checkout, w
 
 
 def _handoff_for(index: Index, workstream: Workstream | None, session: str) -> Handoff | None:
-    """The handoff to tell. Only the newest automatic one counts, and in a workstream none from a workstream."""
+    """The handoff to tell. Only the newest automatic one counts, and in a workstream none from a workstream.
+
+    A line that was started from given work gets no automatic one, since that is about other work.
+    """
     newest = next((handoff for handoff in handoffs.all_handoffs(index) if handoff.automatic), None)
-    if newest and workstream and (newest.workstream or newest.session in {key.session for key in workstream.links}):
-        newest = None
+    if newest and workstream:
+        is_own = newest.session in {key.session for key in workstream.links}
+        newest = None if newest.workstream or is_own or workstream.parent or workstream.picked_up else newest
     return next((h for h in handoffs.available(index, session) if not h.automatic or h == newest), None)
 
 
 def paused(index: Index, current: Workstream | None) -> list[Item]:
     """The project's other workstreams whose last session left a request or a to-do open."""
     others = {w.id: w for w in workstreams.all_workstreams(index.project) if not w.closed}
-    others.pop(current.id if current else "", None)
+    others = {id_: w for id_, w in others.items() if not current or id_ not in (current.id, current.parent)}
     if not others:
         return []
     items = []

@@ -5,7 +5,7 @@ from aimem.briefing.opening import Start
 from aimem.capture.catch_up import locate, read_project
 from aimem.events import SessionKey
 from aimem.harness_profiles.base import Profile
-from aimem.store import bindings, receipts, workstreams
+from aimem.store import receipts, scope, workstreams
 from aimem.store.receipts import Receipt
 from aimem.store.scope import Scope
 from aimem.store.workstreams import Workstream
@@ -44,7 +44,7 @@ def last_told(here: Scope, profile: Profile | None) -> str:
 
 def _reader(profile: Profile, workstream: Workstream) -> SessionKey | None:
     """The session that `aimem run` would resume."""
-    binding = bindings.load(workstream.id).current(profile.name)
+    binding = scope.resumed_in(workstream, profile.name)
     source = next(locate([binding] if binding else [], screen.remark), None)
     executable = which(profile.name)
     if source and profile.resumable(source) and (executable is None or profile.can_resume(executable)):

@@ -37,8 +37,12 @@ def known_to(index: Index, workstream: Workstream | None, root: str, reader: Ses
             break
         keys.append(earlier)
     told = {name: seq for key in keys for name, seq in story.told_to(index, key).items()}
-    rows = ((queries.session(index, key), told[str(key)]) for key in links if str(key) in told)
-    selection = {row.number: (-1, seq) for row, seq in rows if row} | queries.select(index, keys)
+    whole = story.reach(index, workstream) if workstream else {}
+    ends = (
+        (number, end, told.get(str(queries.session_by_number(index, number).key))) for number, (_, end) in whole.items()
+    )
+    selection = {number: (-1, min(end, seq)) for number, end, seq in ends if seq is not None}
+    selection |= queries.select(index, keys)
     return sessions.sketch(index, selection, root, workstream.links.get(keys[-1], "") if workstream else "")
 
 

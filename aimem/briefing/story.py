@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from aimem import rewinds
+from aimem.capture import live
 from aimem.events import Event, SessionKey
 from aimem.session import Session
-from aimem.store import queries, sessions
+from aimem.store import queries, sessions, workstreams
 from aimem.store.database import Index
 from aimem.store.queries import Selection
 from aimem.store.workstreams import Workstream
@@ -26,6 +27,8 @@ class Story(NamedTuple):
     gap: Gap = Gap()
     positions: dict[str, int] = {}  # How far the reader will have seen each session, once told.
     retracted: Sequence[Event] = ()  # Requests that the reader was told of, and that the user has undone since.
+    parent: str = ""  # The name of the workstream that it is a side line of.
+    goes_on: bool = False  # It ends in a turn of that one's, which went on without it.
 
     @property
     def is_empty(self) -> bool:
@@ -42,12 +45,45 @@ class Story(NamedTuple):
         return list(dict.fromkeys(event.harness for event in self.unseen.events))
 
 
+def reach(index: Index, workstream: Workstream) -> Selection:
+    """A workstream's whole story: its sessions, what those that it picked up knew, and what it branched from."""
+    ends: dict[int, int] = {}
+    line: Workstream | None = workstream
+    until, passed = "", set[str]()
+    while line and line.id not in passed:
+        passed.add(line.id)
+        parts: list[tuple[Selection, str]] = [(queries.select(index, line.links.keys() - line.left), until)]
+        parts += [(queries.select(index, [key]), min(time, until or time)) for key, time in line.left.items()]
+        parts += [(_inherited(index, key), until) for key in line.picked_up]
+        for number, end, time in ((number, end, time) for part, time in parts for number, (_, end) in part.items()):
+            end = min(end, queries.last_seq(index, number, time)) if time else end
+            ends[number] = max(end, ends.get(number, -1))
+        until = min(line.parted, until or line.parted)
+        line = workstreams.by_id(index.project, line.parent) if line.parent else None
+    return {number: (-1, end) for number, end in ends.items()}
+
+
+def _inherited(index: Index, key: SessionKey) -> Selection:
+    """What a session was told of earlier ones, or asked for."""
+    told = told_to(index, key)
+    for offer in queries.asked_for(index, key):
+        told |= {name: max(seq, told.get(name, -1)) for name, seq in offer.positions.items()}
+    found = (
+        (queries.session(index, SessionKey(*name.split(":", 1))), seq) for name, seq in told.items() if ":" in name
+    )
+    return {row.number: (-1, seq) for row, seq in found if row}
+
+
+def positions_of(index: Index, selection: Selection) -> dict[str, int]:
+    return {str(queries.session_by_number(index, number).key): last for number, (_, last) in selection.items()}
+
+
 def gap_of(index: Index, workstream: Workstream, reader: SessionKey | None) -> Gap:
     """What the reader has missed. A `reader` of None is a session that does not exist yet, and lacks everything."""
     own = queries.select(index, [reader] if reader else [])
     told = told_to(index, reader) if reader else {}
     behind = {}
-    for number, (_, end) in queries.select(index, workstream.links).items():
+    for number, (_, end) in reach(index, workstream).items():
         key = queries.session_by_number(index, number).key
         seen = max(told.get(str(key), -1), own.get(number, (-1, -1))[1])
         if (last := min(queries.last_seq(index, number), end)) > seen:
@@ -66,9 +102,24 @@ def unseen(index: Index, workstream: Workstream, root: str, reader: SessionKey |
                 link.first for link in set(known) & set(gone) - set(rewinds.undone(known)) if link.is_request
             )
     retracted = [event for event in queries.load(index, regretted) if event.time > gap.since]
-    positions = {str(queries.session_by_number(index, number).key): last for number, (_, last) in gap.selection.items()}
     news = sessions.sketch(index, gap.selection, root, gap.since, undone)
-    return Story(workstream.name, news, queries.extent(index, *gap)[0], gap, positions, retracted)
+    told = Story(
+        workstream.name, news, queries.extent(index, *gap)[0], gap, positions_of(index, gap.selection), retracted
+    )
+    if parent := workstream.parent and workstreams.by_id(index.project, workstream.parent):
+        return told._replace(parent=parent.name, goes_on=_goes_on(index, news, parent))
+    return told
+
+
+def _goes_on(index: Index, news: Session, parent: Workstream) -> bool:
+    if (
+        (turn := news.unanswered) is None
+        or turn.ending != "open"
+        or (last := turn.events[-1]).source not in parent.links
+    ):
+        return False
+    row = queries.session(index, last.source)
+    return last.source in live.in_progress(index.project) or bool(row and queries.has_talk(index, row.number, last.seq))
 
 
 def told_to(index: Index, reader: SessionKey) -> dict[str, int]:

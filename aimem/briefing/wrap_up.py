@@ -5,12 +5,16 @@ from collections.abc import Container
 from aimem import lessons
 from aimem.briefing import handoffs
 from aimem.briefing.handoffs import Handoff
-from aimem.capture import checkpoint, direct_sessions, live
+from aimem.capture import catch_up, checkpoint, direct_sessions, live, whereabouts
+from aimem.capture.direct_sessions import DirectSession
 from aimem.capture.live import LiveSession
 from aimem.events import Event, SessionKey, digest
 from aimem.session import Session
-from aimem.store import queries, sessions
+from aimem.store import ledger, queries, sessions
+from aimem.store.bindings import Binding
 from aimem.store.database import Index
+from aimem.store.indexer import follow
+from aimem.store.notes import Direct
 from aimem.text import clip, clip_middle, flat
 from aimem.wiki import author
 
@@ -35,9 +39,18 @@ def wrap_up_direct(index: Index, forced: Container[SessionKey] = ()) -> None:
         for key in live.keys_of(direct):
             last = index.ask(queries.headers([key], 1))
             if last and (is_over or last[0].note == "quota"):
-                wrap_up(index, live.of_direct(index.project, direct, key), checkpoint.describe(direct.root))
+                _wrap_up_one(index, direct, key)
         if is_over:
             direct_sessions.mark_wrapped_up(direct, seen)
+
+
+def _wrap_up_one(index: Index, direct: DirectSession, key: SessionKey) -> None:
+    sources = catch_up.locate([Binding(*key, direct.path)], lambda _: None)
+    root = next((whereabouts.worktree_of(source, direct.cwd) for source in sources), "") or direct.root
+    wrap_up(index, live.of_direct(index.project, direct, key)._replace(root=root), checkpoint.describe(root))
+    if key not in queries.direct_sessions(index, digest(root)):
+        ledger.note(index.project.id, "events", Direct(*key, digest(root)))
+        follow(index)
 
 
 def leave_handoff(index: Index, ended: LiveSession) -> None:

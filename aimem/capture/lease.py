@@ -1,6 +1,7 @@
 """One writer to a workstream: a kernel lock that the launcher holds. Its file names the holder's run."""
 
 import os
+import shlex
 import signal
 import time
 from contextlib import suppress
@@ -21,9 +22,11 @@ class WorkstreamBusy(AimemError):
         if holder:
             place = "inside a jail" if holder.jailed else f"aimem pid {holder.launcher}"
             who = f"{holder.harness} ({place}, started {clock.short(holder.started)} in {holder.cwd})"
+        self.problem = f"workstream {name!r} is in use by {who}"
         super().__init__(
-            f"workstream {name!r} is in use by {who}; nothing was started.\n"
-            f"Quit that session (`fg` first, if it is suspended), or work beside it: aimem run --new NAME {harness}"
+            f"{self.problem}; nothing was started.\n"
+            f"Quit that session (`fg` first, if it is suspended), or work beside it:\n"
+            f"aimem run --new NAME --from {shlex.quote(name)} {harness}"
         )
 
 

@@ -31,12 +31,14 @@ class LiveSession(NamedTuple):
 
 def of_run(project: Project, run: Run, key: SessionKey) -> LiveSession:
     workstream, history = workstreams.by_id(project, run.workstream), run_folder.history_path(run.folder)
-    session = LiveSession(key, run.cwd, run.worktree, workstream, not run.reads_file, run=run.id, history=history)
+    session = LiveSession(
+        key, run.cwd, run.worktree or run.cwd, workstream, not run.reads_file, run=run.id, history=history
+    )
     return session._replace(hook_bytes=harness_profiles.get(run.harness).hook_bytes, most_bytes=run.max_bytes)
 
 
 def of_direct(project: Project, direct: DirectSession, key: SessionKey) -> LiveSession:
-    linked = next((one for one in workstreams.all_workstreams(project) if key in one.links), None)
+    linked = workstreams.holding(workstreams.all_workstreams(project), key)
     is_harness = direct.harness in HARNESSES
     limit = harness_profiles.get(direct.harness).hook_bytes if is_harness else ONE_HOOK_BYTES  # It has only one hook.
     return LiveSession(key, direct.cwd, direct.root, linked, is_harness, direct.script, most_bytes=limit)

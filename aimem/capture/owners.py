@@ -42,6 +42,9 @@ class Owners:
         former = next((id_ for until, id_ in self._earlier_at(theirs) if source.updated < until), "")
         return self._owner_of(theirs, former)
 
+    def may_capture(self, source: Source) -> bool:
+        return self._checkout_at(source.came_from or source.cwd) is not None
+
     def _find_home(self, cwd: str, came_from: str, remote: str) -> str:
         """The checkout that a folder was a worktree of: by the session's word, git's or aimem's note, or the remote."""
         if not cwd.startswith("/") or os.path.isdir(checkout.existing_spelling(cwd)):

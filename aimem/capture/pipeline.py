@@ -33,11 +33,12 @@ RECALLED = "[not kept: recalled from memory]"
 
 # Calls whose results are aimem's own output. Storing those would make the ledger grow by echo.
 _OWN_TOOL = (
-    r"(?i)(?:aimem|ai.memory).*memory_|^memory_(?:query|why|recent|timeline|get|status|read_page|briefing|handoff)"
+    r"(?i)(?:aimem|ai.memory).*memory_"
+    r"|^memory_(?:query|why|resume|recent|timeline|get|status|read_page|briefing|handoff)"
 )
 _OWN_COMMAND = (
     r"\s*(?:\w+=\S* +)*[\"']?(?:\S*/)?(?:python\S* -m )?(?:aimem|ai-memory)[\"']? +(?:--data-dir[ =]\S+ +)?"
-    r"(?:log|delta|show|search|why|workstream-search|briefing|read-page|handoff|review|forget|audit)\b"
+    r"(?:log|sessions|delta|show|search|why|workstream-search|briefing|read-page|handoff|review|forget|audit)\b"
 )
 _OWN_FILE = r"AIMEM_HISTORY|/aimem-run-\w+/|/hook_outputs/|hook-[\w-]+-additionalContext|xd://mcp__aimem|state/aimem/"
 

@@ -7,7 +7,8 @@ from aimem.events import SessionKey
 from aimem.learning import ageing, llm_settings, memory_folder
 from aimem.learning.consolidate import Outcome, consolidate, renew
 from aimem.learning.page_batch import batch_for
-from aimem.store import queries, scope
+from aimem.search import session_ids
+from aimem.store import scope
 from aimem.store.registry import Project
 from aimem.system import screen
 from aimem.text import count
@@ -22,14 +23,14 @@ def main(argv: list[str]) -> int:
     parser.add_switch("--no-model", "spend no tokens, though [llm] is set")
     parser.add_json()
     args = parser.read(argv)
-    here = scope.current()
+    here, only = scope.current(), None
+    if args.session:
+        named = session_ids.session(here, args.session)
+        here, only = here if named.project == here.project else scope.of_project(named.project), [named.key]
     outcome = Outcome(0, [])
     problems = list[str]()
     if project := here.project:
-        session = read_project(project, lambda index: args.session and queries.session_by_prefix(index, args.session))
-        if args.session and not session:
-            raise AimemError(f"this project has no session {args.session!r}.\n`aimem log --all` shows the ids.")
-        only = [session.key] if session else None
+        read_project(project, lambda _: None)
         with screen.progress(None, "Learning from") as advance:
             outcome = consolidate(project, here.checkout.root, only, advance)
             outcome.pages.extend(renew(project, here.checkout.root))

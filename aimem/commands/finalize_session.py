@@ -3,6 +3,7 @@ from aimem.commands import parsing
 from aimem.errors import AimemError
 from aimem.harness_profiles import known_agents
 from aimem.launcher import after_session
+from aimem.search import session_ids
 from aimem.store import scope
 from aimem.system import screen
 from aimem.text import count
@@ -16,11 +17,12 @@ def main(argv: list[str]) -> None:
     parser.add_json()
     args = parser.read(argv)
     project = scope.current().project
+    start = args.session and session_ids.native_id(project, args.session)[1]
     agent = args.agent and known_agents.name_of(args.agent)
     known = [
         direct
         for direct in sorted(direct_sessions.of_project(project.ids if project else ()), key=lambda direct: direct.seen)
-        if direct.session.startswith(args.session) and agent in (None, direct.harness)
+        if direct.session.startswith(start) and agent in (None, direct.harness)
     ]
     if args.session and not known:
         raise AimemError(

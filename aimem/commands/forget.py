@@ -7,7 +7,7 @@ from aimem.commands import parsing
 from aimem.errors import UsageError
 from aimem.events import Json
 from aimem.harness_profiles.base import Source
-from aimem.search import periods
+from aimem.search import periods, session_ids
 from aimem.store import project_lookup, registry, scope
 from aimem.store.registry import GLOBAL, Project
 from aimem.sync import background, forget_plan, forgetting, remotes
@@ -69,7 +69,10 @@ def _request(args: argparse.Namespace) -> tuple[Request, Project | None]:
     if args.project is not None:
         return Request("project"), registry.by_name(args.project) if args.project else scope.required(here)
     if args.session is not None:
-        return Request("session", args.session), scope.required(here)
+        project, start = session_ids.native_id(here, args.session)
+        if project is None and (unread := session_ids.native(scope.current(), start, elsewhere=True)):
+            project = unread[0] if isinstance(unread[0], Project) else project_lookup.ensure(unread[0])
+        return Request("session", start), project or scope.required(here)
     if args.text is not None:
         if len((text := strip_controls(args.text).strip()).encode()) < 3 or text.lower() in forget_plan.FORGOTTEN:
             raise UsageError("that text is too short or too common to forget safely.\nGive more of it.")

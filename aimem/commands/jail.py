@@ -3,9 +3,9 @@ import shlex
 
 from aimem.commands import parsing
 from aimem.errors import AimemError
-from aimem.launcher import jail, jail_needs, jail_table
+from aimem.launcher import jail_needs, jail_table
 from aimem.launcher.jail_needs import Needs
-from aimem.system import files, folders, screen
+from aimem.system import files, folders, jail, screen
 from aimem.system.own_commands import own_command
 from aimem.system.processes import which
 from aimem.system.settings_files import user_file
@@ -18,7 +18,7 @@ def main(argv: list[str]) -> None:
     parser.add_switch("--apply", "merge the table into ~/.ai-jail and create the folders")
     parser.add_switch("--ai-memory", "also answer to the command name `ai-memory`")
     args = parser.read(argv)
-    if jail.is_jailed():
+    if jail.is_inside():
         raise AimemError("this is inside the jail, where the real paths are hidden.\nRun `aimem jail` outside it.")
     found = jail_needs.survey()
     commands = ["aimem", *(["ai-memory"] if args.ai_memory else [])]
@@ -28,9 +28,9 @@ def main(argv: list[str]) -> None:
     print(jail_table.merged("", found, commands)[0], end="")
     screen.remark(
         "this gives a jailed agent the network, and lets it read and change:\n"
-        f"- the logins and settings of {', '.join(found.harnesses) or 'no harness (none is installed)'}; "
-        "settings such as hooks later run outside the jail\n"
-        f"- the memory of every project, in {folders.data_dir()}"
+        f"- the logins and sessions of {', '.join(found.harnesses) or 'no harness (none is installed)'}\n"
+        f"- the memory of every project, in {folders.data_dir()}\n"
+        "`aimem run --jail` needs no table, and shows one project and one harness."
     )
     if args.apply:
         _apply(found, commands, alias)

@@ -1,27 +1,28 @@
 import argparse
+import os
 
 from aimem import transcript
+from aimem.capture import direct_sessions, live
 from aimem.capture.catch_up import read_project
 from aimem.commands import parsing
-from aimem.errors import AimemError
-from aimem.events import Event
-from aimem.store import queries, scope, sessions
+from aimem.events import Event, SessionKey, digest
+from aimem.store import queries, scope, sessions, workstreams
 from aimem.store.database import Index
 from aimem.store.scope import Scope
 from aimem.system import screen
-from aimem.text import strip_controls
 
 
 def main(argv: list[str]) -> None:
-    parser = parsing.parser("log", "They are printed oldest first.")
+    parser = parsing.parser(
+        "log", "They are printed oldest first, with those of this worktree's directly started sessions."
+    )
     parser.add_switch("--all", "the whole project, imported sessions too")
-    parser.add_argument("--session", metavar="ID", help="one native session, by its id or the start of it")
+    parser.add_argument("--session", metavar="ID", help="one session, by any id that aimem prints")
     parser.add_workstream()
     parser.add_limit(50)
     parser.add_json()
     args = parser.read(argv)
-    here = scope.current(args.workstream)
-    events = read_project(here.project, lambda index: _events(index, here, args)) if here.project else []
+    events = _events(scope.current(args.workstream), args)
     if args.json:
         screen.print_json([event.to_json() for event in events])
     elif events:
@@ -33,14 +34,31 @@ def main(argv: list[str]) -> None:
         )
 
 
-def _events(index: Index, here: Scope, args: argparse.Namespace) -> list[Event]:
+def _events(here: Scope, args: argparse.Namespace) -> list[Event]:
     if args.session:
-        if session := queries.session_by_prefix(index, strip_controls(args.session)):
-            return sessions.newest_events(index, [session.key], args.limit)
-        if args.json:
-            return []
-        raise AimemError(
-            f"this project has no session {args.session!r}.\n`aimem import` brings in those started without aimem."
-        )
-    links = here.workstream.links if here.workstream else {}
-    return sessions.newest_events(index, None if args.all else links, args.limit)
+        from aimem.search import lookup, session_ids
+
+        try:
+            project, key, _ = session_ids.session(here, args.session)
+        except lookup.NotFound:
+            if args.json:
+                return []
+            raise
+        return read_project(project, lambda index: sessions.newest_events(index, [key], args.limit))
+
+    def job(index: Index) -> list[Event]:
+        keys = [*(here.workstream.links if here.workstream else ())]
+        if not (args.workstream or os.environ.get("AIMEM_WORKSTREAM_ID")):
+            keys += _started_directly(index, here.checkout.root)
+        return sessions.newest_events(index, None if args.all else keys, args.limit)
+
+    return read_project(here.project, job) if here.project else []
+
+
+def _started_directly(index: Index, root: str) -> list[SessionKey]:
+    """The worktree's sessions that hooks have reported, and that are in no workstream."""
+    going = [
+        key for one in direct_sessions.of_project(index.project.ids) if one.root == root for key in live.keys_of(one)
+    ]
+    linked = {key for workstream in workstreams.all_workstreams(index.project) for key in workstream.links}
+    return [key for key in (*queries.direct_sessions(index, digest(root)), *going) if key not in linked]

@@ -47,6 +47,12 @@ class Parser(argparse.ArgumentParser):
             "--port", type=_port, default=default, metavar="N", help=f"default {default}; 0 picks a free one"
         )
 
+    def add_filters(self, harness: str, file: str) -> None:
+        self.add_argument("--harness", metavar="NAME", help=harness)
+        self.add_argument("--since", metavar="WHEN", help='from this day on: 2026-03-14, "last week", "3 days ago"')
+        self.add_argument("--until", metavar="WHEN", help="up to and including this day")
+        self.add_argument("--file", metavar="PATH", help=file)
+
     def add_workstream(self) -> None:
         self.add_argument("--workstream", metavar="NAME", help="another workstream than the current one")
 

@@ -26,11 +26,8 @@ def search_parser(command: str) -> Parser:
     parser = parsing.parser(command, about, usage=f"aimem {command} [OPTIONS] QUERY")
     parser.add_limit(10)
     parser.add_json()
-    parser.add_argument("--harness", metavar="NAME", help="only this harness's events")
     parser.add_argument("--kind", metavar="KIND", help=f"only one of: {', '.join(KINDS)}")
-    parser.add_argument("--since", metavar="WHEN", help='from this day on: 2026-03-14, "last week", "3 days ago"')
-    parser.add_argument("--until", metavar="WHEN", help="up to and including this day")
-    parser.add_argument("--file", metavar="PATH", help="only sessions that touched PATH; with no QUERY, who and why")
+    parser.add_filters("only this harness's events", "only sessions that touched PATH; with no QUERY, who and why")
     return parser
 
 

@@ -3,7 +3,7 @@ from functools import partial
 
 from aimem.commands import parsing
 from aimem.events import Event
-from aimem.search import listing, lookup
+from aimem.search import listing, lookup, session_ids
 from aimem.store import scope
 from aimem.system import screen
 from aimem.wiki import author, guarding
@@ -19,8 +19,8 @@ def main(argv: list[str]) -> None:
     )
     parser.add_json()
     args = parser.read(argv)
-    project = scope.current().project
-    found = [lookup.find(project, id_, args.around) for id_ in args.ids]
+    here = scope.current()
+    found = [session_ids.record(here, id_, args.around) for id_ in args.ids]
     for one in found:
         if one.page:
             guarding.require_readable(one.project, one.page.path, author.current())

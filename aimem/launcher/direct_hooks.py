@@ -11,14 +11,14 @@ from aimem.events import Json, SessionKey
 from aimem.harness_profiles import HARNESSES
 from aimem.launcher import hook_payload
 from aimem.launcher.hook_payload import Moment
-from aimem.system import folders, processes, workers
+from aimem.system import folders, jail, processes, workers
 
 
 def is_silenced() -> bool:
     """Should hooks do nothing? So it is inside a live `aimem run`, and in a harness that serves as our model."""
     run_id = os.environ.get("AIMEM_RUN_ID", "")
     in_run = run_id.isalnum() and os.path.exists(folders.data_path("run", "live", f"{run_id}.json"))
-    return in_run or os.environ.get("AIMEM_HOOKS") == "off"
+    return in_run or jail.is_walled() or os.environ.get("AIMEM_HOOKS") == "off"
 
 
 def note(agent: str, moment: Moment, given: Json) -> DirectSession | None:

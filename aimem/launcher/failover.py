@@ -1,5 +1,6 @@
 """Going on in another harness when a quota has run out. Only ever on the user's word: `--failover`, or an answer."""
 
+import os
 import time
 from collections.abc import Sequence
 
@@ -11,6 +12,7 @@ from aimem.launcher import launch, selection
 from aimem.launcher.launch import Leg
 from aimem.launcher.options import Options
 from aimem.launcher.selection import Place
+from aimem.store import bindings, checkout, scope, workstreams
 from aimem.system import screen
 
 
@@ -32,10 +34,24 @@ def continue_elsewhere(place: Place, options: Options, leg: Leg) -> int:
             break
         screen.remark(f"going on in {harness_profiles.get(chosen).title}.")
         following = Options(
-            chosen, prompt=request if leg.headless else None, failover=options.failover, yolo=options.yolo
+            chosen,
+            prompt=request if leg.headless else None,
+            failover=options.failover,
+            yolo=options.yolo,
+            jail=options.jail,
         )
-        leg = launch.run_leg(place._replace(workstream=place.workstream._replace(closed=False)), following)
+        leg = launch.run_leg(_where_it_ended(place), following)
     return leg.status or int(leg.headless and leg.report.refused)
+
+
+def _where_it_ended(place: Place) -> Place:
+    """The place as the last leg left it. Its harness may have made a worktree, or moved to one."""
+    local = bindings.load(place.workstream.id)
+    workstream = workstreams.by_id(place.project, place.workstream.id) or place.workstream
+    worktree = next(filter(os.path.isdir, (local.moved_to, place.worktree or local.worktree)), place.worktree)
+    if worktree and not checkout.same_path(scope.checkout_of(checkout.current_folder()).root, worktree):
+        os.chdir(worktree)
+    return place._replace(workstream=workstream, worktree=worktree, is_visit=True)
 
 
 def ranked(names: Sequence[str], monitor: Monitor) -> list[str]:

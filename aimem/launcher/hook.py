@@ -46,10 +46,11 @@ def _respond(name: str, event: str, run_folder: str, part: str, called: float, b
     name = name if name in HARNESSES else _agent(name).name
     given = hook_payload.read(begun)
     if run_folder:
-        from aimem.launcher.run_hook import start
+        from aimem.launcher.run_hook import answer
 
-        told = start(run_folder, name, given, part)
-        if not part:
+        given |= {"source": "prompt"} if moment == "prompt" else {}
+        told = answer(run_folder, name, given, part)
+        if not part and given.get("source") != "prompt":
             direct_hooks.note_managed(run_folder, name, given)
         return _agent(name).injection(event, told)
     _set_deadline(name, event, _STORING_SECONDS)

@@ -7,15 +7,11 @@ from contextlib import suppress
 
 from aimem.errors import AimemError
 from aimem.system import files, folders
-
-
-def is_jailed() -> bool:
-    """Is this process inside ai-jail? No variable says so, but the sandbox leaves these two marks."""
-    return os.uname().nodename == "ai-sandbox" or os.path.exists("/tmp/.ai-jail-landlock")
+from aimem.system.jail import is_inside
 
 
 def prepare() -> None:
-    if not is_jailed():
+    if not is_inside():
         return
     if is_throwaway(os.path.realpath(folders.data_dir()), files.read_text("/proc/self/mountinfo")):
         raise AimemError(

@@ -1,18 +1,23 @@
 """What ai-jail must let in for aimem and the installed harnesses, from this machine's real paths."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 import aimem
 from aimem import harness_profiles
 from aimem.harness_profiles import installed
-from aimem.system import folders
+from aimem.harness_profiles.base import Profile
+from aimem.harness_profiles.jail_state import State
+from aimem.system import files, folders
 from aimem.system.processes import which
 from aimem.system.settings_files import user_file
 
 _ALWAYS_THERE = ("/usr", "/etc", "/opt", "/bin", "/sbin", "/lib", "/lib64")
+_NAMED_VARIABLE = r"""(?:\$\{?|\{env:|["'])([A-Z][A-Z\d]*_[A-Z\d_]+)(?=["'}:/])"""
 
 
 class Needs(NamedTuple):
@@ -23,23 +28,34 @@ class Needs(NamedTuple):
 
 
 def survey() -> Needs:
-    profiles = [harness_profiles.get(name) for name in installed()]
-    writable = [f"{folders.data_dir()}/", *(path for profile in profiles for path in profile.state_paths())]
-    writable = [path for path in dict.fromkeys(writable) if path.endswith("/") or os.path.exists(path)]
+    """What one table needs, to serve every project and harness."""
+    states = {profile: profile.jail_state() for profile in map(harness_profiles.get, installed())}
+    writable = list(dict.fromkeys([f"{folders.data_dir()}/", *(path for one in states.values() for path in one.kept)]))
+    wanted = programs(filter(None, (which(profile.name) for profile in states)))
+    wanted += [path for state in states.values() for path in state.read_only]
+    names = [name for profile, state in states.items() for name in variables(profile, state)]
+    if os.environ.get("AIMEM_DATA_DIR"):
+        names.append(f"AIMEM_DATA_DIR={folders.data_dir()}")
+    read_only = beside([path.rstrip("/") for path in writable], wanted)
+    return Needs([profile.title for profile in states], read_only, writable, list(dict.fromkeys(names)))
+
+
+def programs(harnesses: Iterable[str]) -> list[str]:
+    """All that it takes to run aimem, git and these programs. Of aimem's settings only one file: the rest hold tokens."""
     package = os.path.dirname(os.path.realpath(aimem.__file__))
     # In a clone, three sub-packages are links to folders beside the package.
     sources = [package, *(os.path.realpath(entry.path) for entry in os.scandir(package) if entry.is_symlink())]
-    programs = [sys.executable, *filter(None, map(which, ("aimem", "git", *(profile.name for profile in profiles))))]
+    started = [sys.executable, *filter(None, map(which, ("aimem", "git"))), *harnesses]
     python = [sys.prefix, sys.base_prefix, *(path for path in sys.path if path.endswith("-packages"))]
-    # Of the settings folder only this file, since the rest holds tokens.
-    wanted = [*python, *sources, *(path for program in programs for path in _installation(program)), user_file()]
-    variables = [name for profile in profiles for name in profile.variables if os.environ.get(name)]
-    if os.environ.get("AIMEM_DATA_DIR"):
-        variables.append(f"AIMEM_DATA_DIR={folders.data_dir()}")
-    read_only = _beside([path.rstrip("/") for path in writable], wanted)
-    return Needs(
-        [profile.title for profile in profiles], _outermost(read_only), writable, list(dict.fromkeys(variables))
-    )
+    return [*python, *sources, *(path for program in started for path in _installation(program)), user_file()]
+
+
+def variables(profile: Profile, state: State) -> list[str]:
+    """The variables that are set, and that the harness reads: its own, and those that its settings name."""
+    settings = (path for path in state.read_only if path.endswith((".json", ".jsonc", ".toml")))
+    named = {name for path in settings for name in re.findall(_NAMED_VARIABLE, files.read_text(path))}
+    wanted = (name for name in os.environ if name in named or any(fnmatchcase(name, one) for one in profile.variables))
+    return sorted(name for name in wanted if os.environ[name])
 
 
 def _installation(program: str, depth: int = 0) -> Iterator[str]:
@@ -57,23 +73,23 @@ def _installation(program: str, depth: int = 0) -> Iterator[str]:
         yield from _installation(interpreter, depth + 1)
 
 
-def _within(path: str, folder: str) -> bool:
+def is_within(path: str, folder: str) -> bool:
     return (path + "/").startswith(folder.rstrip("/") + "/")
 
 
-def _beside(writable: Sequence[str], paths: Iterable[str]) -> Iterator[str]:
-    """The paths to map read-only. A folder above a writable map goes in by parts, or ai-jail drops that map."""
+def beside(writable: Sequence[str], paths: Iterable[str]) -> list[str]:
+    """The outermost paths to map read-only, such that ai-jail drops no writable map for overlapping one."""
+    unique = set(_apart_from(writable, paths))
+    return sorted(path for path in unique if not any(other != path and is_within(path, other) for other in unique))
+
+
+def _apart_from(writable: Sequence[str], paths: Iterable[str]) -> Iterator[str]:
+    """A folder above a writable map goes in by parts."""
     for path in paths:
-        if any(_within(path, folder) for folder in (*_ALWAYS_THERE, *writable)) or _within(folders.home(), path):
+        if any(is_within(path, folder) for folder in (*_ALWAYS_THERE, *writable)) or is_within(folders.home(), path):
             continue
-        if any(_within(folder, path) for folder in writable):
-            yield from _beside(
-                writable, (os.path.join(path, name) for name in folders.names(path) if name in ("bin", "lib"))
-            )
+        if any(is_within(folder, path) for folder in writable):
+            parts = (os.path.join(path, name) for name in folders.names(path) if name in ("bin", "lib"))
+            yield from _apart_from(writable, parts)
         else:
             yield path
-
-
-def _outermost(paths: Iterable[str]) -> list[str]:
-    unique = set(paths)
-    return sorted(path for path in unique if not any(other != path and _within(path, other) for other in unique))

@@ -7,7 +7,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from aimem.errors import AimemError
-from aimem.launcher.jail_needs import Needs
+from aimem.launcher.jail_needs import Needs, is_within
 from aimem.system import folders
 
 
@@ -32,6 +32,11 @@ def merged(text: str, needs: Needs, commands: Sequence[str]) -> tuple[str, list[
                 remarks.append(
                     f"[commands.{command}] keeps your network = false, so no harness can reach its provider."
                 )
+            if table.setdefault("no_worktree", False):
+                remarks.append(f"[commands.{command}] keeps your no_worktree = true, so no run starts in a worktree.")
+            for item in [item for item in table.get("rw_maps", []) if _holds_any(item, needs.read_only)]:
+                table["rw_maps"].remove(item)  # ai-jail would drop it, with a warning at every start.
+                remarks.append(f"{item} now goes in by parts, so that the files which run code are read-only.")
             for name, wanted in lists.items():
                 have = {os.path.expanduser(item).rstrip("/") for item in table.get(name, [])}
                 for item in [item.rstrip("/") for item in wanted if item.rstrip("/") not in have]:
@@ -42,6 +47,10 @@ def merged(text: str, needs: Needs, commands: Sequence[str]) -> tuple[str, list[
             "Mend it, or paste in the table that `aimem jail` prints."
         ) from None
     return tomlkit.dumps(document).replace("\n", newline), remarks
+
+
+def _holds_any(item: str, paths: Sequence[str]) -> bool:
+    return any(is_within(path, os.path.expanduser(item)) for path in paths)
 
 
 def _short(item: str) -> str:

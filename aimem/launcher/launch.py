@@ -10,15 +10,17 @@ from aimem import clock, harness_profiles, mcp_catalog
 from aimem.briefing import fencing
 from aimem.capture import lease
 from aimem.errors import AimemError, UsageError
-from aimem.harness_profiles.base import Launch, Plan, Profile
+from aimem.harness_profiles.base import Caller, Intent, Launch, Plan, Profile
 from aimem.launcher import jail, pipes, selection, signals
 from aimem.launcher.options import Options
 from aimem.launcher.selection import Place
 from aimem.launcher.supervisor_link import SupervisorLink
-from aimem.store import bindings, checkout, project_lookup, run_folder, runs, scope, workstreams
+from aimem.store import bindings, checkout, project_lookup, run_folder, runs, scope, workstreams, worktrees
 from aimem.store.bindings import Binding
+from aimem.store.checkout import Checkout
 from aimem.store.runs import Report, Run
 from aimem.system import folders, screen, settings
+from aimem.system.jail import is_inside
 from aimem.system.own_commands import own_command
 from aimem.system.settings_files import switch
 
@@ -41,56 +43,108 @@ def check(options: Options) -> None:
     """Refuse what cannot work before anything is stored, and hand a utility command straight to its harness."""
     for name in options.failover:
         harness_profiles.get(name)
+    if _is_walled(options):
+        from aimem.launcher import jail_view
+
+        jail_view.program()
     if not options.harness:
         selection.require_installed()
         return
     profile = harness_profiles.get(options.harness)
-    executable = selection.executable(profile, options.executable)
-    intent = profile.intent(options.args)
+    executable, intent = selection.executable(profile, options.executable), intent_of(options)
+    if not intent.managed and _is_walled(options):
+        raise UsageError(f"--jail is for a session that aimem stores.\nStart this one with `ai-jail {profile.name} …`.")
     if not intent.managed:
         _become(executable, _arguments(profile, options))
-    if intent.selects_session and (options.fresh or options.adopt):
-        flag = "--fresh" if options.fresh else "--adopt"
+    chosen = {"--fresh": options.fresh, "--adopt": options.adopt, "--session": options.session is not None}
+    for flag in filter(chosen.get, chosen if intent.selects_session else ()):
         raise UsageError(f"{flag} and {profile.title}'s own session selector exclude each other.\nGive one of them.")
+    if _is_walled(options) and intent.worktree == "":
+        raise UsageError(
+            "--jail cannot keep a worktree that has no name.\nName it, or make it with git and run this there."
+        )
 
 
-def find_place(options: Options) -> Place:
+def intent_of(options: Options) -> Intent:
+    if not options.harness:
+        return Intent(headless=options.prompt is not None)
+    profile = harness_profiles.get(options.harness)
+    return profile.intent(options.args)._replace(headless=profile.intent(_arguments(profile, options)).headless)
+
+
+def checkout_for(folder: str) -> Checkout:
+    """The checkout of a folder, if a run may store its work."""
     jail.prepare()
-    here = scope.checkout_of(checkout.current_folder())
+    here = scope.checkout_of(folder)
     if not switch(here.markers, "capture", "enabled", default=True):
         raise AimemError(
             "this project has opted out of memory, with [capture] enabled = false; nothing was started.\n"
             "Start the harness directly, or set that to true in the project's .aimem.toml."
         )
-    project = project_lookup.ensure(here)
+    return here
+
+
+def find_place(options: Options) -> Place:
+    """The project, workstream and worktree of a launch: those where its harness will work, as its arguments say."""
+    intent = intent_of(options)
+    here = checkout_for(_folder(intent))
+    project, root = project_lookup.ensure(here), here.root
+    if intent.worktree is not None and here.in_git:
+        within = here.root.removeprefix(worktrees.top_of(here.root))
+        root = intent.worktree and f"{worktrees.main_top(here.root)}/{intent.worktree}{within}"
     if options.new:
-        workstream = workstreams.create(project, here.root, options.new)
+        parent = workstreams.require(project, here.root, options.parent).id if options.parent else ""
+        workstream = workstreams.create(project, root, options.new, parent)
     elif options.workstream and options.workstream != workstreams.DEFAULT:
-        workstream = workstreams.require(project, here.root, options.workstream)
+        workstream = workstreams.require(project, root, options.workstream)
+        return Place(project, workstream, root, here.markers, is_visit=workstream.name == workstreams.DEFAULT)
     else:
-        workstream = workstreams.ensure_default(project, here.root)
-    return Place(project, workstream, here.root, here.markers)
+        workstream = workstreams.ensure_default(project, root)
+    return Place(project, workstream, root, here.markers)
+
+
+def _folder(intent: Intent) -> str:
+    named = os.path.join(current := checkout.current_folder(), os.path.expanduser(intent.folder))
+    return os.path.realpath(named) if intent.folder and os.path.isdir(named) else current
+
+
+def _is_walled(options: Options) -> bool:
+    return options.jail and not is_inside()
 
 
 def run_leg(place: Place, options: Options) -> Leg:
-    run_id = os.urandom(10).hex()
-    held = lease.take(place.workstream, run_id, options.harness or "HARNESS")
+    held = lease.take(place.workstream, run_id := os.urandom(10).hex(), options.harness or "HARNESS")
+    leg = None
     try:
         _take_over(place)
         profile = harness_profiles.get(options.harness or selection.choose_harness(place, options))
         executable = selection.executable(profile, options.executable)
         run = Run(
-            run_id, place.project.id, place.workstream.id, profile.name, place.worktree, os.getcwd(),
-            run_folder.create(run_id), folders.data_dir(), clock.now(), os.getpid(), jail.is_jailed(),
+            run_id, place.project.id, place.workstream.id, profile.name, place.worktree, _folder(intent_of(options)),
+            run_folder.create(run_id), folders.data_dir(), clock.now(), os.getpid(), options.jail or is_inside(),
+            walled=_is_walled(options),
         )  # fmt: skip
         try:
             with suppress(OSError):  # A full disk must not keep the user from their session.
                 runs.publish(run)
-            return _run(place, options, profile, executable, run)
+            leg = _run(place, options, profile, executable, run)
+            return leg
         finally:
             run_folder.remove(run)
     finally:
+        if (leg is None or leg.status) and not place.workstream.updated:
+            _abort_if_empty(place)
         os.close(held)
+
+
+def _abort_if_empty(place: Place) -> None:
+    """Take back the workstream that a failed launch has made, unless a session was saved in it."""
+    from aimem.capture import catch_up
+
+    with suppress(AimemError, OSError):
+        workstream = workstreams.by_id(place.project, place.workstream.id)
+        if workstream and not any(catch_up.linked_sources(workstream, lambda _: None)):
+            workstreams.abort(place.project, workstream)
 
 
 def _take_over(place: Place) -> None:
@@ -101,7 +155,8 @@ def _take_over(place: Place) -> None:
     if workstream.closed:
         workstreams.set_closed(place.project, workstream, closed=False)
         screen.remark(f"reopened workstream {workstream.name!r}.")
-    if bindings.load(workstream.id).worktree != place.worktree:
+    local = bindings.load(workstream.id)
+    if not place.is_visit and not (local.moved_to == place.worktree and os.path.isdir(local.worktree)):
         bindings.set_worktree(workstream.id, place.worktree)
 
 
@@ -117,9 +172,20 @@ def _run(place: Place, options: Options, profile: Profile, executable: str, run:
     mcp = own_command("mcp", "--run", run.folder)
     context_file = run_folder.context_path(run.folder)
     launch = Launch(
-        executable, args, run.cwd, run.folder, hook, mcp, mcp_catalog.PREAPPROVED, context_file, resume, options.yolo
+        executable,
+        args,
+        os.getcwd(),
+        run.folder,
+        hook,
+        mcp,
+        mcp_catalog.PREAPPROVED,
+        context_file,
+        resume,
+        options.yolo,
     )
     max_bytes = _max_bytes(place)
+    at_prompt = own_command("hook", "--agent", profile.name, "--event", "UserPromptSubmit", "--run", run.folder)
+    launch = launch._replace(prompt_hook=at_prompt, news_file=run_folder.news_path(run.folder))
     launch = launch._replace(parts=fencing.hooks_needed(max_bytes, profile.hook_bytes))
     plan = profile.plan(launch)
     for text in plan.remarks:
@@ -129,14 +195,22 @@ def _run(place: Place, options: Options, profile: Profile, executable: str, run:
             place.project, run.workstream, Binding(profile.name, plan.session, resume.paths[0] if resume else "")
         )
     run = run._replace(session=plan.session, reads_file=plan.reads_file, max_bytes=max_bytes)
+    run = run._replace(script=run.walled and profile.is_script(Caller(args, screen.can_ask(), {})))
     run_folder.save(run, plan.memo)
+    argv, cwd = [executable, *plan.args], plan.cwd or launch.cwd
+    if run.walled:
+        from aimem.launcher import jail_view
+
+        argv, cwd = jail_view.command(place, run, profile, argv, cwd, {**plan.env, **run_folder.variables(run)})
     supervisor = SupervisorLink(run)
     if plan.reads_file:
         supervisor.start()
         run_folder.write(launch.context_file, run_folder.ask(run, plan.session, "startup"))
     with signals.as_pipe() as signal_pipe:
         try:
-            status = _execute(run, executable, plan, signal_pipe, supervisor)
+            status = _execute(run, argv, cwd, _environment(run, plan), signal_pipe, supervisor)
+            if run.walled:
+                jail_view.pass_on_notices(run)
         finally:
             report = supervisor.finish(patient=bool(options.failover))
     for text in report.remarks:
@@ -152,8 +226,10 @@ def _max_bytes(place: Place) -> int:
         return settings.Delta().max_bytes
 
 
-def _execute(run: Run, executable: str, plan: Plan, signal_pipe: int, supervisor: SupervisorLink) -> int:
-    published = False
+def _execute(
+    run: Run, argv: list[str], cwd: str, env: Mapping[str, str], signal_pipe: int, supervisor: SupervisorLink
+) -> int:
+    published, before = False, os.getcwd()
 
     def watch(pid: int) -> None:
         nonlocal published
@@ -167,16 +243,16 @@ def _execute(run: Run, executable: str, plan: Plan, signal_pipe: int, supervisor
         from aimem.launcher import relay
 
         start = relay.run
-    os.chdir(plan.cwd or run.cwd)
+    os.chdir(cwd)
     try:
-        return start([executable, *plan.args], _environment(run, plan), signal_pipe, watch)
+        return start(argv, env, signal_pipe, watch)
     except OSError as error:
         if published:
             raise
-        raise CannotExecute(executable, error) from None
+        raise CannotExecute(argv[0], error) from None
     finally:
         with suppress(OSError):  # The agent may have removed it.
-            os.chdir(run.cwd)
+            os.chdir(before)
 
 
 def _environment(run: Run, plan: Plan) -> Mapping[str, str]:

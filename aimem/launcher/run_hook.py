@@ -1,4 +1,4 @@
-"""The session-start hook of a managed run: bind the session, then ask the supervisor what to tell it."""
+"""The hooks of a managed run: bind the session at its start, and ask the supervisor what to tell it."""
 
 import os
 
@@ -10,7 +10,7 @@ from aimem.store import registry, run_folder, scope
 from aimem.store.bindings import Binding
 
 
-def start(folder: str, agent: str, payload: Json, part: str = "") -> str:
+def answer(folder: str, agent: str, payload: Json, part: str = "") -> str:
     """What the hook is to tell. With a `part`, it only waits for that part of what the first hook asks for."""
     run = run_folder.load(folder)
     if run is None or harness_profiles.get(agent).name != run.harness:
@@ -23,6 +23,8 @@ def start(folder: str, agent: str, payload: Json, part: str = "") -> str:
         return ""
     if part:
         return run_folder.further_part(run.folder, session, int(part))
+    if source == "prompt":
+        return run_folder.ask(run, session, source) if session == earlier.get("session") else ""
     os.environ["AIMEM_DATA_DIR"] = run.data_dir
     project = registry.by_id(run.project)
     if project is None:

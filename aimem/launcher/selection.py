@@ -1,6 +1,7 @@
 """Which harness to start, and in which native session."""
 
 import os
+import shlex
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -23,8 +24,9 @@ _OFFERED = 8
 class Place(NamedTuple):
     project: Project
     workstream: Workstream
-    worktree: str
+    worktree: str  # It may be one that the harness is yet to make, and is empty if its path is not known.
     markers: tuple[str, ...]  # Its settings files.
+    is_visit: bool = False  # The workstream's home stays where it is.
 
 
 def require_installed() -> list[str]:
@@ -47,6 +49,8 @@ def choose_harness(place: Place, options: Options) -> str:
     """The harness for a bare `aimem run`: the workstream's last, or that of the checkout's newest session."""
     local = bindings.load(place.workstream.id).bindings
     last = local[-1].harness if local else place.workstream.harness
+    if not last and (parent := workstreams.by_id(place.project, place.workstream.parent)) and parent.harness:
+        return parent.harness
     if last and not options.adopt:
         screen.remark(f"back to {harness_profiles.get(last).title}, the last harness of {place.workstream.name!r}.")
         return last
@@ -70,7 +74,7 @@ def choose_session(place: Place, profile: Profile, options: Options, intent: Int
         _offer(place, profile, asking=screen.can_ask() and not intent.headless, required=True)
     elif options.harness and not (options.new or intent.headless) and screen.can_ask() and _is_empty(place):
         _offer(place, profile, asking=True, required=False)
-    binding = bindings.load(place.workstream.id).current(profile.name)
+    binding = scope.resumed_in(place.workstream, profile.name)
     if binding is None:
         return None
     problem = "was deleted, or never saved"
@@ -86,12 +90,19 @@ def choose_session(place: Place, profile: Profile, options: Options, intent: Int
 
 
 def _is_empty(place: Place) -> bool:
-    return not place.workstream.links and not bindings.load(place.workstream.id).bindings
+    has_story = place.workstream.links or place.workstream.parent or bindings.load(place.workstream.id).bindings
+    return not has_story and os.path.isdir(place.worktree)
 
 
 def selector(place: Place) -> str:
-    name = place.workstream.name
-    return "" if name == workstreams.DEFAULT else f"--workstream {name if name.isidentifier() else repr(name)} "
+    """The option of `aimem run` that leads back to this place, with a space after it."""
+    if place.workstream.name != workstreams.DEFAULT:
+        return naming(place.workstream.name)
+    return naming(place.workstream.id) if place.is_visit else ""
+
+
+def naming(workstream: str) -> str:
+    return f"--workstream {shlex.quote(workstream)} "
 
 
 def _adoptable(place: Place, names: Sequence[str]) -> Iterator[tuple[Source, str]]:

@@ -42,6 +42,7 @@ class Hit(NamedTuple):
     about: Sequence[About] = ()
     copies: Sequence[str] = ()  # The ids of other events and pages with the same passage.
     follows: str = ""  # The id of the pasted error that it came after.
+    short_session: str = ""  # Enough of its session's id to tell that apart.
 
     @property
     def time(self) -> str:
@@ -140,6 +141,7 @@ def _hit(index: Index, group: Sequence[Ranked], reader: Reader, freshness: Fresh
         sessions.title(index, session), queries.branch_at(index, session.number, event.seq),
         freshness.of(one.candidate, event) if freshness else (),
         [other.candidate.found.id for other in group if other is not one], one.follows,
+        queries.short_id(index, event.session),
     )  # fmt: skip
 
 

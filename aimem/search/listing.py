@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from aimem import clock, transcript
+from aimem import clock, titles, transcript
 from aimem.events import SHORT_ID, Event
 from aimem.search import passages
 from aimem.search.freshness import About
@@ -20,9 +20,7 @@ def hits(listed: Sequence[Hit], *, colour: bool = False, projects: bool = False)
     lines = []
     for hit in listed:
         found, id_ = hit.found, hit.found.id[:SHORT_ID]
-        where = (
-            f"{found.harness} {found.session[:13]}" if isinstance(found, Event) else address(hit.project, found.path)
-        )
+        where = f"{found.harness} {hit.short_session}" if isinstance(found, Event) else address(hit.project, found.path)
         where = f"{hit.project.name}  {where}" if projects else where
         after = f", following {hit.follows[:SHORT_ID]}" if hit.follows else ""
         copies = f"  +{count(len(hit.copies), 'copy', 'copies')}" if hit.copies else ""
@@ -37,7 +35,7 @@ def hits(listed: Sequence[Hit], *, colour: bool = False, projects: bool = False)
 
 
 def session_line(title: str, branch: str) -> str:
-    title = title.partition(" (on ")[0] if branch else title
+    title = titles.without_branch(title, branch)
     return (f"In “{title}”" if title else "In an untitled session") + f", on {branch}" * bool(branch)
 
 

@@ -22,6 +22,10 @@ T = TypeVar("T")
 _NEWEST = 500
 
 
+class NotFound(AimemError):
+    pass
+
+
 class Found(NamedTuple):
     project: Project
     events: Sequence[Event]  # Of a session, only the newest; `with_events` reads them all.
@@ -40,7 +44,7 @@ def find(home: Project | None, id_: str, around: int = 0, *, elsewhere: bool = T
         if found := read_project(project, partial(_find, id_=id_, around=around)):
             return found
     where = "" if elsewhere else " in this project"
-    raise AimemError(f"nothing{where} has the id {id_[:80]!r}.\nTake an id from `aimem search` or `aimem log`.")
+    raise NotFound(f"nothing{where} has the id {id_[:80]!r}.\nTake an id from `aimem sessions`, `search` or `log`.")
 
 
 def _find(index: Index, id_: str, around: int) -> Found | None:
@@ -50,11 +54,17 @@ def _find(index: Index, id_: str, around: int) -> Found | None:
     if matches:
         events = queries.load(index, queries.rows_around(index, matches[0], around))
         return Found(index.project, sessions.marked(index, events))
-    if session := queries.session_by_prefix(index, id_):
+    if session := queries.session_by_prefix(index, id_) or _left_by(index, id_):
         return Found(index.project, sessions.newest_events(index, [session.key], _NEWEST), session.key)
     catalogue.update(index)
     entry = catalogue.by_id(index, id_)
     return Found(index.project, [], page=wiki.read(index.project, entry.path)) if entry else None
+
+
+def _left_by(index: Index, id_: str) -> queries.SessionRow | None:
+    """The session that left the handoff with this id."""
+    handoffs = (one for one in queries.handoff_records(index) if len(id_) >= 6 and str(one.get("id")).startswith(id_))
+    return next(filter(None, (queries.session_by_prefix(index, str(one.get("session", ""))) for one in handoffs)), None)
 
 
 def with_events(found: Found, take: Callable[[Iterable[Event]], T]) -> T:

@@ -8,7 +8,7 @@ from aimem.capture import live
 from aimem.capture.catch_up import read_project
 from aimem.errors import AimemError
 from aimem.events import SHORT_ID, Event, Json
-from aimem.search import listing, lookup, searching, why
+from aimem.search import listing, lookup, searching, session_ids, why
 from aimem.search.hits import Hit
 from aimem.serve import mcp_reach
 from aimem.store import queries, registry, scope, sessions
@@ -92,7 +92,7 @@ def _elsewhere(here: Scope) -> Json:
 
 
 def _find(here: Scope, id_: str, around: int = 0) -> lookup.Found:
-    found = lookup.find(here.project, id_, around, elsewhere=mcp_reach.may_choose(here))
+    found = session_ids.record(here, id_, around, elsewhere=mcp_reach.may_choose(here))
     if found.page:
         guarding.require_readable(found.project, found.page.path, author.current(mcp=True))
     return found
@@ -123,6 +123,14 @@ def _start_of(found: lookup.Found, chars: int, events: Iterable[Event]) -> str:
         if (chars := chars - len(paragraph)) < 0:
             break
     return "\n\n".join(kept)
+
+
+def memory_resume(given: Json) -> Json:
+    from aimem.briefing import resuming
+
+    here = scope.current()
+    text = resuming.text_for(here, given.get("session", ""), None, elsewhere=mcp_reach.may_choose(here))
+    return {"project": here.name, "text": text}
 
 
 def memory_recent(given: Json) -> Json:

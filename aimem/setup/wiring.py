@@ -29,7 +29,7 @@ def edits(agent: Agent, part: Part) -> list[Edit]:
     if part == "skills":
         return skills(agent.skills) if agent.skills else []
     if isinstance(agent.hooks, Plugin):
-        source = javascript.plugin(lasting_command("hook", "--agent", agent.name), agent.hooks.source, direct=True)
+        source = javascript.plugin(lasting_command("hook", "--agent", agent.name), agent.hooks.source)
         return [FileEdit(os.path.expanduser(agent.hooks.file), f"// {MARK}; `aimem uninstall` removes it.\n{source}")]
     return [_hooks(agent.name, agent.hooks)] if agent.hooks else []
 

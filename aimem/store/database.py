@@ -19,7 +19,8 @@ _SCHEMA = f"""
 CREATE TABLE segments (id INTEGER PRIMARY KEY, name TEXT UNIQUE, inode TEXT, done INTEGER);
 CREATE TABLE sessions (
     id INTEGER PRIMARY KEY, harness TEXT, native TEXT, events INTEGER DEFAULT 0, first TEXT, last TEXT,
-    place TEXT, stamp TEXT, revised INTEGER DEFAULT -1, direct_in TEXT, UNIQUE (native, harness)
+    place TEXT, stamp TEXT, revised INTEGER DEFAULT -1, read_at REAL, direct_in TEXT,
+    UNIQUE (native, harness)
 );
 CREATE INDEX sessions_by_place ON sessions (place);
 CREATE TABLE counts (name TEXT PRIMARY KEY, rows INTEGER);
@@ -102,6 +103,11 @@ class Index(NamedTuple):
 
 def path_of(project: Project) -> str:
     return folders.data_path("index", f"{project.id}.{len(project.ids)}.v{VERSION}.sqlite")
+
+
+def jail_folder(project_id: str) -> str:
+    """What a jailed agent has as `index/`, since the real one holds every project's words."""
+    return folders.data_path("index", "jail", project_id)
 
 
 def connect(project: Project) -> sqlite3.Connection:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
+from aimem import clock
 from aimem.events import Event, Json, digest, event_from_json
 from aimem.records import from_json
 from aimem.session import landmarks
@@ -135,7 +136,8 @@ class _Segment:
                         [session, seq, written, json.dumps(cursor)],
                     )
                     if stored.rowcount:
-                        self.db.execute("UPDATE sessions SET stamp = ? WHERE id = ?", [cursor.get("stamp"), session])
+                        values = [cursor.get("stamp"), clock.moment(written), session]
+                        self.db.execute("UPDATE sessions SET stamp = ?, read_at = ? WHERE id = ?", values)
 
     def _apply_event(self, event: Event, place: Place) -> None:
         """Index an event. One that belongs among those already indexed waits until its session is indexed again."""

@@ -106,6 +106,24 @@ class Matcher:
         return [value for (value,) in self._db.execute(select, values)]
 
 
+def newest_sessions(index: Index, filters: Filters, limit: int) -> list[queries.SessionRow]:
+    """The sessions that the filters allow, newest first. One counts for all the days that it spans."""
+    within = [set(queries.select(index, filters.workstream.links))] if filters.workstream else []
+    within += [{row >> rows.SESSION_SHIFT for row in _file_rows(index, filters.file)}] if filters.file else []
+    among = "id IN (SELECT value FROM json_each(?5))" if within else "?5 = '[]'"
+    where = f"events > 0 AND ?1 IN ('', harness) AND last >= ?2 AND first < ?3 AND {among} ORDER BY place DESC, native LIMIT ?4"
+    numbers = json.dumps(list(set.intersection(*within)) if within else [])
+    return queries.sessions_where(
+        index, where, [filters.harness, filters.since, filters.until or "A", limit or -1, numbers]
+    )
+
+
+def is_file(stored: str, asked: str) -> bool:
+    """What `_file_rows` asks of the index, for a session that is not in it."""
+    asked = re.sub(r"^(?:\./)+", "", asked).rstrip("/")
+    return f"/{asked.lstrip('/')}/" in f"/{stored}/" or asked.endswith(f"/{stored}")
+
+
 def talk_of(index: Index, session: int) -> list[Said]:
     """The outline of a session's talk, in order."""
     select = "SELECT row, talk, landmarks FROM events INDEXED BY talk WHERE talk AND row BETWEEN ? AND ?"

@@ -63,12 +63,12 @@ def clear() -> None:
 
 
 def _path_of(text: str) -> str:
-    return f"{_folder()}/{digest(text)}.json"
+    return f"{folder()}/{digest(text)}.json"
 
 
 def _paths() -> list[str]:
-    return [f"{_folder()}/{name}" for name in folders.names(_folder()) if name[0] != "."]
+    return [f"{folder()}/{name}" for name in folders.names(folder()) if name[0] != "."]
 
 
-def _folder() -> str:
+def folder() -> str:
     return folders.data_path("state", "notices")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from aimem.store.notes import Cursor, Delivery, Offer
 from aimem.system.files import parse_object
 
 EVERYTHING = 1 << 62
+SHORT_SESSION = 13  # An id that starts with its time has that to the millisecond by then.
 
 _ORDER = "max(e.time, e.after) DESC, s.native DESC, s.harness DESC, e.seq DESC, e.kind = 'checkpoint' DESC, e.row DESC"
 _SELECTED = "row BETWEEN ?1 AND ?2 AND seq > ?3 AND seq <= ?4 AND note != 'misread' AND max(time, after) > ?5"
@@ -56,7 +58,13 @@ class SessionRow(NamedTuple):
     place: str  # Its last time or, where the clock was set back, the later one that it is known to follow.
 
 
-def _sessions(index: Index, where: str, values: Sequence[object]) -> list[SessionRow]:
+class Ambiguous(AimemError):
+    def __init__(self, start: str, ids: Sequence[str]) -> None:
+        listed = ", ".join(ids[:5]) + ", …" * (len(ids) > 5)
+        super().__init__(f"{len(ids)} sessions have an id that starts with {start!r}.\nGive more of it: {listed}.")
+
+
+def sessions_where(index: Index, where: str, values: Sequence[object]) -> list[SessionRow]:
     found = index.db.execute(
         f"SELECT id, harness, native, events, first, last, place FROM sessions WHERE {where}", values
     )
@@ -64,29 +72,56 @@ def _sessions(index: Index, where: str, values: Sequence[object]) -> list[Sessio
 
 
 def newest_sessions(index: Index, limit: int) -> list[SessionRow]:
-    return _sessions(index, "events > 0 ORDER BY place DESC, native LIMIT ?", [limit])
+    return sessions_where(index, "events > 0 ORDER BY place DESC, native LIMIT ?", [limit])
 
 
 def session(index: Index, key: SessionKey) -> SessionRow | None:
-    return next(iter(_sessions(index, "harness = ? AND native = ?", key)), None)
+    return next(iter(sessions_where(index, "harness = ? AND native = ?", key)), None)
 
 
 def direct_sessions(index: Index, worktree: str) -> list[SessionKey]:
     """The ended sessions that were started directly in the worktree with this hash."""
-    return [row.key for row in _sessions(index, "direct_in = ?", [worktree])]
+    return [row.key for row in sessions_where(index, "direct_in = ?", [worktree])]
 
 
 def session_by_number(index: Index, number: int) -> SessionRow:
-    return _sessions(index, "id = ?", [number])[0]
+    return sessions_where(index, "id = ?", [number])[0]
 
 
 def session_by_prefix(index: Index, text: str) -> SessionRow | None:
-    """Find a session by its native id, or by a start of one that is unique."""
-    found = _sessions(index, "native = ?", [text])
-    found = found or _sessions(index, "native > ?1 AND native < ?1 || char(1114111) AND length(?1) > 3", [text])
-    if len(found) > 1:
-        raise AimemError(f"{len(found)} sessions have an id that starts with {text!r}.\nGive more of it.")
+    """Find a session by its native id or a start of one that is unique, perhaps after `HARNESS:`."""
+    found = sessions_where(
+        index,
+        "events AND ? IN (native, harness || ':' || native) AND native IN (?1, ?)",
+        [text, start := without_harness(text)],
+    )
+    where = "events AND native > ?1 AND native < ?1 || char(1114111) AND length(?1) > 3"
+    if len(found := found or sessions_where(index, where, [start])) > 1:
+        raise Ambiguous(text, [str(row.key) for row in found])
     return next(iter(found), None)
+
+
+def without_harness(text: str) -> str:
+    return re.sub(r"^[a-z-]+[: ]", "", text)
+
+
+def short_id(index: Index, native: str) -> str:
+    """The start of a session's id: as long as usual, or as it takes to be no other's."""
+    select = "SELECT (SELECT max(native) FROM sessions WHERE native < ?1), (SELECT min(native) FROM sessions WHERE native > ?1)"
+    shared = (
+        len(os.path.commonprefix([native, other or ""])) for other in index.db.execute(select, [native]).fetchone()
+    )
+    return native[: max(SHORT_SESSION, max(shared) + 1)]
+
+
+def read_times(index: Index) -> dict[str, float]:
+    """When each session was last read, by its native id."""
+    return dict(index.db.execute("SELECT native, read_at FROM sessions WHERE read_at"))
+
+
+def last_checkpoint(index: Index, number: int) -> list[Event]:
+    select = "SELECT row FROM events WHERE row BETWEEN ? AND ? AND kind = 'checkpoint' ORDER BY row DESC LIMIT 1"
+    return load(index, [row for (row,) in index.db.execute(select, rows.span_of(number))])
 
 
 def select(index: Index, keys: Iterable[SessionKey]) -> dict[int, tuple[int, int]]:
@@ -128,7 +163,7 @@ def _scan(index: Index, selection: Selection, since: str, where: str, limit: int
         f"WHERE {_SELECTED} AND ({where}) ORDER BY row DESC LIMIT {limit or -1}"
     )
     found: list[Scanned] = []
-    for one in _sessions(
+    for one in sessions_where(
         index, "id IN (SELECT value FROM json_each(?)) ORDER BY place DESC", [json.dumps([*selection])]
     ):
         if limit and len(found) == limit and (one.place or "") < found[0].time:
@@ -216,6 +251,12 @@ def last_seq(index: Index, number: int, until: str = "") -> int:
     """How far a session has come, or had come by a time."""
     select = "SELECT coalesce(max(seq), -1) FROM events WHERE row BETWEEN ? AND ? AND time <= ?"
     return int(index.db.execute(select, [*rows.span_of(number), until or "A"]).fetchone()[0])
+
+
+def has_talk(index: Index, number: int, after: int) -> bool:
+    """Was anything said in a session after this `seq`?"""
+    select = "SELECT seq FROM events INDEXED BY talk WHERE talk AND row BETWEEN ? AND ? ORDER BY row DESC LIMIT 1"
+    return any(seq > after for (seq,) in index.db.execute(select, rows.span_of(number)))
 
 
 def headers(keys: Iterable[SessionKey], limit: int) -> Query[list[Event]]:
@@ -350,6 +391,15 @@ def delivered(index: Index, key: SessionKey) -> list[tuple[Delivery, Offer]]:
         key,
     )
     return [(Delivery(token, key.harness, key.session, parent), _offer(text)) for token, parent, text in found]
+
+
+def asked_for(index: Index, key: SessionKey) -> list[Offer]:
+    """The deltas that a session asked for by itself."""
+    select = (
+        "SELECT record FROM offers WHERE json_extract(record, '$.asked') "
+        "AND json_extract(record, '$.harness') = ? AND json_extract(record, '$.session') = ?"
+    )
+    return [_offer(text) for (text,) in index.db.execute(select, key)]
 
 
 def is_delivered(index: Index, token: str) -> bool:

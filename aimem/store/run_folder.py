@@ -13,16 +13,16 @@ from aimem.errors import AimemError
 from aimem.events import Json, digest
 from aimem.store import runs
 from aimem.store.runs import Run
-from aimem.system import files, folders
+from aimem.system import files, folders, jail
 
 ANSWER_SECONDS = 5.0
-LATE = "aimem could not prepare this workstream's history in time. Run `aimem delta {harness}` to read it."
+_LATE = "aimem could not prepare this workstream's history in time. Run `aimem delta {harness}` to read it."
 
 
 class Ask(NamedTuple):
     name: str
     session: str  # Empty for a session that has no id yet.
-    source: str  # Why the session started: startup, resume, clear, fork, compact or plan.
+    source: str  # Why the session started: startup, resume, clear, fork, compact or plan. Or `prompt`.
     left: str = ""  # The session that the process was in before, if that was another.
 
 
@@ -64,7 +64,7 @@ def variables(run: Run) -> dict[str, str]:
         "AIMEM_RUN_ID": run.id,
         "AIMEM_HISTORY": history_path(run.folder),
         "AIMEM_DATA_DIR": run.data_dir,
-    }
+    } | ({jail.WALLED: "1"} if run.walled else {})
 
 
 def history_path(folder: str) -> str:
@@ -73,6 +73,18 @@ def history_path(folder: str) -> str:
 
 def context_path(folder: str) -> str:
     return f"{folder}/context.md"
+
+
+def news_path(folder: str) -> str:
+    """A file that exists while there may be news for the next prompt."""
+    return f"{folder}/news"
+
+
+def flag_news(folder: str, is_there: bool) -> None:
+    if not is_there:
+        files.remove(news_path(folder))
+    elif not os.path.exists(news_path(folder)):
+        write(news_path(folder), "")
 
 
 def wake_path(folder: str) -> str:
@@ -110,8 +122,13 @@ def ask(run: Run, session: str, source: str, left: str = "") -> str:
         os.write(descriptor, b".")
         os.close(descriptor)
     if not _wait(lambda: os.path.exists(f"{name}.answer")):
-        return LATE.format(harness=run.harness)
+        return late(run, source)
     return files.read_text(f"{name}.answer")
+
+
+def late(run: Run, source: str) -> str:
+    """What stands in for an answer. News simply waits for the next prompt."""
+    return "" if source == "prompt" else _LATE.format(harness=run.harness)
 
 
 def further_part(folder: str, session: str, part: int) -> str:

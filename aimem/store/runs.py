@@ -25,6 +25,8 @@ class Run(NamedTuple):
     session: str = ""  # At first the session that it began in, if known; once published, the one that it is in.
     reads_file: bool = False
     max_bytes: int = 0  # How much its session may be told, and so how many hooks it was given.
+    walled: bool = False  # Only its harness is in the jail, as with --jail, where hooks cannot write `state/`.
+    script: bool = False  # And a script drives that.
     heartbeat: str = ""  # This and the rest are the supervisor's to publish.
     activity: str = ""
     import_lag_ms: int = -1
@@ -67,9 +69,13 @@ def published(run_id: str) -> Run | None:
 
 def all_published() -> list[Run]:
     """The runs that are live, and those that died before they could withdraw."""
-    names = folders.names(folders.data_path("run", "live"))
+    names = folders.names(folder())
     return [run for name in names if (run := published(name.removesuffix(".json")))]
 
 
+def folder() -> str:
+    return folders.data_path("run", "live")
+
+
 def _path(run_id: str) -> str:
-    return folders.data_path("run", "live", f"{run_id}.json")
+    return f"{folder()}/{run_id}.json"

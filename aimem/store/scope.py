@@ -4,12 +4,13 @@ import os
 from typing import NamedTuple
 
 from aimem.errors import AimemError
+from aimem.events import SessionKey
 from aimem.store import bindings, checkout, places, project_lookup, registry, trust, workstreams
 from aimem.store.bindings import Binding
 from aimem.store.checkout import Checkout
 from aimem.store.registry import Project
 from aimem.store.workstreams import Workstream
-from aimem.system import locks
+from aimem.system import jail, locks
 
 
 class Scope(NamedTuple):
@@ -27,7 +28,7 @@ class Scope(NamedTuple):
 
 def checkout_of(folder: str) -> Checkout:
     found = trust.apply_to(checkout.inspect(folder))
-    if found.in_git or found.alias:
+    if found.in_git or found.alias or jail.is_inside():  # There it may be part of a repository that is hidden.
         return found
     enclosing = places.enclosing_folder(found.root)
     return found if enclosing == found.root else checkout.inspect(enclosing)
@@ -59,6 +60,22 @@ def of_project(project: Project, workstream_name: str | None = None) -> Scope:
     if workstream_name:
         return Scope(here, project, workstreams.require(project, here.root, workstream_name))
     return Scope(here, project, workstreams.find(project, here.root, workstreams.DEFAULT))
+
+
+def resumed_in(workstream: Workstream, harness: str) -> Binding | None:
+    """The session that a harness goes on with in a workstream. Not one that another workstream has picked up."""
+    binding = bindings.load(workstream.id).current(harness)
+    return None if binding and binding.key in workstream.left else binding
+
+
+def line_ending_in(project: Project, key: SessionKey) -> Workstream | None:
+    """The session's workstream, unless that has gone on in a newer session of its harness, or with a clean slate."""
+    if (line := workstreams.holding(workstreams.all_workstreams(project), key)) is None:
+        return None
+    links = list(line.links)
+    later, binding = links[links.index(key) + 1 :], resumed_in(line, key.harness)
+    is_current = binding.key == key if binding else all(other.harness != key.harness for other in later)
+    return line if is_current and not any(line.links[other] for other in later) else None
 
 
 def required(project: Project | None) -> Project:

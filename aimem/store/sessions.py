@@ -1,6 +1,7 @@
 """Stored sessions as views read them: folded in pieces or in part, summed up, or as events with the undone marked."""
 
 import json
+import re
 import sqlite3
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -120,6 +121,17 @@ def title(index: Index, row: SessionRow) -> str:
     select = "SELECT title FROM summaries WHERE session = ? AND events > 0.8 * ? AND events > 100"
     found = index.db.execute(select, [row.number, row.events]).fetchone()
     return str(found[0]) if found else summary(index, row, None).title
+
+
+def branch(index: Index, row: SessionRow) -> str:
+    """The git branch that a session ended on: as its harness noted it, or else as its last checkpoint has it."""
+    if noted := queries.labels(index, [row.number]).get("branch"):
+        return noted
+    states = (
+        re.match(r"Branch (?!HEAD |No commits )(\S+?)(?:\.\.\.|,|$)", event.text, re.MULTILINE)
+        for event in queries.last_checkpoint(index, row.number)
+    )
+    return next((state[1] for state in states if state), "")
 
 
 def marked(index: Index, events: Sequence[Event]) -> list[Event]:

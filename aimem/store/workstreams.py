@@ -106,7 +106,7 @@ def find(project: Project, worktree: str, name: str, *, closed: bool = False) ->
 
 
 def _distance(local: Local, worktree: str) -> int:
-    """0 if it is the workstream's home, 1 if its session went there, 2 if it may be that home after a move or a sync."""
+    """0 for the workstream's home, 1 where its session went, and 2 for what may be its home after a move or a sync."""
     for distance, path in enumerate((local.worktree, local.moved_to)):
         if path and worktree and same_path(path, worktree):
             return distance

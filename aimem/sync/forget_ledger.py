@@ -2,10 +2,12 @@
 
 import io
 import json
+import shutil
 from itertools import product
 
+from aimem.capture import glances
 from aimem.events import Json
-from aimem.store import ledger, segments, tombstones
+from aimem.store import database, ledger, segments, tombstones
 from aimem.store.registry import Project
 from aimem.store.segments import Stream
 from aimem.store.tombstones import Tombstones
@@ -35,11 +37,16 @@ def purge(project: Project) -> None:
 
 
 def drop_indexes(project: Project) -> None:
-    """Delete the project's indexes, also those from before a merge and from other versions."""
+    """Delete the project's indexes, also those from before a merge and from other versions, and all that quotes it there."""
     with locks.held(f"{project.id}.index"):
         for name in folders.names(folders.data_path("index")):
             if name.partition(".")[0] in project.ids:
                 files.remove(folders.data_path("index", name))
+        files.remove(glances.path())
+        for folder in map(database.jail_folder, project.ids):
+            for name in folders.names(folder):  # The folder itself may be mounted in a running jail.
+                shutil.rmtree(f"{folder}/{name}", ignore_errors=True)
+                files.remove(f"{folder}/{name}")
 
 
 def without_forgotten(segment: bytes, forgotten: Tombstones) -> bytes:

@@ -84,6 +84,11 @@ def edit(prompt: str, text: str) -> str:
         readline.set_startup_hook()
 
 
+def columns() -> int:
+    """The terminal's width. 0 where the output goes elsewhere."""
+    return os.get_terminal_size(1).columns if sys.stdout.isatty() else 0
+
+
 def has_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
 

@@ -1,0 +1,120 @@
+"""The list of sessions, newest first: those in the ledger, and those that are only in the harnesses' own stores."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from aimem import clock, harness_profiles
+from aimem.capture import discovery, live
+from aimem.capture.catch_up import read_project
+from aimem.capture.glances import Glance, Glances
+from aimem.capture.owners import Owner, Owners
+from aimem.errors import Warn
+from aimem.events import Json, SessionKey
+from aimem.harness_profiles.base import Source
+from aimem.session import Status
+from aimem.store import matching, queries, registry, sessions, workstreams
+from aimem.store.database import Index
+from aimem.store.indexer import with_index
+from aimem.store.matching import Filters
+from aimem.store.registry import Project
+from aimem.store.scope import Scope
+
+
+class Entry(NamedTuple):
+    key: SessionKey
+    owner: Owner
+    title: str
+    started_at: str
+    updated_at: str
+    status: Status
+    branch: str
+    events: int
+    is_imported: bool  # To its end.
+    source: Source | None = None  # None once the harness has deleted it, or if it is another machine's.
+    workstream: str = ""  # Its name.
+    short_id: str = ""
+
+    def to_json(self) -> Json:
+        known = {"title": self.title, "started_at": self.started_at, "updated_at": self.updated_at}
+        known |= {"status": self.status, "branch": self.branch, "workstream": self.workstream}
+        named = {"session": self.key.session, "harness": self.key.harness, **{k: v or None for k, v in known.items()}}
+        stored = {"imported": self.is_imported, "has_transcript": self.source is not None}
+        return {**named, "events": self.events, "project": self.owner.name, **stored}
+
+
+def newest(here: Scope, filters: Filters, limit: int, warn: Warn, *, everywhere: bool = False) -> list[Entry]:
+    """The sessions of this project or of all. A limit of 0 is none."""
+    projects = registry.all_projects() if everywhere else [here.project] if here.project else []
+    entries: dict[SessionKey, Entry] = {}
+    read_at: dict[str, float] = {}
+    for project in projects:
+        stored, times = read_project(project, partial(_stored, filters=filters, limit=limit), warn)
+        entries |= {entry.key: entry for entry in stored}
+        read_at |= times
+    found = discovery.candidates(harness_profiles.every(), here.checkout.root or None, warn)
+    unread = [source for source in found if source.updated > read_at.get(source.session, -1)]
+    if unread and filters.workstream is None:  # A workstream's own are imported by now.
+        glances = Glances(warn)
+        floor = sorted(entry.updated_at for entry in entries.values())[-limit:]
+        owners = Owners(None if everywhere else here, lambda _: None)
+        entries |= {entry.key: entry for entry in _unread(unread, glances, owners, filters, floor, limit)}
+        glances.save({source.paths[0] for source in found})
+    chosen = sorted(entries.values(), key=lambda entry: entry.updated_at, reverse=True)[: limit or None]
+    wanted = {entry.key.session for entry in chosen}
+    sources = {source.key: source for source in found if source.session in wanted}
+    return _placed([entry._replace(source=entry.source or sources.get(entry.key)) for entry in chosen])
+
+
+def _stored(index: Index, filters: Filters, limit: int) -> tuple[list[Entry], dict[str, float]]:
+    entries = []
+    for row in matching.newest_sessions(index, filters, limit):
+        summary, branch = sessions.summary(index, row, None), sessions.branch(index, row)
+        title = summary.title or summary.last_reply
+        entries.append(
+            Entry(row.key, index.project, title, row.first, row.last, summary.status, branch, row.events, True)
+        )
+    return entries, queries.read_times(index)
+
+
+def _unread(
+    sources: Sequence[Source], glances: Glances, owners: Owners, filters: Filters, floor: list[str], limit: int
+) -> Iterator[Entry]:
+    """The sessions with more than the ledger has, until none that is left can be newer than the `limit` in `floor`."""
+    for found in sorted(sources, key=lambda source: -source.updated):
+        if limit and len(floor) == limit and found.updated < clock.to_seconds(floor[0]):
+            break
+        if filters.harness not in ("", found.harness) or not (source := glances.described(found)):
+            continue
+        if owner := owners.of(source := owners.settled(source)):
+            glance = glances.of(found, source, owner if isinstance(owner, Project) else None)
+            if glance and _passes(glance, filters):
+                (heapq.heappushpop if len(floor) == limit else heapq.heappush)(floor, glance.last)
+                yield Entry(source.key, owner, *glance[:-1], is_imported=False, source=source)
+
+
+def _passes(glance: Glance, filters: Filters) -> bool:
+    is_timely = glance.last >= filters.since and glance.first < (filters.until or "A")
+    return is_timely and (not filters.file or any(matching.is_file(path, filters.file) for path in glance.files))
+
+
+def _placed(entries: Sequence[Entry]) -> list[Entry]:
+    """The entries with their workstreams, whether they are active, and the start of each id that tells it apart."""
+    placed = {entry.key: entry._replace(short_id=entry.key.session[: queries.SHORT_SESSION]) for entry in entries}
+    for project in {entry.owner for entry in entries if isinstance(entry.owner, Project)}:
+        own = [entry.key for entry in entries if entry.owner == project]
+        short = with_index(project, partial(_short_ids, keys=own))
+        lines, active = workstreams.all_workstreams(project), live.in_progress(project)
+        for key in own:
+            line, status = workstreams.holding(lines, key), "active" if key in active else placed[key].status
+            placed[key] = placed[key]._replace(workstream=line.name if line else "", status=status, short_id=short[key])
+    shared = Counter(entry.short_id for entry in placed.values())
+    return [
+        entry._replace(short_id=entry.key.session) if shared[entry.short_id] > 1 else entry for entry in placed.values()
+    ]
+
+
+def _short_ids(index: Index, keys: Sequence[SessionKey]) -> dict[SessionKey, str]:
+    return {key: queries.short_id(index, key.session) for key in keys}
