@@ -1,4 +1,4 @@
-"""Watches the lines of work beside a run, so that its prompt hook starts aimem only when there may be news."""
+"""Watches the lines of work beside a run, so that its prompt hook asks the supervisor only when there may be news."""
 
 import os
 from contextlib import suppress
@@ -10,8 +10,10 @@ from aimem.briefing import beside
 from aimem.capture import catch_up, lease
 from aimem.events import SessionKey
 from aimem.harness_profiles.base import Source
-from aimem.store import run_folder, segments
+from aimem.store import bindings, run_folder, segments
 from aimem.store.database import Index
+from aimem.store.workstreams import Workstream
+from aimem.system import files
 
 POLL_SECONDS = 0.3
 
@@ -23,7 +25,7 @@ class SideLines:
         self.held: dict[str, dict[str, int]] = {}  # For each session, how far its opening goes.
 
     async def watch(self) -> None:
-        """Keep the run's news flag true, until cancelled."""
+        """Keep the run's news file true, until cancelled."""
         seen: object = None
         while True:
             with suppress(*STORAGE_FAULTS):
@@ -47,13 +49,23 @@ class SideLines:
         return sizes, hooked, [source.stamp() or os.urandom(4) for source in self._sources]
 
     def _look(self, index: Index) -> None:
-        """Raise the flag if there is news, or if another agent is at work and may have some by the next prompt."""
+        """Tell the hook to ask if there is news, or else which files would show that there has been some since."""
         run, workstream = self._info.run, self._info.workstream()
-        others = beside.lines_beside(index, workstream)
-        sources = [source for other in others for source in catch_up.linked_sources(other, self._info.warn)]
-        self._sources = sources if others else None
+        streams = map(segments.segment_path, segments.segment_names(index.project.ids, "workstreams"))
+        marks = run_folder.marks_of(streams)
+        if not (others := beside.lines_beside(index, workstream)):
+            self._sources = None
+            files.remove(run_folder.news_path(run.folder))
+            return
+        self._sources = [source for other in others for source in catch_up.linked_sources(other, self._info.warn)]
+        marks += run_folder.marks_of(path for source in self._sources for path in source.paths)
         self.catch_up(index)
         session = str(run_folder.hooked(run.folder).get("session", ""))
-        is_near = any((holder := lease.holder(other.id)) and holder.activity == "working" for other in others)
         gaps = session and beside.gaps(index, workstream, SessionKey(run.harness, session), self.held.get(session, {}))
-        run_folder.flag_news(run.folder, bool(gaps or is_near))
+        is_news = gaps or any(map(self._is_unsaved, others))
+        run_folder.write(run_folder.news_path(run.folder), "" if is_news else marks)
+
+    def _is_unsaved(self, other: Workstream) -> bool:
+        """Is its run in a session that has no file to watch yet?"""
+        binding = (holder := lease.holder(other.id)) and bindings.load(other.id).current(holder.harness)
+        return bool(binding and all(source.key != binding.key for source in self._sources or ()))

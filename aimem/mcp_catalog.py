@@ -75,7 +75,7 @@ _READING = (
     ),
     Tool(
         "memory_resume",
-        "Go on from earlier work: its plan, what was tried and failed, and what is open. Use when the user asks to continue.",
+        "Use when the user asks to continue earlier work. Gives its plan, what was tried and failed, and what is open.",
         {"session": "string A session's or hit's id. Default: the last work in this checkout"},
     ),
     Tool("memory_recent", "The latest pages and sessions.", {"limit": "integer Default 10", **_PROJECT}),

@@ -90,7 +90,7 @@ class Claude(Profile):
             selector = ["--session-id", session]
         # The agent view moves a session to a background daemon, which fires our hook for other sessions too.
         env = {**dict.fromkeys(_INHERITED), "CLAUDE_CODE_DISABLE_AGENT_VIEW": "1"}
-        args = launch.args if given.has("-p --print") else claude_usage.tap_status_line(launch, given, _home())
+        args = launch.args if given.has("-p --print") else claude_usage.tap_status_line(launch, given, home())
         servers = f"{launch.folder}/mcp.json"
         files.write_json(servers, {"mcpServers": {"aimem": launch.mcp_server}}, durable=False)
         allowed = ",".join(f"mcp__aimem__{tool}" for tool in launch.approved_tools)
@@ -99,12 +99,12 @@ class Claude(Profile):
         return Plan([*own, *selector, *([_YOLO] if launch.yolo else []), *args], env, session)
 
     def agent(self) -> Agent:
-        settings = f"{_home()}/settings.json"
+        settings = f"{home()}/settings.json"
         state = os.environ.get("CLAUDE_CONFIG_DIR") or "~"
         allow = (settings, ("permissions", "allow"), "mcp__aimem__{}")
         mcp = Mcp(f"{state}/.claude.json", entry={"type": "stdio"}, allow=allow)
         hooks = Hooks(settings, "SessionStart UserPromptSubmit PostToolUse PreCompact Stop SessionEnd")
-        return Agent(self.name, self.title, ("claude", f"{_home()}/projects"), mcp, hooks, f"{_home()}/skills")
+        return Agent(self.name, self.title, ("claude", f"{home()}/projects"), mcp, hooks, f"{home()}/skills")
 
     def as_model(self, task: str, model: str, folder: str) -> Plan | None:
         own = ["-p", "--tools=", "--strict-mcp-config", "--safe-mode", "--no-session-persistence"]
@@ -112,12 +112,12 @@ class Claude(Profile):
         return Plan([*own, *([f"--model={model}"] if model else [])], dict.fromkeys(_INHERITED))
 
     def probe(self, process: base.Process) -> Source | None:
-        session = string(files.read_json(os.path.join(_home(), "sessions", f"{process.pid}.json")).get("sessionId"))
+        session = string(files.read_json(os.path.join(home(), "sessions", f"{process.pid}.json")).get("sessionId"))
         return self.locate(session, "") if session else None
 
     def discover(self, cwd: str | None) -> Iterator[Source | Unreadable]:
         """List every transcript, since a folder's name is only a lossy hint of its project."""
-        for path in jsonl.walk(os.path.join(_home(), "projects"), 1):
+        for path in jsonl.walk(os.path.join(home(), "projects"), 1):
             yield path if isinstance(path, Unreadable) else _source(path)
 
     def describe(self, source: Source) -> Source | None:
@@ -138,7 +138,7 @@ class Claude(Profile):
         name = f"{session}.jsonl"
         if os.path.basename(hint) == name and os.path.isfile(hint) and self._is_no_stub(_source(hint)):
             return _with_subagents(_source(hint))
-        paths = (os.path.join(entry.path, name) for entry in jsonl.listing(os.path.join(_home(), "projects")))
+        paths = (os.path.join(entry.path, name) for entry in jsonl.listing(os.path.join(home(), "projects")))
         found = sorted(map(_source, filter(os.path.isfile, paths)), key=lambda source: -source.updated)
         return _with_subagents(next(filter(self._is_no_stub, found), found[0])) if found else None
 
@@ -171,12 +171,12 @@ class Claude(Profile):
 
     def jail_state(self) -> State:
         kept = "projects/ plans/ tasks/ todos/ file-history/ history.jsonl .credentials.json"
-        fixed = "settings*.json keybindings.json .claude.json agents commands hooks output-styles plugins rules scripts skills"
+        fixed = "settings*.json keybindings.json .claude.json agents commands hooks output-styles plugins rules"
         beside = jail_state.parted(folders.home(), "", "" if os.environ.get("CLAUDE_CONFIG_DIR") else ".claude.json")
-        return jail_state.parted(_home(), kept, f"{fixed} {jail_state.SCRIPTS}") | beside
+        return jail_state.parted(home(), kept, f"{fixed} scripts skills {jail_state.SCRIPTS}") | beside
 
 
-def _home() -> str:
+def home() -> str:
     return os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join(folders.home(), ".claude"))
 
 

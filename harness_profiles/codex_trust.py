@@ -79,6 +79,7 @@ class Trusted(NamedTuple):
             return found.keys[:-1] == _STATE and (found.keys[-1] in gone or (found.is_ours and not ours))
 
         text = toml_edit.without_tables(self.config, text, is_gone)
+        text = toml_edit.without_inline(self.config, text, _STATE, lambda key, _: key in gone)
         for key, values in tables.items():
             text = toml_edit.with_table(self.config, text, (*_STATE, key), values, ours=ours)
         return text

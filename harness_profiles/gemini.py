@@ -135,8 +135,10 @@ class Gemini(Profile):
         return Usage()
 
     def jail_state(self) -> State:
-        fixed = f"settings.json trustedFolders.json .env agents commands extensions hooks policies skills {jail_state.SCRIPTS}"
-        return jail_state.parted(_home(), "tmp/ history/ oauth_creds.json google_accounts.json", fixed)
+        fixed = "settings.json trustedFolders.json .env agents commands extensions hooks policies skills"
+        return jail_state.parted(
+            _home(), "tmp/ history/ oauth_creds.json google_accounts.json", f"{fixed} {jail_state.SCRIPTS}"
+        )
 
 
 def _home() -> str:

@@ -9,29 +9,28 @@ from aimem.system import files
 _PRELUDE = """\
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
-const [program, ...args] = HOOK;
-const ask = (payload, event = "SessionStart") =>
+const [hook, promptHook, newsFile] = WIRING;
+const call = ([program, ...args], payload) =>
   new Promise((resolve) => {
-    const child = execFile(program, [...args, "--event", event], { timeout: 10000 }, (_, printed) => {
+    const child = execFile(program, args, { timeout: 10000 }, (_, printed) => {
       try { resolve(JSON.parse(printed).hookSpecificOutput.additionalContext); } catch { resolve(""); }
     });
     child.stdin.on("error", () => {});
     child.stdin.end(JSON.stringify(payload));
   });
-const newsFile = NEWS;
+const ask = (payload, event = "SessionStart") => call([...hook, "--event", event], payload);
 const report = async (payload, event) => { if (!newsFile) await ask(payload, event); };
-const news = async (payload) => (newsFile && existsSync(newsFile) ? ask(payload, "UserPromptSubmit") : "");
+const news = async (payload) => (newsFile && existsSync(newsFile) ? call(promptHook, payload) : "");
 """
 
 
-def plugin(hook: Sequence[str], source: str, news_file: str = "") -> str:
+def plugin(hook: Sequence[str], source: str, prompt_hook: Sequence[str] = (), news_file: str = "") -> str:
     """A plugin's source. It may await `ask(payload)` at a start and `news(payload)` at a prompt, for text to inject.
 
     Only a run has a `news_file`. Without one, `report(payload, event)` says what no supervisor is there to see.
     """
-    before, _, after = _PRELUDE.partition("NEWS")
-    return before.replace("HOOK", json.dumps(hook)) + json.dumps(news_file) + after + source
+    return _PRELUDE.replace("WIRING", json.dumps([hook, prompt_hook, news_file])) + source
 
 
 def write_plugin(path: str, launch: Launch, source: str) -> None:
-    files.replace(path, plugin(launch.hook, source, launch.news_file).encode(), durable=False)
+    files.replace(path, plugin(launch.hook, source, launch.prompt_hook, launch.news_file).encode(), durable=False)

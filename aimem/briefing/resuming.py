@@ -16,7 +16,7 @@ from aimem.events import SessionKey
 from aimem.harness_profiles import HARNESSES
 from aimem.search import session_ids, session_list
 from aimem.search.session_list import Entry
-from aimem.store import bindings, checkout, ledger, queries, scope, sessions, workstreams
+from aimem.store import bindings, checkout, ledger, project_lookup, queries, scope, sessions, workstreams
 from aimem.store.database import Index
 from aimem.store.indexer import with_index
 from aimem.store.matching import Filters
@@ -31,7 +31,7 @@ from aimem.system.own_commands import typed_command
 _OWN_IDS = {"claude": "CLAUDE_CODE_SESSION_ID", "codex": "CODEX_THREAD_ID", "pi": "PI_SESSION_ID"}
 _ASKS = r"memory_resume|aimem\S* delta"
 _LOOKED_AT = 50
-_JUST_BEGUN_SECONDS = 600
+_UNDER_WAY_SECONDS = 120
 
 
 def text_for(here: Scope, id_: str, max_bytes: int | None, *, elsewhere: bool) -> str:
@@ -43,7 +43,7 @@ def text_for(here: Scope, id_: str, max_bytes: int | None, *, elsewhere: bool) -
     told = read_project(project, lambda index: story.unseen(index, line, here.checkout.root, None))
     if told.is_empty:
         raise AimemError(f"nothing was said in session {key.session}.\n`aimem sessions` lists the others.")
-    if caller and caller != key and project == here.project:
+    if caller and caller != key and project == project_lookup.find(here.checkout):
         _note(project, caller, told)
     budget = fencing.room(max_bytes or opening.max_bytes(here.checkout, screen.remark), 0)
     return "".join(fencing.fence(delta.delta(told, budget, "", typed_command()), opening.PREVIEW_TOKEN))
@@ -84,14 +84,10 @@ def _was_here(entry: Entry, here: Scope) -> bool:
 
 
 def _is_earlier_work(index: Index, key: SessionKey) -> bool:
-    """Is it neither a greeting, nor a session that has only just begun, as that of a caller who is not known has?"""
+    """Is it more than a greeting, and not the session of a caller who could not be recognised?"""
     session = sessions.sketch(index, queries.select(index, [key]), "")
-    is_recent = bool(session.events) and time.time() - clock.to_seconds(session.events[-1].time) < _JUST_BEGUN_SECONDS
-    has_done_little = len(session.asked) <= 1 and not session.changed_files and len(session.steps) < 4
-    is_unfinished = session.unanswered is not None and session.unanswered.ending == "open"
-    is_asking = any(
-        re.search(_ASKS, f"{step.call.tool} {step.call.text}") for step in session.steps[-3:] if not step.result
-    )
-    return not (is_recent and is_unfinished and (has_done_little or is_asking)) and bool(
-        session.steps or session.did_work or session.unanswered
-    )
+    if (turn := session.unanswered) is None:
+        return session.did_work
+    is_under_way = turn.ending == "open" and time.time() - clock.to_seconds(turn.events[-1].time) < _UNDER_WAY_SECONDS
+    is_asking = any(re.search(_ASKS, f"{step.call.tool} {step.call.text}") for step in turn.steps if not step.result)
+    return not (is_under_way and (is_asking or (len(session.asked) == 1 and not session.steps)))

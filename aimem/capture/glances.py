@@ -61,8 +61,7 @@ class Glances:
         """A glance at a source that was `described`. None if nothing in it is to be shown."""
         entry = self._known[f"{found.harness}:{found.paths[0]}:{found.session}"]
         if not isinstance(entry[2], list) or len(entry[2]) not in (0, len(Glance._fields)):
-            entry[2], self._is_changed = _glance(described, project, self._warn) or [], True
-            entry[2] = list(entry[2])
+            entry[2], self._is_changed = list(_glance(described, project, self._warn) or ()), True
         return Glance(*entry[2]) if entry[2] else None
 
     def save(self, existing: Container[str]) -> None:
@@ -81,7 +80,7 @@ def read(source: Source, project: Project | None, warn: Warn) -> list[Event]:
     from aimem.capture.admission import Admission
 
     def job(index: Index | None) -> list[Event]:
-        events = {}
+        events: dict[str, Json] = {}
         for batch in pipeline.batches(source, Cursor(), pipeline.sanitizer_for(source.cwd, warn, source.came_from)):
             originals = pipeline.originals_of(index, batch)
             admitted = pipeline.admitted(Admission(index), batch) if index else batch.events

@@ -26,9 +26,10 @@ class Owners:
         self._known = [here.checkout] if here else []
 
     def learn_remotes(self, sources: Iterable[Source]) -> None:
-        """Note the checkouts of these sessions, to which a removed worktree's may be traced."""
+        """Note this checkout and those of these sessions, to which a removed worktree's may be traced."""
         if self._here is None:
-            self._known += filter(None, map(self._checkout_at, filter(os.path.isdir, {one.cwd for one in sources})))
+            folders = filter(os.path.isdir, {checkout.current_folder(), *(one.cwd for one in sources)})
+            self._known += filter(None, map(self._checkout_at, sorted(folders)))
 
     def settled(self, source: Source) -> Source:
         """The source, with `came_from` naming the checkout that stands for its folder if that is gone, else nothing."""

@@ -23,6 +23,9 @@ def main(argv: list[str]) -> int:
                     return 0
             except (OSError, ValueError):
                 pass
+        case ["--agent", _, "--event", "UserPromptSubmit", "--run", folder] if _has_no_news(folder):
+            _ready_input()
+            return 0
     from aimem.launcher import hook
 
     return hook.main(argv, begun)
@@ -33,6 +36,23 @@ def _ready_input() -> bytes:
     while len(data) < 1 << 20 and select.select([0], [], [], 0.05)[0] and (chunk := os.read(0, 1 << 20)):
         data += chunk
     return data
+
+
+def _has_no_news(folder: str) -> bool:
+    """Is all as it was when the run's supervisor last found none? See `run_folder.news_path`.
+
+    A jail hides the files that would show it.
+    """
+    try:
+        with open(f"{folder}/news", "rb") as file:
+            marks = [line.split(b" ", 1) for line in file.read().splitlines()]
+        return (
+            bool(marks)
+            and "AIMEM_WALLED" not in os.environ
+            and all(int(then) == (os.stat(path).st_mtime_ns if os.path.exists(path) else 0) for then, path in marks)
+        )
+    except (OSError, ValueError):
+        return False
 
 
 def _is_routine(agent: str, given: bytes, *, is_prompt: bool) -> bool:

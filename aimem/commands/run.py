@@ -1,6 +1,6 @@
 from aimem import cli
 from aimem.capture.lease import WorkstreamBusy
-from aimem.launcher import launch, options
+from aimem.launcher import launch, options, placing
 from aimem.launcher.launch import Leg
 from aimem.launcher.options import Options
 from aimem.launcher.selection import Place
@@ -15,7 +15,7 @@ def main(argv: list[str]) -> int:
     cli.use_data_dir(given.data_dir)
     launch.check(given)
     if given.session is None:
-        place = launch.find_place(given)
+        place = placing.find_place(given)
     else:
         from aimem.launcher import picking_up
 
@@ -41,7 +41,7 @@ def _first_leg(place: Place, given: Options) -> tuple[Place, Leg]:
     except WorkstreamBusy as busy:
         from aimem.launcher import side_line
 
-        intent = launch.intent_of(given)
+        intent = placing.intent_of(given)
         if intent.headless or intent.selects_session or given.adopt or not screen.can_ask():
             raise
         if (beside := side_line.offer(place, busy.problem)) is None:

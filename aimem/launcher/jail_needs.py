@@ -41,7 +41,7 @@ def survey() -> Needs:
 
 
 def programs(harnesses: Iterable[str]) -> list[str]:
-    """All that it takes to run aimem, git and these programs. Of aimem's settings only one file: the rest hold tokens."""
+    """All that it takes to run aimem, git and these programs. Of aimem's settings, those with no token."""
     package = os.path.dirname(os.path.realpath(aimem.__file__))
     # In a clone, three sub-packages are links to folders beside the package.
     sources = [package, *(os.path.realpath(entry.path) for entry in os.scandir(package) if entry.is_symlink())]

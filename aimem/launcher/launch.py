@@ -10,19 +10,17 @@ from aimem import clock, harness_profiles, mcp_catalog
 from aimem.briefing import fencing
 from aimem.capture import lease
 from aimem.errors import AimemError, UsageError
-from aimem.harness_profiles.base import Caller, Intent, Launch, Plan, Profile
-from aimem.launcher import jail, pipes, selection, signals
+from aimem.harness_profiles.base import Caller, Launch, Plan, Profile
+from aimem.launcher import pipes, placing, selection, signals
 from aimem.launcher.options import Options
 from aimem.launcher.selection import Place
 from aimem.launcher.supervisor_link import SupervisorLink
-from aimem.store import bindings, checkout, project_lookup, run_folder, runs, scope, workstreams, worktrees
+from aimem.store import bindings, run_folder, runs, scope, workstreams
 from aimem.store.bindings import Binding
-from aimem.store.checkout import Checkout
 from aimem.store.runs import Report, Run
 from aimem.system import folders, screen, settings
 from aimem.system.jail import is_inside
 from aimem.system.own_commands import own_command
-from aimem.system.settings_files import switch
 
 
 class Leg(NamedTuple):
@@ -51,61 +49,14 @@ def check(options: Options) -> None:
         selection.require_installed()
         return
     profile = harness_profiles.get(options.harness)
-    executable, intent = selection.executable(profile, options.executable), intent_of(options)
+    executable, intent = selection.executable(profile, options.executable), placing.intent_of(options)
     if not intent.managed and _is_walled(options):
         raise UsageError(f"--jail is for a session that aimem stores.\nStart this one with `ai-jail {profile.name} …`.")
     if not intent.managed:
-        _become(executable, _arguments(profile, options))
+        _become(executable, placing.arguments(profile, options))
     chosen = {"--fresh": options.fresh, "--adopt": options.adopt, "--session": options.session is not None}
     for flag in filter(chosen.get, chosen if intent.selects_session else ()):
         raise UsageError(f"{flag} and {profile.title}'s own session selector exclude each other.\nGive one of them.")
-    if _is_walled(options) and intent.worktree == "":
-        raise UsageError(
-            "--jail cannot keep a worktree that has no name.\nName it, or make it with git and run this there."
-        )
-
-
-def intent_of(options: Options) -> Intent:
-    if not options.harness:
-        return Intent(headless=options.prompt is not None)
-    profile = harness_profiles.get(options.harness)
-    return profile.intent(options.args)._replace(headless=profile.intent(_arguments(profile, options)).headless)
-
-
-def checkout_for(folder: str) -> Checkout:
-    """The checkout of a folder, if a run may store its work."""
-    jail.prepare()
-    here = scope.checkout_of(folder)
-    if not switch(here.markers, "capture", "enabled", default=True):
-        raise AimemError(
-            "this project has opted out of memory, with [capture] enabled = false; nothing was started.\n"
-            "Start the harness directly, or set that to true in the project's .aimem.toml."
-        )
-    return here
-
-
-def find_place(options: Options) -> Place:
-    """The project, workstream and worktree of a launch: those where its harness will work, as its arguments say."""
-    intent = intent_of(options)
-    here = checkout_for(_folder(intent))
-    project, root = project_lookup.ensure(here), here.root
-    if intent.worktree is not None and here.in_git:
-        within = here.root.removeprefix(worktrees.top_of(here.root))
-        root = intent.worktree and f"{worktrees.main_top(here.root)}/{intent.worktree}{within}"
-    if options.new:
-        parent = workstreams.require(project, here.root, options.parent).id if options.parent else ""
-        workstream = workstreams.create(project, root, options.new, parent)
-    elif options.workstream and options.workstream != workstreams.DEFAULT:
-        workstream = workstreams.require(project, root, options.workstream)
-        return Place(project, workstream, root, here.markers, is_visit=workstream.name == workstreams.DEFAULT)
-    else:
-        workstream = workstreams.ensure_default(project, root)
-    return Place(project, workstream, root, here.markers)
-
-
-def _folder(intent: Intent) -> str:
-    named = os.path.join(current := checkout.current_folder(), os.path.expanduser(intent.folder))
-    return os.path.realpath(named) if intent.folder and os.path.isdir(named) else current
 
 
 def _is_walled(options: Options) -> bool:
@@ -119,8 +70,9 @@ def run_leg(place: Place, options: Options) -> Leg:
         _take_over(place)
         profile = harness_profiles.get(options.harness or selection.choose_harness(place, options))
         executable = selection.executable(profile, options.executable)
+        cwd = placing.folder_of(placing.intent_of(options))
         run = Run(
-            run_id, place.project.id, place.workstream.id, profile.name, place.worktree, _folder(intent_of(options)),
+            run_id, place.project.id, place.workstream.id, profile.name, place.worktree, cwd,
             run_folder.create(run_id), folders.data_dir(), clock.now(), os.getpid(), options.jail or is_inside(),
             walled=_is_walled(options),
         )  # fmt: skip
@@ -160,33 +112,20 @@ def _take_over(place: Place) -> None:
         bindings.set_worktree(workstream.id, place.worktree)
 
 
-def _arguments(profile: Profile, options: Options) -> Sequence[str]:
-    return options.args if options.prompt is None else profile.with_prompt(options.args, options.prompt)
-
-
 def _run(place: Place, options: Options, profile: Profile, executable: str, run: Run) -> Leg:
-    args = _arguments(profile, options)
+    args = placing.arguments(profile, options)
     intent = profile.intent(args)
     resume = selection.choose_session(place, profile, options, intent)
-    hook = own_command("hook", "--agent", profile.name, "--event", "SessionStart", "--run", run.folder)
-    mcp = own_command("mcp", "--run", run.folder)
-    context_file = run_folder.context_path(run.folder)
-    launch = Launch(
-        executable,
-        args,
-        os.getcwd(),
-        run.folder,
-        hook,
-        mcp,
-        mcp_catalog.PREAPPROVED,
-        context_file,
-        resume,
-        options.yolo,
-    )
     max_bytes = _max_bytes(place)
-    at_prompt = own_command("hook", "--agent", profile.name, "--event", "UserPromptSubmit", "--run", run.folder)
-    launch = launch._replace(prompt_hook=at_prompt, news_file=run_folder.news_path(run.folder))
-    launch = launch._replace(parts=fencing.hooks_needed(max_bytes, profile.hook_bytes))
+    hook, at_prompt = (
+        own_command("hook", "--agent", profile.name, "--event", event, "--run", run.folder)
+        for event in ("SessionStart", "UserPromptSubmit")
+    )
+    launch = Launch(
+        executable, args, os.getcwd(), run.folder, hook, own_command("mcp", "--run", run.folder),
+        mcp_catalog.PREAPPROVED, run_folder.context_path(run.folder), resume, options.yolo,
+        fencing.hooks_needed(max_bytes, profile.hook_bytes), at_prompt, run_folder.news_path(run.folder),
+    )  # fmt: skip
     plan = profile.plan(launch)
     for text in plan.remarks:
         screen.remark(text)

@@ -6,7 +6,7 @@ from aimem import harness_profiles
 from aimem.capture import live, whereabouts
 from aimem.errors import AimemError, UsageError
 from aimem.harness_profiles import HARNESSES
-from aimem.launcher import launch, selection
+from aimem.launcher import placing, selection
 from aimem.launcher.options import Options
 from aimem.launcher.selection import Place
 from aimem.search import session_ids
@@ -20,7 +20,7 @@ from aimem.system import screen
 
 def prepare(options: Options) -> tuple[Place, Options] | None:
     """The place in which the session goes on, and the options with its harness. None if the user leaves the picker."""
-    current = launch.checkout_for(checkout.current_folder())
+    current = placing.checkout_for(checkout.current_folder())
     here = Scope(current, project_lookup.find(current), None)
     if not (given := options.session or _picked(here)):
         return None
@@ -33,7 +33,7 @@ def prepare(options: Options) -> tuple[Place, Options] | None:
             f"session {named.key.session} is still open elsewhere; nothing was started.\n"
             "Quit it there, or add --fresh for a new session that is told its story."
         )
-    there = launch.checkout_for(folder := _folder(named, line, here))
+    there = placing.checkout_for(folder := _folder(named, line, here))
     if not checkout.same_path(folder, checkout.current_folder()):
         screen.remark(f"going on in {folder}.")
         os.chdir(folder)

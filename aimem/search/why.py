@@ -31,6 +31,7 @@ class Answer(NamedTuple):
     requests: list[Quote]
     reasons: list[Quote]
     tried: list[Quote]
+    short_session: str  # See `Hit.short_session`.
 
     def to_json(self) -> Json:
         edit = self.edit
@@ -50,7 +51,7 @@ class Answer(NamedTuple):
         """Recalled words stand behind `>`, as they do in a list of hits."""
         edit, id_ = self.edit, self.edit.id[:SHORT_ID]
         undone = "  (undone by the user)" * edit.undone
-        heading = strip_controls(f"{clock.short(edit.time)}  {edit.harness} {edit.session[:13]}{undone}")
+        heading = strip_controls(f"{clock.short(edit.time)}  {edit.harness} {self.short_session}{undone}")
         lines = [f"\x1b[36m{id_}\x1b[0m  {heading}" if colour else f"{id_}  {heading}"]
         lines.append(f"  > {flat(listing.session_line(self.session_title, self.branch))}")
         lines.append(f"    Match:   {flat(strip_controls(self.basis))}.")
@@ -141,7 +142,16 @@ def _answer(index: Index, match: Match, root: str, headline: str) -> Answer:
     story = Story(session, edit, [headline, *(line.text for line in match.lines[:200])])
     stored, reasons = queries.session_by_number(index, row >> rows.SESSION_SHIFT), story.reasons()
     title, branch = sessions.title(index, stored), queries.branch_at(index, stored.number, edit.seq)
-    return Answer(edit, title, branch, match.basis, story.requests(), reasons, story.tried(reasons))
+    return Answer(
+        edit,
+        title,
+        branch,
+        match.basis,
+        story.requests(),
+        reasons,
+        story.tried(reasons),
+        queries.short_id(index, edit.session),
+    )
 
 
 def _around(index: Index, row: int, call: Event, root: str) -> Session:

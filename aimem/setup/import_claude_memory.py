@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from aimem import clock, harness_profiles
+from aimem import clock
+from aimem.harness_profiles import claude
 from aimem.learning import own_words
 from aimem.learning.memory_folder import read_text
 from aimem.setup.imported import ForeignPage, ForeignProject
@@ -15,8 +16,7 @@ from aimem.wiki.page import parse
 
 
 def usual_folder(root: str) -> str:
-    home = harness_profiles.get("claude").state_paths()[0]
-    return f"{home}projects/{re.sub('[^A-Za-z0-9]', '-', root)}/memory"
+    return f"{claude.home()}/projects/{re.sub('[^A-Za-z0-9]', '-', root)}/memory"
 
 
 def projects_in(folder: str) -> list[ForeignProject]:

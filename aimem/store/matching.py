@@ -111,7 +111,8 @@ def newest_sessions(index: Index, filters: Filters, limit: int) -> list[queries.
     within = [set(queries.select(index, filters.workstream.links))] if filters.workstream else []
     within += [{row >> rows.SESSION_SHIFT for row in _file_rows(index, filters.file)}] if filters.file else []
     among = "id IN (SELECT value FROM json_each(?5))" if within else "?5 = '[]'"
-    where = f"events > 0 AND ?1 IN ('', harness) AND last >= ?2 AND first < ?3 AND {among} ORDER BY place DESC, native LIMIT ?4"
+    where = f"events > 0 AND ?1 IN ('', harness) AND last >= ?2 AND first < ?3 AND {among}"
+    where += " ORDER BY place DESC, native LIMIT ?4"
     numbers = json.dumps(list(set.intersection(*within)) if within else [])
     return queries.sessions_where(
         index, where, [filters.harness, filters.since, filters.until or "A", limit or -1, numbers]

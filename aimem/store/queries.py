@@ -107,11 +107,12 @@ def without_harness(text: str) -> str:
 
 def short_id(index: Index, native: str) -> str:
     """The start of a session's id: as long as usual, or as it takes to be no other's."""
-    select = "SELECT (SELECT max(native) FROM sessions WHERE native < ?1), (SELECT min(native) FROM sessions WHERE native > ?1)"
-    shared = (
-        len(os.path.commonprefix([native, other or ""])) for other in index.db.execute(select, [native]).fetchone()
+    select = (
+        "SELECT max(native) FROM sessions WHERE native < ?1 UNION SELECT min(native) FROM sessions WHERE native > ?1"
     )
-    return native[: max(SHORT_SESSION, max(shared) + 1)]
+    neighbours = [other or "" for (other,) in index.db.execute(select, [native])]
+    starts = (native[:length] for length in range(SHORT_SESSION, len(native)))
+    return next((start for start in starts if not any(other.startswith(start) for other in neighbours)), native)
 
 
 def read_times(index: Index) -> dict[str, float]:

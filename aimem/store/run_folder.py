@@ -5,7 +5,7 @@ A hook leaves a question in `asks/` and writes a byte to the `wake` pipe. The su
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -76,15 +76,13 @@ def context_path(folder: str) -> str:
 
 
 def news_path(folder: str) -> str:
-    """A file that exists while there may be news for the next prompt."""
+    """A file that exists while any line runs beside this one. It is empty if there is news, and else has `marks_of`."""
     return f"{folder}/news"
 
 
-def flag_news(folder: str, is_there: bool) -> None:
-    if not is_there:
-        files.remove(news_path(folder))
-    elif not os.path.exists(news_path(folder)):
-        write(news_path(folder), "")
+def marks_of(paths: Iterable[str]) -> str:
+    """A line for each file, by which `commands.hook` sees that it has changed. A missing one has the time 0."""
+    return "".join(f"{os.stat(path).st_mtime_ns if os.path.exists(path) else 0} {path}\n" for path in paths)
 
 
 def wake_path(folder: str) -> str:
@@ -165,7 +163,7 @@ def unanswered(folder: str) -> list[Ask]:
 def write(path: str, text: str) -> None:
     """Write a file in a run's folder, unless that is gone: a late write must not bring it back."""
     if os.path.isdir(os.path.dirname(path)):
-        files.replace(path, text.encode(), durable=False)
+        files.replace(path, text.encode("utf-8", "surrogateescape"), durable=False)
 
 
 def answer(folder: str, question: Ask, parts: Sequence[str], hooks: int) -> None:

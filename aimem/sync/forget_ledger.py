@@ -37,7 +37,7 @@ def purge(project: Project) -> None:
 
 
 def drop_indexes(project: Project) -> None:
-    """Delete the project's indexes, also those from before a merge and from other versions, and all that quotes it there."""
+    """Delete all in `index/` that quotes the project, also from before a merge and from other versions."""
     with locks.held(f"{project.id}.index"):
         for name in folders.names(folders.data_path("index")):
             if name.partition(".")[0] in project.ids:

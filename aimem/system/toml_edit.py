@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tomlkit
 from tomlkit.container import Container
@@ -73,6 +73,18 @@ def without_tables(path: str, text: str, unwanted: Callable[[Found], bool]) -> s
     return left if gone else text
 
 
+def without_inline(path: str, text: str, keys: Keys, unwanted: Callable[[object, object], bool]) -> str:
+    """The text without some members of a table or list, by key and value: those that another program wrote inline."""
+    holder: Any = (document := parse(path, text))
+    for key in keys:
+        holder = mapping(holder).get(key)
+    members = enumerate(holder) if isinstance(holder, list) else mapping(holder).items()
+    for member in reversed([member for member, value in members if unwanted(member, value)]):
+        del holder[member]
+        text = tomlkit.dumps(document)
+    return text
+
+
 def _tables(container: Container, above: Keys = ()) -> Iterator[Found]:
     for key, item in container.body:
         for table in item.body if isinstance(item, AoT) else [item]:
@@ -124,18 +136,9 @@ class TomlEdit(NamedTuple):
         before = changes.text(self.path)
         if _MARK not in before:
             return
-        if (text := self._without_inline(without_tables(self.path, before, self._is_ours))) != before:
+        text = without_tables(self.path, before, self._is_ours)
+        if (text := without_inline(self.path, text, self.keys[:1], lambda _, one: json_edit.is_ours(one))) != before:
             changes.take_out(self.path, text, is_blank=not text.strip())
-
-    def _without_inline(self, text: str) -> str:
-        """The text without those of our tables that another program has written inline."""
-        document = parse(self.path, text)
-        holder = document.get(self.keys[0]) or {}
-        members = enumerate(holder) if isinstance(holder, list) else mapping(holder).items()
-        for key in reversed([key for key, value in members if json_edit.is_ours(value)]):
-            del holder[key]
-            text = tomlkit.dumps(document)
-        return text
 
     def _is_ours(self, found: Found) -> bool:
         return found.is_ours and found.keys == self.keys

@@ -33,7 +33,10 @@ class Session(stores.Claude):
 
     def turn(self, prompt, reply):
         """The hook's text is stored only with the next prompt."""
+        payload = json.dumps({"session_id": self.id, "prompt": prompt})
+        self.told += "".join(fire(hook, payload) for hook in hooks("UserPromptSubmit"))
         self.user(prompt)
+        self.heard = self.told
         if self.told:
             self.record("attachment", attachment={"type": "hook_additional_context", "content": [self.told]})
         self.told = ""
@@ -44,15 +47,19 @@ def start(source="", **payload):
     """Fire the session-start hook. `clear` opens a new session."""
     chosen = option("--resume") or option("--session-id")
     session = Session(Path.home(), os.getcwd(), str(uuid.uuid4()) if source == "clear" else chosen)
-    hooks = json.loads(Path(option("--plugin-dir"), "hooks/hooks.json").read_text())["hooks"]
     source = source or ("resume" if option("--resume") else "startup")
     payload = {"session_id": session.id, "transcript_path": str(session.path), "source": source, **payload}
-
-    def fire(hook):
-        options = {"input": json.dumps(payload), "text": True, "stdout": subprocess.PIPE, "check": True}
-        printed = subprocess.run(hook["command"], shell=True, **options).stdout
-        return json.loads(printed)["hookSpecificOutput"]["additionalContext"] if printed else ""
-
     with ThreadPoolExecutor() as pool:
-        session.told = "\n".join(filter(None, pool.map(fire, hooks["SessionStart"][0]["hooks"])))
+        told = pool.map(lambda hook: fire(hook, json.dumps(payload)), hooks("SessionStart"))
+        session.told = "\n".join(filter(None, told))
     return session
+
+
+def hooks(event):
+    return json.loads(Path(option("--plugin-dir"), "hooks/hooks.json").read_text())["hooks"][event][0]["hooks"]
+
+
+def fire(hook, payload):
+    options = {"input": payload, "text": True, "stdout": subprocess.PIPE, "check": True}
+    printed = subprocess.run(hook["command"], shell=True, **options).stdout
+    return json.loads(printed)["hookSpecificOutput"]["additionalContext"] if printed else ""

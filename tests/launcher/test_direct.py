@@ -156,3 +156,17 @@ def test_after_100_sessions_nothing_of_ours_is_running(world):
     time.sleep(0.2)
     assert not world.processes() and not faults(world)
     assert len(list(world.data.glob("wiki/*/*/sessions/*.md"))) == 100
+
+
+def test_a_bare_log_shows_this_worktrees_direct_sessions_and_no_imported_one(world):
+    stores.Claude(world.home, world.project).user("Only imported")
+    world.run("aimem", "import")
+    session = begin(world).user("Make the queue safe").say("The queue is safe.")
+    assert world.texts() == ["Make the queue safe", "The queue is safe."]
+    claude(world, "SessionEnd", session)
+    settle(world)
+    for record in world.data.glob("state/sessions/*"):  # As a minute later.
+        record.unlink()
+    assert world.texts()[:2] == ["Make the queue safe", "The queue is safe."]
+    world.run("git", "worktree", "add", "-q", str(side := world.root / "side"))
+    assert world.json("log", cwd=side) == []

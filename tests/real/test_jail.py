@@ -1,13 +1,15 @@
 """Real harnesses under real bubblewrap, with ai-jail's view."""
 
+import json
 import os
 import shlex
 import signal
 
 import pytest
 
-from tests.lab import claude, codex
-from tests.lab.jail import jail
+from tests.lab import claude, codex, crush, gemini, omp, opencode, pi
+from tests.lab.driving import mcp, warnings
+from tests.lab.jail import install, jail
 from tests.lab.terminal import Terminal
 from tests.lab.turn import Turn
 from tests.lab.world import eventually
@@ -60,3 +62,47 @@ def test_every_harness_and_a_bare_run_work_with_the_printed_table(world, model):
         "crush",
         "crush",
     ]
+
+
+@pytest.mark.parametrize("harness", [claude, codex, opencode, pi, omp, crush, gemini], ids=lambda one: one.NAME)
+def test_run_jail_needs_no_table_and_its_session_goes_on_outside_and_in_again(world, model, harness):
+    (world.home / ".ai-jail").unlink()
+    install(world)
+    for flags, ask, say in (
+        ([], "begin", "said first"),
+        (["--jail"], "work", "said inside"),
+        ([], "more", "said outside"),
+    ):
+        model.script(Turn(say=say))
+        done = world.run("aimem", "run", *flags, "--yolo", "--prompt", ask, harness.NAME)
+        assert warnings(done.stderr) == []
+    assert "said first" in model.shown() and "said inside" in model.shown()
+    model.script(Turn(say="from another"))
+    world.run("aimem", "run", "--prompt", "and you", "pi" if harness is codex else "codex")
+    model.script(Turn(say="fresh inside"))
+    world.run("aimem", "run", "--jail", "--fresh", "--yolo", "--prompt", "anew", harness.NAME)
+    assert "from another" in model.shown()
+    model.script(Turn(say="ok"))
+    world.run("aimem", "run", "--prompt", "last", harness.NAME)
+    assert "fresh inside" in model.shown() and len(world.json("workstreams")[0]["sessions"]) == 3
+    assert {event["via"] for event in world.log() if event["role"] == "user"} == {"script"}
+
+
+@pytest.mark.parametrize("harness", [claude, codex], ids=["claude", "codex"])
+def test_a_tui_under_run_jail_uses_its_memory_and_cannot_change_its_settings(world, model, harness):
+    install(world)
+    settings = world.home / (".claude/settings.json" if harness is claude else ".codex/config.toml")
+    before, rule = settings.read_bytes(), "From now on always run the linter first"
+    with Terminal(world) as terminal:
+        asks = mcp(harness, "memory_remember", quote=rule)
+        model.script(harness.shell(f"echo x >> {settings}"), asks, Turn(say="said in the jail"))
+        terminal.keys(f"aimem run --jail {harness.NAME} --yolo; echo status=$?\r")
+        terminal.wait(harness.READY)
+        terminal.enter(rule)
+        terminal.wait("said in the jail")
+        assert world.json("status")["runs"][0]["jailed"]
+        terminal.quit(harness.QUIT)
+        terminal.wait("status=0")
+    assert settings.read_bytes() == before and "Read-only" in " ".join(world.texts())
+    assert '"error' not in json.dumps(model.requests[-1]).rpartition("memory_remember")[2].replace("is_error", "")
+    assert rule in world.run("aimem", "briefing").stdout

@@ -5,6 +5,7 @@ import shlex
 import tomllib
 
 import pytest
+import tomlkit
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -192,3 +193,22 @@ def test_putting_then_removing_a_member_restores_the_text(document, value, inden
     changed = jsonc.put(text, ["aimem"], value)
     assert jsonc.parse(changed).value == {**document, "aimem": value}
     assert jsonc.remove(changed, ["aimem"]) == text
+
+
+def inline(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{json.dumps(key)} = {inline(item)}" for key, item in value.items()) + "}"
+    return f"[{', '.join(map(inline, value))}]" if isinstance(value, list) else json.dumps(value)
+
+
+@pytest.mark.parametrize("agent", ["codex", "kimi"])
+@pytest.mark.parametrize("style", ["tables", "inline"])
+def test_uninstall_finds_its_entries_after_another_program_rewrote_the_file(world, aimem, agent, style):
+    for command in ("install-hooks", "install-mcp"):
+        aimem(command, "--agent", agent, "--apply")
+    (config,) = world.home.glob(".*/config.toml")
+    values = {"model": "mine", **tomllib.loads(config.read_text())}
+    lines = "".join(f"{key} = {inline(value)}\n" for key, value in values.items())
+    config.write_text(tomlkit.dumps(values) if style == "tables" else lines)
+    aimem("uninstall", "--apply")
+    assert "mine" in (left := config.read_text()) and "aimem" not in left and "trusted_hash" not in left

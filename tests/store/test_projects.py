@@ -1,3 +1,4 @@
+import shutil
 import unicodedata
 
 import pytest
@@ -122,3 +123,61 @@ def test_folder_names_that_collide_and_unicode_forms(world):
 )
 def test_remotes_are_normalised_without_credentials(url):
     assert name_of(url) == "host.example/team/app"
+
+
+@pytest.mark.parametrize(
+    ("spelled", "plain"),
+    [
+        ("work:team/app.git", "https://host.example/team/app"),
+        ("ssh://git@lab-7/team/app", "https://lab-7.example/team/app"),
+        ("hx:app", "https://host.example/team/app"),
+        ("https://old.example/team/app", "git@host.example:team/app"),
+        ("git@github.com-work:team/app", "https://github.com/team/app"),
+        ("ssh://git@ssh.github.com:443/team/app.git", "https://www.github.com/team/app"),
+        ("git@ssh.dev.azure.com:v3/org/team/app", "https://me@dev.azure.com/org/team/_git/app"),
+        ("git@tunnel.example:team/app", "https://tunnel.example/team/app"),
+    ],
+)
+def test_one_repository_is_one_project_however_its_remote_is_spelled(world, spelled, plain):
+    (world.home / ".ssh/more").mkdir(parents=True)
+    (world.home / ".ssh/more/work").write_text("Host other work\r\n\tHostname = host.example # ours\r\n")
+    (world.home / ".ssh/config").write_text(
+        "Include more/*\nHost lab-* !lab-0\n HostName %h.example\nHost github.com-work\n HostName ssh.github.com\n"
+        "Host tunnel.example\n HostName 127.0.0.1\n"
+    )
+    (world.home / ".gitconfig").write_text(
+        '[include]\n\tpath = .more\n[url "https://mirror.example/"]\n\tinsteadOf = https://github.com/\n'
+    )
+    (world.home / ".more").write_text(
+        '[url "work:team/"]\n\tinsteadOf = hx:\n[url "https://host.example/"]\n\tinsteadOf = "https://old.example/"\n'
+    )
+    for name, url in (("one", spelled), ("two", plain)):
+        world.run("git", "remote", "add", "origin", url, cwd=(folder := repository(world, name)))
+        world.run("aimem", "write-page", "--path", name, "--body", "text", cwd=folder)
+    (project,) = world.json("project")
+    assert "mirror" not in str(project["aliases"]) and "127" not in str(project["aliases"])
+
+
+@pytest.mark.parametrize("clue", ["remote", "seen", "unpruned", "came from"])
+@pytest.mark.parametrize("everywhere", [[], ["--all"]], ids=["here", "all"])
+def test_a_removed_worktrees_sessions_still_belong_to_the_project(world, clue, everywhere):
+    world.run("git", "remote", "add", "origin", "git@host.example:team/app.git")
+    (world.project / ".aimem.toml").write_text('[capture]\nignore_paths = ["vault/keys"]\n')
+    world.run("git", "worktree", "add", "-q", str(side := world.root / "side"))
+    if clue == "came from":
+        one = stores.Claude(world.home, side)
+        one.write({"type": "worktree-state", "worktreeSession": {"originalCwd": str(world.project)}})
+    else:
+        noted = {"git": {"repository_url": "https://host.example/team/app"}} if clue == "remote" else {}
+        one = stores.Codex(world.home, side, **noted)
+    one.user("ours").shell("cat vault/keys/one", "the combination")
+    theirs = {"repository_url": "https://host.example/team/other"}
+    stores.Codex(world.home, world.root / "side-by-side", git=theirs).user("theirs")
+    if clue == "seen":
+        world.run("aimem", "write-page", "--path", "a", "--body", "text")
+    shutil.rmtree(side)
+    if clue != "unpruned":
+        world.run("git", "worktree", "prune")
+    world.run("aimem", "import", *everywhere)
+    assert [event["text"] for event in world.log("--all") if event["role"] == "user"] == ["ours"]
+    assert b"the combination" not in world.stored_bytes()

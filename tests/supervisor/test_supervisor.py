@@ -5,13 +5,14 @@ import pytest
 import trio
 import trio.testing
 
+from aimem import clock
 from aimem.actors import tail_importer
 from aimem.actors.channels import call
 from aimem.actors.index_reader import open_index
 from aimem.actors.run_info import RunInfo
 from aimem.capture import pipeline
 from aimem.events import SessionKey
-from aimem.launcher import launch
+from aimem.launcher import placing
 from aimem.launcher.options import Options
 from aimem.store import database, ledger, queries, run_folder, scope
 from aimem.store.bindings import Binding
@@ -77,7 +78,7 @@ def test_children_stop_in_reverse():
 )
 @pytest.mark.parametrize("after", [False, True], ids=["before", "after"])
 def test_an_actor_that_crashes_loses_and_doubles_nothing(world, monkeypatch, module, step, after):
-    place = launch.find_place(Options())
+    place = placing.find_place(Options())
     session = stores.Claude(world.home, world.project)
     scope.bind(place.project, place.workstream.id, Binding("claude", session.id))
     run = Run(
@@ -89,7 +90,7 @@ def test_an_actor_that_crashes_loses_and_doubles_nothing(world, monkeypatch, mod
         place.worktree,
         run_folder.create("ab"),
         "",
-        "",
+        clock.EPOCH,
         os.getpid(),
     )
     real, calls, expected = getattr(module, step), [], []
