@@ -233,6 +233,10 @@ class Profile(ABC):
         """Read usage from the end of the store, and from a live run's `Launch.folder`. May raise Unreadable."""
         return Usage()
 
+    def jail_prelude(self) -> str:
+        """A shell command to run inside a jail, just before it."""
+        return ""
+
     @abstractmethod
     def jail_state(self) -> "State":
         """What it must be able to write inside a jail, and what only to read, since that runs code outside."""

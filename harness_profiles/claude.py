@@ -169,6 +169,12 @@ class Claude(Profile):
     def usage(self, source: Source, folder: str) -> Usage:
         return claude_usage.read(source, folder)
 
+    def jail_prelude(self) -> str:
+        """It misbehaves where it cannot write `.claude.json`, which names MCP servers. So it gets a throwaway copy."""
+        own, copy = shlex.quote(f"{folders.home()}/.claude.json"), shlex.quote(f"{home()}/.claude.json")
+        moved = f"[ ! -w {own} ] && cp {own} {copy} 2>/dev/null && export CLAUDE_CONFIG_DIR={shlex.quote(home())}"
+        return "" if os.environ.get("CLAUDE_CONFIG_DIR") else moved
+
     def jail_state(self) -> State:
         kept = "projects/ plans/ tasks/ todos/ file-history/ history.jsonl .credentials.json"
         fixed = "settings*.json keybindings.json .claude.json agents commands hooks output-styles plugins rules"

@@ -83,7 +83,10 @@ class Codex(Profile):
         from aimem.mcp_catalog import READ_ONLY
 
         home = os.path.realpath(_home()) if os.environ.get("CODEX_HOME") else _home()  # As its trust keys spell it.
-        approved = {"tools": {tool: {"approval_mode": "approve"} for tool in READ_ONLY}}
+        approved: Json = {"tools": {tool: {"approval_mode": "approve"} for tool in READ_ONLY}}
+        approved["tools"]["memory_resume"]["output_token_limit"] = (
+            10_000  # Its own models' limit. Others get a quarter.
+        )
         events = "SessionStart UserPromptSubmit PostToolUse PreCompact Stop SessionEnd"
         hooks = Hooks(f"{home}/hooks.json", events, at_end={"timeout": 3}, trust=codex_trust.Trusted)
         mcp = Mcp(f"{home}/config.toml", "mcp_servers", approved)

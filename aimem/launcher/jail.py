@@ -2,10 +2,13 @@
 
 import os
 import re
+import shlex
 import signal
+from collections.abc import Sequence
 from contextlib import suppress
 
 from aimem.errors import AimemError
+from aimem.harness_profiles.base import Profile
 from aimem.system import files, folders
 from aimem.system.jail import is_inside
 
@@ -19,6 +22,12 @@ def prepare() -> None:
             "nothing was started.\nOutside the jail, run `aimem jail` to see what it needs, then add --apply."
         )
     _take_foreground()
+
+
+def started(profile: Profile, argv: Sequence[str], cwd: str) -> list[str]:
+    """The command that starts a harness from inside a jail. After its `--`, ai-jail takes no flag for its own."""
+    script = f'{profile.jail_prelude()}\nshift && cd {shlex.quote(cwd)} && exec "$@"'
+    return ["/bin/sh", "-c", script, "sh", "--", *argv]
 
 
 def is_throwaway(path: str, mountinfo: str) -> bool:

@@ -4,11 +4,12 @@ The launcher and the supervisor stay outside. They import, learn and sync as in 
 """
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 
-from aimem.errors import AimemError, HarnessMissing
+from aimem.errors import AimemError, HarnessMissing, UsageError
 from aimem.harness_profiles.base import Profile
-from aimem.launcher import jail_needs
+from aimem.launcher import jail, jail_needs
 from aimem.launcher.selection import Place
 from aimem.store import database, notices, runs, scope, segments, worktrees
 from aimem.store.registry import GLOBAL, Project
@@ -21,6 +22,8 @@ _FLAGS = "--network --private-home --no-agent-state --no-save-config --worktree"
 
 
 def program() -> str:
+    if sys.platform != "linux":
+        raise UsageError("--jail works only on Linux, where a jail can stand one folder in for another.\nLeave it out.")
     if path := which("ai-jail"):
         return path
     raise HarnessMissing(
@@ -54,9 +57,12 @@ def command(
     names = [*jail_needs.variables(profile, state), *(name for name, value in variables.items() if value is not None)]
     options = [("--map", path) for path in read_only] + [("--rw-map", path) for path in (*writable, *covers)]
     options += [("--env", name) for name in dict.fromkeys(names)]
-    # A harness's own arguments follow a `--`, or ai-jail refuses those that it knows too.
-    inside = ["sh", "-c", 'shift && cd "$1" && shift && exec "$@"', "sh", "--", cwd, *argv]
-    return [program(), *_FLAGS, *(word for option in options for word in option), *inside], top
+    return [
+        program(),
+        *_FLAGS,
+        *(word for option in options for word in option),
+        *jail.started(profile, argv, cwd),
+    ], top
 
 
 def _memory(project: Project, run: Run) -> tuple[list[str], list[str]]:

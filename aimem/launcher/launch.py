@@ -11,7 +11,7 @@ from aimem.briefing import fencing
 from aimem.capture import lease
 from aimem.errors import AimemError, UsageError
 from aimem.harness_profiles.base import Caller, Launch, Plan, Profile
-from aimem.launcher import pipes, placing, selection, signals
+from aimem.launcher import jail, pipes, placing, selection, signals
 from aimem.launcher.options import Options
 from aimem.launcher.selection import Place
 from aimem.launcher.supervisor_link import SupervisorLink
@@ -141,6 +141,8 @@ def _run(place: Place, options: Options, profile: Profile, executable: str, run:
         from aimem.launcher import jail_view
 
         argv, cwd = jail_view.command(place, run, profile, argv, cwd, {**plan.env, **run_folder.variables(run)})
+    elif run.jailed and profile.jail_prelude():
+        argv = jail.started(profile, argv, cwd)
     supervisor = SupervisorLink(run)
     if plan.reads_file:
         supervisor.start()

@@ -63,7 +63,7 @@ def native_id(home: Project | None, id_: str) -> tuple[Project | None, str]:
 def _session_of(found: Found, id_: str) -> tuple[Project, SessionKey]:
     if found.events:
         return found.project, found.session or found.events[0].source
-    cited = str(found.page.fields.get("session", "")) if found.page else ""
+    cited = found.page.word("session_id") if found.page else ""
     if cited and (row := with_index(found.project, partial(queries.session_by_prefix, text=cited))):
         return found.project, row.key
     raise AimemError(f"{id_[:80]!r} is a page that no single session made.\n`aimem sessions` lists the sessions.")

@@ -82,7 +82,7 @@ def test_each_harness_with_hooks_hears_its_side_line_at_the_next_prompt(world, m
 
 
 def test_two_claude_worktrees_at_once_are_each_continued_by_codex(world, model):
-    model.script(Turn(say="said in the main checkout"))
+    model.script(Turn(say="said at the root"))
     world.run("aimem", "run", "--prompt", "start", "claude")
     both = "touch ../$(basename $PWD).here; until [ -e ../login.here -a -e ../cache.here ]; do sleep 0.1; done"
     model.script(claude.shell(both), claude.shell(both))
@@ -90,13 +90,13 @@ def test_two_claude_worktrees_at_once_are_each_continued_by_codex(world, model):
         world.start("aimem", "run", "--yolo", "--prompt", f"mend the {name} code", "claude", "--worktree", name)
         for name in ("login", "cache")
     ]
-    assert [run.wait(120) for run in runs] == [0, 0] and "main checkout" not in json.dumps(model.requests)
+    assert [run.wait(120) for run in runs] == [0, 0] and "said at the root" not in json.dumps(model.requests)
     for name, other in (("login", "cache"), ("cache", "login")):
         model.script(Turn(say=f"Codex went on with {name}"))
         world.run("aimem", "run", "--prompt", "go on", "codex", cwd=world.project / ".claude/worktrees" / name)
         told = model.shown().partition("<aimem-context")[2].partition("</aimem-context")[0]
         assert f"mend the {name} code" in told and f"Branch worktree-{name}," in told
-        assert f"mend the {other} code" not in told.partition("Quoted history")[2] and "main checkout" not in told
+        assert f"mend the {other} code" not in told.partition("Quoted history")[2] and "said at the root" not in told
     model.script(Turn(say="ok"))
     world.run("aimem", "run", "--prompt", "and you", "claude", "--worktree", "login")
     assert "Codex went on with login" in model.shown() and len(world.json("workstreams")) == 3

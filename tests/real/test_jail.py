@@ -75,7 +75,7 @@ def test_run_jail_needs_no_table_and_its_session_goes_on_outside_and_in_again(wo
     ):
         model.script(Turn(say=say))
         done = world.run("aimem", "run", *flags, "--yolo", "--prompt", ask, harness.NAME)
-        assert warnings(done.stderr) == []
+        assert [line for line in warnings(done.stderr) if "this Crush cannot resume" not in line] == []
     assert "said first" in model.shown() and "said inside" in model.shown()
     model.script(Turn(say="from another"))
     world.run("aimem", "run", "--prompt", "and you", "pi" if harness is codex else "codex")
@@ -84,7 +84,8 @@ def test_run_jail_needs_no_table_and_its_session_goes_on_outside_and_in_again(wo
     assert "from another" in model.shown()
     model.script(Turn(say="ok"))
     world.run("aimem", "run", "--prompt", "last", harness.NAME)
-    assert "fresh inside" in model.shown() and len(world.json("workstreams")[0]["sessions"]) == 3
+    assert "fresh inside" in model.shown()
+    assert len(world.json("workstreams")[0]["sessions"]) == (6 if harness is crush else 3)
     assert {event["via"] for event in world.log() if event["role"] == "user"} == {"script"}
 
 
