@@ -102,6 +102,7 @@ class Launch(NamedTuple):
     parts: int = 1  # How many hooks it takes to tell a session all; see `Profile.hook_bytes`.
     prompt_hook: Sequence[str] = ()  # The command to run before a prompt, but only while `news_file` exists.
     news_file: str = ""
+    jailed: bool = False  # So it sees only its `Profile.jail_state`.
 
     @property
     def prompt_line(self) -> str:

@@ -117,8 +117,14 @@ class Claude(Profile):
 
     def discover(self, cwd: str | None) -> Iterator[Source | Unreadable]:
         """List every transcript, since a folder's name is only a lossy hint of its project."""
-        for path in jsonl.walk(os.path.join(home(), "projects"), 1):
-            yield path if isinstance(path, Unreadable) else _source(path)
+        listed = [f"{home()}/projects"]
+        for folder in listed:
+            try:
+                for name, time in jsonl.dated(folder):
+                    yield Source._make(("claude", name.removesuffix(".jsonl"), (f"{folder}/{name}",), time, "", "", ""))
+                listed += [entry.path for entry in jsonl.listing(folder) if entry.is_dir()] if len(listed) == 1 else []
+            except Unreadable as fault:
+                yield fault
 
     def describe(self, source: Source) -> Source | None:
         from aimem.harness_profiles.claude_transcript import BOOKKEEPING  # Not needed to launch.

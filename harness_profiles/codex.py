@@ -5,10 +5,11 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from aimem import clock
 from aimem.events import Event, Json, digest
-from aimem.harness_profiles import arguments, base, codex_trust, jail_state, jsonl, scripted
+from aimem.harness_profiles import arguments, base, codex_policy, codex_trust, jail_state, jsonl, scripted
 from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Hooks, Mcp
 from aimem.harness_profiles.arguments import Arguments
 from aimem.harness_profiles.base import Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
@@ -16,7 +17,6 @@ from aimem.harness_profiles.jail_state import State
 from aimem.shapes import mapping, string
 from aimem.store.checkout import same_path
 from aimem.system import files, folders, processes
-from aimem.system.settings_files import read_toml
 
 _VALUED = (
     "-c --config --enable --disable --remote --remote-auth-token-env --env -i --image -m --model --local-provider "
@@ -27,7 +27,6 @@ _UTILITIES = (
     "archive unarchive delete migrate-rollouts migrate-nfs-db exec-server features apply a cloud review agents"
 )
 _UNMANAGED = "-h --help -V --version --cloud --remote --ephemeral"
-_YOLO = "--dangerously-bypass-approvals-and-sandbox"
 # `exec resume` refuses these, so they go before the word `resume`.
 _BEFORE_RESUME = (
     "-s --sandbox -C --cd -p --profile --add-dir --oss --local-provider --color --approve-for-me --worktree"
@@ -71,10 +70,12 @@ class Codex(Profile):
         if launch.resume:
             args = _resuming(args, given, launch.resume.session, headless=intent.headless)
         if launch.yolo:
-            if not given.has(_YOLO):
-                own.append(_YOLO)
-        elif intent.selects_session or (launch.resume and _is_unsandboxed(launch.resume)):
-            own += _own_policy(given, launch.cwd)
+            if not given.has(codex_policy.YOLO):
+                own.append(codex_policy.YOLO)
+        elif intent.selects_session or (launch.resume and codex_policy.is_unsandboxed(launch.resume)):
+            own += codex_policy.own_flags(given, _home(), launch.cwd)
+        if launch.jailed and not intent.headless:
+            own += codex_policy.trust_flags(_home(), os.path.realpath(os.path.join(launch.cwd, intent.folder)))
         session = launch.resume.session if launch.resume else ""
         memo = {"began": clock.now(), "prompt": launch.args[-1] if intent.headless and not session else ""}
         return Plan([*own, *args], dict.fromkeys(("CODEX_THREAD_ID", "CODEX_SESSION_ID")), session, memo=memo)
@@ -147,7 +148,7 @@ class Codex(Profile):
         return string(mapping(next(turns, {}).get("payload")).get("cwd"))
 
     def resumable(self, source: Source) -> bool:
-        return "/archived_sessions/" not in source.paths[-1]
+        return "/archived_sessions/" not in source.paths[-1] and not (source.paths[1:] and _is_behind(source))
 
     def read(self, source: Source, position: Json, *, final: bool) -> Reading:
         """Read a thread, after its parent's files up to the fork, since a fork copies nothing."""
@@ -224,6 +225,19 @@ def _threads(paths: Iterator[str]) -> Iterator[Source]:
         yield Source("codex", thread, tuple(parts.values()), max(map(files.modified, parts.values())))
 
 
+def _is_behind(thread: Source) -> bool:
+    """Would Codex resume an earlier file of the thread? Its database does not hear of a rewind in a jail."""
+    from aimem.harness_profiles import database
+
+    folder = os.environ.get("CODEX_SQLITE_HOME") or home_of(thread)
+    select = "SELECT rollout_path FROM threads WHERE id = ?"
+    for name in [name for name in folders.names(folder) if re.fullmatch(r"state_\d+\.sqlite", name)][-1:]:
+        with suppress(Unreadable):
+            rows = database.query(f"{folder}/{name}", lambda db: db.execute(select, [thread.session]).fetchall())
+            return any(row[0] in thread.paths[:-1] for row in rows)
+    return False
+
+
 def _title(thread: Source) -> str:
     """The thread's name. One that was cut from its first prompt is no name, and may end in half a secret."""
     index = f"{home_of(thread)}/session_index.jsonl"
@@ -276,43 +290,6 @@ def _resuming(args: list[str], given: Arguments, session: str, *, headless: bool
         flags = arguments.scan(taken, _VALUED)
         (before if flags.has(_BEFORE_RESUME) else after).extend(taken)
     return [*before, "resume", session, *after]
-
-
-def _is_unsandboxed(source: Source) -> bool:
-    """Was the thread's last policy, which a resume restores, unsandboxed? If unknown, assume so."""
-    for record in jsonl.newest_first(source.paths[-1], b'"approval_policy"', 1 << 20):
-        payload = mapping(record.get("payload"))
-        policy = mapping(payload.get("thread_settings")) or payload
-        if "approval_policy" in policy:
-            sandbox = mapping(policy.get("sandbox_policy") or policy.get("permission_profile")).get("type")
-            return sandbox in ("danger-full-access", "disabled")
-    return True
-
-
-def _own_policy(given: Arguments, cwd: str) -> list[str]:
-    """Flags for the policy that a new session would get. Where that is unclear, the strict one."""
-    if given.has(f"{_YOLO} --yolo --approve-for-me --full-auto"):
-        return []
-    config = read_toml(os.path.join(_home(), "config.toml"))
-    profile = given.value("-p --profile") or string(config.get("profile"))
-    layers = [read_toml("/etc/codex/config.toml"), config, mapping(mapping(config.get("profiles")).get(profile))]
-    layers.append(read_toml(os.path.join(_home(), f"{profile}.config.toml")) if profile else {})
-    above = [cwd[:end] for end in range(len(cwd), 0, -1) if cwd[end : end + 1] in ("/", "")]
-    root = next((at for at, folder in enumerate(above) if os.path.exists(f"{folder}/.git")), 0)
-    projects = mapping(config.get("projects"))
-    trust = [mapping(projects[folder]).get("trust_level") for folder in above[: root + 1] if folder in projects]
-    trusted = trust[:1] == ["trusted"]
-    if trusted:
-        layers += [read_toml(f"{folder}/.codex/config.toml") for folder in reversed(above[: root + 1])]
-    merged = {key: value for layer in layers for key, value in layer.items()}
-    default_sandbox = "workspace-write" if trusted and "default_permissions" not in merged else "read-only"
-    approval = merged.get("approval_policy", "on-request")
-    policy = {
-        "sandbox_mode": given.value("-s --sandbox") or string(merged.get("sandbox_mode")) or default_sandbox,
-        "approval_policy": given.value("-a --ask-for-approval") or string(approval) or "on-request",
-    }
-    overridden = [override.partition("=")[0].strip() for override in given.values("-c --config")]
-    return [word for key, value in policy.items() if key not in overridden for word in ("-c", f'{key}="{value}"')]
 
 
 PROFILE = Codex()

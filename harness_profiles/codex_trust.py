@@ -1,6 +1,5 @@
 """Codex runs a hook only if its config holds the hash of the hook's definition, under a key that gives its position."""
 
-import hashlib
 import json
 import re
 from collections.abc import Container, Iterator
@@ -17,6 +16,8 @@ _STATE = ("hooks", "state")
 
 
 def hash_of(event: str, handler: Json) -> str:
+    import hashlib  # It loads OpenSSL, which no listing of sessions needs.
+
     definition = {"event_name": event, "hooks": [{"async": False, "timeout": 600, **handler}]}
     canonical = json.dumps(definition, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"

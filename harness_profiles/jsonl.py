@@ -235,6 +235,25 @@ def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
         raise Unreadable(folder, error.strerror or "it cannot be listed") from None
 
 
+def dated(folder: str) -> list[tuple[str, float]]:
+    """The transcripts in one folder, by name, each with its time. A store may have 10,000, so this wastes no call."""
+    found = []
+    try:
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise Unreadable(folder, error.strerror or "it cannot be listed") from None
+    for name in os.listdir(descriptor):
+        if name.endswith((".jsonl", ".jsonl.zst")):
+            try:
+                found.append((name, os.stat(name, dir_fd=descriptor).st_mtime))
+            except OSError:
+                found.append((name, 0.0))
+    os.close(descriptor)
+    return found
+
+
 def walk(folder: str, depth: int) -> Iterator[str | Unreadable]:
     """The transcripts down to `depth` folders below this one, found as they are asked for. Symlinked folders count."""
     try:

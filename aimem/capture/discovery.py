@@ -25,13 +25,13 @@ def candidates(
     cwd: str | None,
     warn: Warn,
     since: float | None = None,
-    too_late: Callable[[], bool] = lambda: False,
+    too_late: Callable[[], bool] | None = None,
 ) -> list[Source]:
     """The sessions in the stores, not yet described: all, or those changed after `since`. Empty once `too_late`."""
     found = []
     for profile in profiles:
         for source in profile.discover(cwd):
-            if too_late():
+            if too_late and too_late():
                 return []
             if isinstance(source, Unreadable):
                 warn(str(source))

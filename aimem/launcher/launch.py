@@ -124,7 +124,7 @@ def _run(place: Place, options: Options, profile: Profile, executable: str, run:
     launch = Launch(
         executable, args, os.getcwd(), run.folder, hook, own_command("mcp", "--run", run.folder),
         mcp_catalog.PREAPPROVED, run_folder.context_path(run.folder), resume, options.yolo,
-        fencing.hooks_needed(max_bytes, profile.hook_bytes), at_prompt, run_folder.news_path(run.folder),
+        fencing.hooks_needed(max_bytes, profile.hook_bytes), at_prompt, run_folder.news_path(run.folder), run.jailed,
     )  # fmt: skip
     plan = profile.plan(launch)
     for text in plan.remarks:

@@ -82,7 +82,7 @@ def choose_session(place: Place, profile: Profile, options: Options, intent: Int
         if source := profile.locate(binding.session, binding.path):
             if profile.resumable(source):
                 return source
-            problem = "cannot be resumed: it is archived, or has no messages"
+            problem = "cannot be resumed: it is archived, has no messages, or was rewound in a jail"
     except Unreadable as fault:
         problem = f"cannot be read ({fault})"
     screen.remark(f"{profile.title} session {binding.session} {problem}. Starting a fresh one, with the whole story.")
