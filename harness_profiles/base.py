@@ -4,7 +4,7 @@ import os
 import shlex
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from aimem.events import READING, Draft, Event, Json, Proof, SessionKey, digest
@@ -199,6 +199,11 @@ class Profile(ABC):
     @abstractmethod
     def discover(self, cwd: str | None) -> Iterator[Source | Unreadable]:
         """Every session that may belong to this folder, or to any. Cheap: `describe` does the checking."""
+
+    def discover_changed(self, cwd: str | None, times: Mapping[str, float]) -> Iterator[Source | Unreadable]:
+        """`discover`, but for the sessions that have not changed since their time. A large store may do it faster."""
+        found = self.discover(cwd)
+        return (one for one in found if isinstance(one, Unreadable) or one.updated > times.get(one.session, -1))
 
     def describe(self, source: Source) -> Source | None:
         """Fill in `cwd`. None for what is no session of the user's, such as a subagent's. May raise Unreadable."""

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from aimem.events import Event, Json
@@ -117,11 +117,14 @@ class Claude(Profile):
 
     def discover(self, cwd: str | None) -> Iterator[Source | Unreadable]:
         """List every transcript, since a folder's name is only a lossy hint of its project."""
+        for path in jsonl.walk(os.path.join(home(), "projects"), 1):
+            yield path if isinstance(path, Unreadable) else _source(path)
+
+    def discover_changed(self, cwd: str | None, times: Mapping[str, float]) -> Iterator[Source | Unreadable]:
         listed = [f"{home()}/projects"]
         for folder in listed:
             try:
-                for name, time in jsonl.dated(folder):
-                    yield Source._make(("claude", name.removesuffix(".jsonl"), (f"{folder}/{name}",), time, "", "", ""))
+                yield from map(_source, jsonl.changed(folder, times))
                 listed += [entry.path for entry in jsonl.listing(folder) if entry.is_dir()] if len(listed) == 1 else []
             except Unreadable as fault:
                 yield fault

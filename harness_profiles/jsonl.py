@@ -5,7 +5,7 @@ import json
 import os
 import sys
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, NamedTuple, cast
 
@@ -235,21 +235,21 @@ def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
         raise Unreadable(folder, error.strerror or "it cannot be listed") from None
 
 
-def dated(folder: str) -> list[tuple[str, float]]:
-    """The transcripts in one folder, by name, each with its time. A store may have 10,000, so this wastes no call."""
-    found = []
+def changed(folder: str, times: Mapping[str, float]) -> list[str]:
+    """The folder's `ID.jsonl` that have changed since their time. There may be 10,000, so this wastes no call."""
     try:
         descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:
         raise Unreadable(folder, error.strerror or "it cannot be listed") from None
+    found = []
     for name in os.listdir(descriptor):
-        if name.endswith((".jsonl", ".jsonl.zst")):
-            try:
-                found.append((name, os.stat(name, dir_fd=descriptor).st_mtime))
-            except OSError:
-                found.append((name, 0.0))
+        try:
+            if name.endswith(".jsonl") and os.stat(name, dir_fd=descriptor).st_mtime > times.get(name[:-6], -1):
+                found.append(f"{folder}/{name}")
+        except OSError:  # It has just been moved or deleted.
+            continue
     os.close(descriptor)
     return found
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -25,19 +25,27 @@ def candidates(
     cwd: str | None,
     warn: Warn,
     since: float | None = None,
-    too_late: Callable[[], bool] | None = None,
+    too_late: Callable[[], bool] = lambda: False,
 ) -> list[Source]:
     """The sessions in the stores, not yet described: all, or those changed after `since`. Empty once `too_late`."""
     found = []
     for profile in profiles:
         for source in profile.discover(cwd):
-            if too_late and too_late():
+            if too_late():
                 return []
             if isinstance(source, Unreadable):
                 warn(str(source))
             elif since is None or source.updated > since:
                 found.append(source)
     return found
+
+
+def changed(cwd: str | None, times: Mapping[str, float], warn: Warn) -> list[Source]:
+    """`candidates`, but for those that have not changed since their time, by session id."""
+    found = [one for profile in harness_profiles.every() for one in profile.discover_changed(cwd, times)]
+    for fault in [one for one in found if isinstance(one, Unreadable)]:
+        warn(str(fault))
+    return [one for one in found if isinstance(one, Source)]
 
 
 def reading_ahead(sources: Sequence[Source]) -> Iterator[Source]:

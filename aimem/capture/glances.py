@@ -4,20 +4,29 @@ Reading a transcript is slow, so what was found is kept in `index/`, sanitized, 
 """
 
 import json
-from collections.abc import Container
-from contextlib import suppress
-from typing import NamedTuple
+import os
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from typing import NamedTuple, TypeVar
 
+from aimem import clock
 from aimem.capture import discovery
+from aimem.capture.catch_up import locate
 from aimem.errors import AimemError, Warn
 from aimem.events import LABELS, Event, Json, event_from_json
+from aimem.harness_profiles import jsonl
 from aimem.harness_profiles.base import Source, Unreadable
+from aimem.sanitizer.gate import clean
 from aimem.session import Status, fold
+from aimem.store.bindings import Binding
 from aimem.store.database import Index
 from aimem.store.indexer import with_index
 from aimem.store.notes import Cursor
 from aimem.store.registry import Project
 from aimem.system import files, folders
+
+T = TypeVar("T")
 
 _MOST_FILES = 500
 
@@ -32,46 +41,113 @@ class Glance(NamedTuple):
     files: list[str]
 
 
+class Seen(NamedTuple):
+    name: str  # Its session's id, as its file's name gives that.
+    source: Source  # Described.
+    bound: float  # Its last event is no later.
+    glance: Glance | None  # None until it has been read.
+
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS seen (
+    name TEXT PRIMARY KEY, updated REAL, bound REAL, source TEXT, glance TEXT, stored_in TEXT
+);
+CREATE INDEX IF NOT EXISTS by_bound ON seen (bound, name);
+CREATE INDEX IF NOT EXISTS times ON seen (stored_in, name, updated);
+"""
+
+
 def path() -> str:
-    return folders.data_path("index", "glances.1.json")
+    return folders.data_path("index", "glances.1.sqlite")
+
+
+def using(job: Callable[["Glances"], T], warn: Warn) -> T:
+    """Run `job` with the cache. Where that is damaged, locked or cannot be written, with an empty one in memory."""
+    try:
+        folders.make(os.path.dirname(path()))
+        os.close(os.open(path(), os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600))
+        with closing(sqlite3.connect(path(), timeout=2)) as db, db:
+            return job(Glances(db, warn))
+    except (sqlite3.Error, OSError, AimemError, ValueError, TypeError) as error:
+        if not isinstance(error, sqlite3.OperationalError | OSError | AimemError):
+            files.remove(path())
+        return job(Glances(sqlite3.connect(":memory:"), warn))
 
 
 class Glances:
-    """The cache. For each source it has `updated`, what `describe` found, and perhaps a `Glance`."""
+    def __init__(self, db: sqlite3.Connection, warn: Warn) -> None:
+        self._db, self._warn = db, warn
+        db.executescript(_SCHEMA)
 
-    def __init__(self, warn: Warn) -> None:
-        self._known: Json = files.read_json(path())
-        self._warn, self._is_changed = warn, False
+    def times(self, read_at: Mapping[str, float], scope: str) -> dict[str, float]:
+        """The `updated` that each source had when it was noted, but for those that the ledger has read since.
 
-    def described(self, source: Source) -> Source | None:
-        name = f"{source.harness}:{source.paths[0]}:{source.session}"
-        match self._known.get(name):
-            case [source.updated, [str(session), str(cwd), str(remote), str(came_from)], _]:
-                return Source(source.harness, session, source.paths, source.updated, cwd, remote, came_from)
-            case [source.updated, None, _]:
-                return None
-        from aimem.sanitizer.gate import clean
+        `scope` names whose ledger that is, so that its sessions need not be loaded twice the next time.
+        """
+        noted = dict(self._db.execute("SELECT name, updated FROM seen WHERE stored_in < ?1 OR stored_in > ?1", [scope]))
+        if stored := [name for name in noted.keys() & read_at.keys() if noted[name] <= read_at[name]]:
+            update = "UPDATE seen SET stored_in = ?, glance = NULL WHERE name IN (SELECT value FROM json_each(?))"
+            self._write(update, scope, json.dumps(stored))
+            for name in stored:
+                del noted[name]
+        return noted
 
-        found = discovery.describe(source, self._warn)
-        place = found and [found.session, found.cwd, clean(found.remote), found.came_from]
-        self._known[name], self._is_changed = [source.updated, place, None], True
-        return found
+    def note(self, sources: Iterable[Source]) -> None:
+        """Note where and when these sessions worked, which is quick."""
+        rows = []
+        for found in sources:
+            source = discovery.describe(found, self._warn)
+            text = source and json.dumps(source._replace(remote=clean(source.remote)))
+            rows.append((found.session, found.updated, _bound(source) if source else None, text))
+        self._db.executemany("INSERT OR REPLACE INTO seen VALUES (?, ?, ?, ?, NULL, '')", rows)
+        self._db.commit()
 
-    def of(self, found: Source, described: Source, project: Project | None) -> Glance | None:
-        """A glance at a source that was `described`. None if nothing in it is to be shown."""
-        entry = self._known[f"{found.harness}:{found.paths[0]}:{found.session}"]
-        if not isinstance(entry[2], list) or len(entry[2]) not in (0, len(Glance._fields)):
-            entry[2], self._is_changed = list(_glance(described, project, self._warn) or ()), True
-        return Glance(*entry[2]) if entry[2] else None
+    def newest_first(self) -> Iterator[Seen]:
+        after: Sequence[object] = (float("inf"), "")
+        select = "SELECT bound, name, source, glance FROM seen WHERE (bound, name) < (?, ?) ORDER BY 1 DESC, 2 DESC"
+        while rows := self._db.execute(f"{select} LIMIT 100", after).fetchall():
+            after = rows[-1][:2]
+            for bound, name, source, glance in rows:
+                harness, session, paths, *rest = json.loads(source)
+                yield Seen(
+                    name, Source(harness, session, tuple(paths), *rest), bound, glance and Glance(*json.loads(glance))
+                )
 
-    def save(self, existing: Container[str]) -> None:
-        """Keep what is known of the sources whose first paths are `existing`."""
-        if self._is_changed:
-            kept = {
-                name: one for name, one in self._known.items() if name.partition(":")[2].rpartition(":")[0] in existing
-            }
-            with suppress(OSError, AimemError):  # A sandbox may not let it be written.
-                files.write_json(path(), kept, durable=False)
+    def of(self, seen: Seen, project: Project | None) -> Glance | None:
+        """A glance at a session. None if it has been deleted, or nothing in it is to be shown."""
+        source = seen.source
+        is_there = (
+            os.path.exists(source.paths[0])
+            if _is_lines(source)
+            else any(locate([Binding(*source.key, source.paths[0])], self._warn))
+        )
+        if not is_there:
+            self._write("DELETE FROM seen WHERE name = ?", seen.name)
+            return None
+        if seen.glance is None and (glance := _glance(source, project, self._warn)):
+            self._write("UPDATE seen SET glance = ? WHERE name = ?", json.dumps(glance), seen.name)
+            return glance
+        if seen.glance is None:
+            self._write("UPDATE seen SET bound = NULL WHERE name = ?", seen.name)
+        return seen.glance
+
+    def _write(self, statement: str, *values: object) -> None:
+        self._db.execute("PRAGMA synchronous = OFF")
+        self._db.execute(statement, values)
+        self._db.commit()
+
+
+def _is_lines(source: Source) -> bool:
+    return source.paths[-1].endswith(".jsonl")
+
+
+def _bound(source: Source) -> float:
+    """The time of its last record, where that is at hand. A store that was copied has later times on its files."""
+    with suppress(Unreadable):
+        for record in jsonl.newest_first(source.paths[-1], b'"timestamp"', 1 << 16) if _is_lines(source) else ():
+            if last := clock.moment(record.get("timestamp")):
+                return last
+    return source.updated
 
 
 def read(source: Source, project: Project | None, warn: Warn) -> list[Event]:

@@ -2,12 +2,12 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from aimem import clock, harness_profiles
-from aimem.capture import discovery, live
+from aimem import clock
+from aimem.capture import discovery, glances, live
 from aimem.capture.catch_up import read_project
 from aimem.capture.glances import Glance, Glances
 from aimem.capture.owners import Owner, Owners
@@ -53,19 +53,23 @@ def newest(here: Scope, filters: Filters, limit: int, warn: Warn, *, everywhere:
     for project in projects:
         stored, times = read_project(project, partial(_stored, filters=filters, limit=limit), warn)
         entries |= {entry.key: entry for entry in stored}
-        read_at |= times
-    found = discovery.candidates(harness_profiles.every(), here.checkout.root or None, warn)
-    unread = [source for source in found if source.updated > read_at.get(source.session, -1)]
-    if unread and filters.workstream is None:  # A workstream's own are imported by now.
-        glances = Glances(warn)
-        floor = sorted(entry.updated_at for entry in entries.values())[-limit:]
-        owners = Owners(None if everywhere else here, lambda _: None)
-        entries |= {entry.key: entry for entry in _unread(unread, glances, owners, filters, floor, limit)}
-        glances.save({source.paths[0] for source in found})
-    chosen = sorted(entries.values(), key=lambda entry: entry.updated_at, reverse=True)[: limit or None]
-    wanted = {entry.key.session for entry in chosen}
-    sources = {source.key: source for source in found if source.session in wanted}
-    return _placed([entry._replace(source=entry.source or sources.get(entry.key)) for entry in chosen])
+        read_at = read_at | times if read_at else times
+    floor = sorted(entry.updated_at for entry in entries.values())[-limit:]
+    owners = Owners(None if everywhere else here, lambda _: None)
+
+    def with_native(cache: Glances) -> list[Entry]:
+        times = read_at | cache.times(read_at, " ".join(project.id for project in projects) or "none")
+        shown = {key.session: times.pop(key.session, -1) for key in entries}  # Their sources are wanted in any case.
+        found = discovery.changed(here.checkout.root or None, times, warn)
+        oldest = clock.to_seconds(floor[0]) if limit and len(floor) == limit else -1
+        cache.note(one for one in found if one.updated > shown.get(one.session, -1) and one.updated >= oldest)
+        sources = {source.key: source for source in found}
+        listed = {key: entry._replace(source=sources.get(key)) for key, entry in entries.items()}
+        if filters.workstream is None:  # A workstream's own are imported by now.
+            listed |= {entry.key: entry for entry in _unread(cache, read_at, owners, filters, floor[:], limit)}
+        return sorted(listed.values(), key=lambda entry: entry.updated_at, reverse=True)[: limit or None]
+
+    return _placed(glances.using(with_native, warn))
 
 
 def _stored(index: Index, filters: Filters, limit: int) -> tuple[list[Entry], dict[str, float]]:
@@ -73,26 +77,29 @@ def _stored(index: Index, filters: Filters, limit: int) -> tuple[list[Entry], di
     for row in matching.newest_sessions(index, filters, limit):
         summary, branch = sessions.summary(index, row, None), sessions.branch(index, row)
         title = summary.title or summary.last_reply
-        entries.append(
-            Entry(row.key, index.project, title, row.first, row.last, summary.status, branch, row.events, True)
-        )
+        entry = Entry(row.key, index.project, title, row.first, row.last, summary.status, branch, row.events, True)
+        entries.append(entry._replace(short_id=queries.short_id(index, row.key.session)))
     return entries, queries.read_times(index)
 
 
 def _unread(
-    sources: Sequence[Source], glances: Glances, owners: Owners, filters: Filters, floor: list[str], limit: int
+    cache: Glances, read_at: Mapping[str, float], owners: Owners, filters: Filters, floor: list[str], limit: int
 ) -> Iterator[Entry]:
     """The sessions with more than the ledger has, until none that is left can be newer than the `limit` in `floor`."""
-    for found in sorted(sources, key=lambda source: -source.updated):
-        if limit and len(floor) == limit and found.updated < clock.to_seconds(floor[0]):
+    for seen in cache.newest_first():
+        if limit and len(floor) == limit and seen.bound < clock.to_seconds(floor[0]):
             break
-        if filters.harness not in ("", found.harness) or not (source := glances.described(found)):
+        if filters.harness not in ("", seen.source.harness) or seen.source.updated <= read_at.get(
+            seen.source.session, -1
+        ):
             continue
-        if owner := owners.of(source := owners.settled(source)):
-            glance = glances.of(found, source, owner if isinstance(owner, Project) else None)
+        if owner := owners.of(source := owners.settled(seen.source)):
+            glance = cache.of(seen._replace(source=source), owner if isinstance(owner, Project) else None)
             if glance and _passes(glance, filters):
-                (heapq.heappushpop if len(floor) == limit else heapq.heappush)(floor, glance.last)
-                yield Entry(source.key, owner, *glance[:-1], is_imported=False, source=source)
+                if source.session not in read_at:  # Else it may be in the floor already.
+                    (heapq.heappushpop if len(floor) == limit else heapq.heappush)(floor, glance.last)
+                start = source.session[: queries.SHORT_SESSION]
+                yield Entry(source.key, owner, *glance[:-1], is_imported=False, source=source, short_id=start)
 
 
 def _passes(glance: Glance, filters: Filters) -> bool:
@@ -102,14 +109,17 @@ def _passes(glance: Glance, filters: Filters) -> bool:
 
 def _placed(entries: Sequence[Entry]) -> list[Entry]:
     """The entries with their workstreams, whether they are active, and the start of each id that tells it apart."""
-    placed = {entry.key: entry._replace(short_id=entry.key.session[: queries.SHORT_SESSION]) for entry in entries}
+    placed = {entry.key: entry for entry in entries}
     for project in {entry.owner for entry in entries if isinstance(entry.owner, Project)}:
         own = [entry.key for entry in entries if entry.owner == project]
-        short = with_index(project, partial(_short_ids, keys=own))
+        unnamed = [key for key in own if not placed[key].is_imported]
+        short = with_index(project, partial(_short_ids, keys=unnamed)) if unnamed else {}
         lines, active = workstreams.all_workstreams(project), live.in_progress(project)
         for key in own:
             line, status = workstreams.holding(lines, key), "active" if key in active else placed[key].status
-            placed[key] = placed[key]._replace(workstream=line.name if line else "", status=status, short_id=short[key])
+            placed[key] = placed[key]._replace(
+                workstream=line.name if line else "", status=status, short_id=short.get(key, placed[key].short_id)
+            )
     shared = Counter(entry.short_id for entry in placed.values())
     return [
         entry._replace(short_id=entry.key.session) if shared[entry.short_id] > 1 else entry for entry in placed.values()

@@ -42,7 +42,8 @@ def drop_indexes(project: Project) -> None:
         for name in folders.names(folders.data_path("index")):
             if name.partition(".")[0] in project.ids:
                 files.remove(folders.data_path("index", name))
-        files.remove(glances.path())
+        for suffix in ("", "-journal"):
+            files.remove(glances.path() + suffix)
         for folder in map(database.jail_folder, project.ids):
             for name in folders.names(folder):  # The folder itself may be mounted in a running jail.
                 shutil.rmtree(f"{folder}/{name}", ignore_errors=True)

@@ -61,6 +61,13 @@ def searches(world, questions, what="Search", *, targets=True):
     report(f"{what}, 95th percentile", percentile(samples, 95), baseline, target=20 if targets else None)
 
 
+def listings(world, what):
+    first = wall(world, "aimem", "sessions")
+    samples, baseline = beside_python(world, [lambda: wall(world, "aimem", "sessions")] * 21)
+    report(f"{what}, the first time", first, baseline)
+    report(what, median(samples), baseline, target=10)
+
+
 def views(world, question):
     server, project = Server(world), world.json("project")[0]["id"]
 
@@ -82,6 +89,7 @@ def main(data):
         os.sync()
         bare, size = bare_import(world)
         print(f"{len(sessions):,} sessions, {size / 1e6:.0f} MB of text, {len(questions)} questions")
+        listings(world, "Sessions, none imported")
         used = sum(os.times()[2:4])
         report("Import", wall(world, "aimem", "import"), bare, "a bare loop", 2.5)
         report("Import, in CPU time", sum(os.times()[2:4]) - used, bare, "a bare loop")
@@ -91,6 +99,7 @@ def main(data):
         print(
             f"{'Data folder':<44}{stored / size:6.2f} x the text (target 3.5: {'met' if stored / size <= 3.5 else 'MISSED'})"
         )
+        listings(world, "Sessions")
         searches(world, questions)
         samples, baseline = beside_python(world, [lambda: first_mcp_reply(world)] * 15)
         report("MCP's first reply", median(samples), baseline, target=6)
