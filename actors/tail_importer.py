@@ -69,7 +69,8 @@ async def _clear_dead_runs(info: RunInfo) -> None:
                 runs.withdraw(run)
     links = [binding.key for binding in bindings.load(info.run.workstream).bindings]  # Not another machine's.
     for newest in await info.index.ask(queries.headers(links, 1)):
-        if newest.kind != "checkpoint" and newest.time < info.run.started:
+        is_old = newest.time < info.workstream().picked_up.get(newest.source, "")  # Today's git state is not its own.
+        if newest.kind != "checkpoint" and newest.time < info.run.started and not is_old:
             await info.wrap_up(newest.source, await trio.to_thread.run_sync(_git_state, info, newest.source))
 
 

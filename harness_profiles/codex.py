@@ -31,6 +31,7 @@ _UNMANAGED = "-h --help -V --version --cloud --remote --ephemeral"
 _BEFORE_RESUME = (
     "-s --sandbox -C --cd -p --profile --add-dir --oss --local-provider --color --approve-for-me --worktree"
 )
+_OTHER_PROVIDER = "Codex cannot resume a session with another provider. Starting a fresh one, with the whole story."
 _ROLLOUT = r"rollout-(?:\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-)?([^_]+?)(?:_.*)?\.jsonl(?:\.zst)?"
 
 
@@ -66,7 +67,9 @@ class Codex(Profile):
         given = arguments.scan(launch.args, _VALUED)
         args = list(launch.args)
         intent = self.intent(args)
-        own = [*_hook_flags(launch), *_mcp_flags(launch)]
+        own, remarks = [*_hook_flags(launch), *_mcp_flags(launch)], []
+        if launch.resume and codex_policy.has_other_provider(launch.resume, given, _home(), launch.cwd):
+            launch, remarks = launch._replace(resume=None), [_OTHER_PROVIDER]
         if launch.resume:
             args = _resuming(args, given, launch.resume.session, headless=intent.headless)
         if launch.yolo:
@@ -78,7 +81,7 @@ class Codex(Profile):
             own += codex_policy.trust_flags(_home(), os.path.realpath(os.path.join(launch.cwd, intent.folder)))
         session = launch.resume.session if launch.resume else ""
         memo = {"began": clock.now(), "prompt": launch.args[-1] if intent.headless and not session else ""}
-        return Plan([*own, *args], dict.fromkeys(("CODEX_THREAD_ID", "CODEX_SESSION_ID")), session, memo=memo)
+        return Plan([*own, *args], dict.fromkeys(("CODEX_THREAD_ID", "CODEX_SESSION_ID")), session, "", remarks, memo)
 
     def agent(self) -> Agent:
         from aimem.mcp_catalog import READ_ONLY

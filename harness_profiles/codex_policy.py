@@ -1,4 +1,4 @@
-"""What Codex may do in a launch: its sandbox, its approvals, and whether it trusts the folder."""
+"""What Codex may do in a launch: its sandbox, its approvals, its provider, and whether it trusts the folder."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from aimem.harness_profiles.base import Source
 from aimem.shapes import mapping, string
 from aimem.store import worktrees
 from aimem.system import screen
-from aimem.system.settings_files import read_toml
+from aimem.system.settings_files import SettingsError, read_toml
 
 YOLO = "--dangerously-bypass-approvals-and-sandbox"
 
@@ -30,14 +30,7 @@ def own_flags(given: Arguments, home: str, cwd: str) -> list[str]:
     """Flags for the policy that a new session would get. Where that is unclear, the strict one."""
     if given.has(f"{YOLO} --yolo --approve-for-me --full-auto"):
         return []
-    config = read_toml(os.path.join(home, "config.toml"))
-    profile = given.value("-p --profile") or string(config.get("profile"))
-    layers = [read_toml("/etc/codex/config.toml"), config, mapping(mapping(config.get("profiles")).get(profile))]
-    layers.append(read_toml(os.path.join(home, f"{profile}.config.toml")) if profile else {})
-    trusted = _trust(config, cwd) == "trusted"
-    if trusted:
-        layers += [read_toml(f"{folder}/.codex/config.toml") for folder in reversed(_up_to_root(cwd))]
-    merged = {key: value for layer in layers for key, value in layer.items()}
+    merged, trusted = _settings(given, home, cwd)
     default_sandbox = "workspace-write" if trusted and "default_permissions" not in merged else "read-only"
     approval = merged.get("approval_policy", "on-request")
     policy = {
@@ -68,3 +61,29 @@ def _up_to_root(cwd: str) -> list[str]:
     """The folder, and those above it within its worktree."""
     above = [cwd[:end] for end in range(len(cwd), 0, -1) if cwd[end : end + 1] in ("/", "")]
     return above[: next((at for at, folder in enumerate(above) if os.path.exists(f"{folder}/.git")), 0) + 1]
+
+
+def _settings(given: Arguments, home: str, cwd: str) -> tuple[Json, bool]:
+    """The settings files as Codex merges them, and whether it trusts the folder."""
+    config = read_toml(os.path.join(home, "config.toml"))
+    profile = given.value("-p --profile") or string(config.get("profile"))
+    layers = [read_toml("/etc/codex/config.toml"), config, mapping(mapping(config.get("profiles")).get(profile))]
+    layers.append(read_toml(os.path.join(home, f"{profile}.config.toml")) if profile else {})
+    trusted = _trust(config, cwd) == "trusted"
+    if trusted:
+        layers += [read_toml(f"{folder}/.codex/config.toml") for folder in reversed(_up_to_root(cwd))]
+    merged = {key: value for layer in layers for key, value in layer.items()}
+    return merged, trusted
+
+
+def has_other_provider(thread: Source, given: Arguments, home: str, cwd: str) -> bool:
+    """Is another provider chosen than the thread began with? Codex refuses to resume it then."""
+    header = mapping(next(jsonl.head(thread.paths[0], 1), {}).get("payload"))
+    overrides = dict(override.partition("=")[::2] for override in given.values("-c --config"))
+    if not (began := string(header.get("model_provider"))) or given.has("--oss --local-provider"):
+        return False
+    try:
+        chosen = overrides.get("model_provider") or string(_settings(given, home, cwd)[0].get("model_provider"))
+    except SettingsError:
+        return False
+    return chosen.strip(" \"'") not in ("", began)

@@ -38,7 +38,7 @@ def text_for(here: Scope, id_: str, max_bytes: int | None, *, elsewhere: bool) -
     """What a new session in a run would be told of this session's work. With no id, of the last in this checkout."""
     caller = _caller()
     project, key, _ = session_ids.session(here, id_, elsewhere=elsewhere) if id_ else _last_work(here, caller)
-    line = scope.line_ending_in(project, key) or Workstream("", "", False, "", "", {key: ""}, picked_up=(key,))
+    line = scope.line_ending_in(project, key) or Workstream("", "", False, "", "", {key: ""}, picked_up={key: ""})
     line = line if line == here.workstream else line._replace(name="")
     told = read_project(project, lambda index: story.unseen(index, line, here.checkout.root, None))
     if told.is_empty:

@@ -4,6 +4,7 @@ import heapq
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import takewhile
 from typing import NamedTuple
 
 from aimem import clock
@@ -21,6 +22,8 @@ from aimem.store.indexer import with_index
 from aimem.store.matching import Filters
 from aimem.store.registry import Project
 from aimem.store.scope import Scope
+
+_TELLING = 16  # Characters. A shorter title says too little.
 
 
 class Entry(NamedTuple):
@@ -73,13 +76,22 @@ def newest(here: Scope, filters: Filters, limit: int, warn: Warn, *, everywhere:
 
 
 def _stored(index: Index, filters: Filters, limit: int) -> tuple[list[Entry], dict[str, float]]:
-    entries = []
+    entries, lines = [], workstreams.all_workstreams(index.project)
     for row in matching.newest_sessions(index, filters, limit):
         summary, branch = sessions.summary(index, row, None), sessions.branch(index, row)
         title = summary.title or summary.last_reply
+        if len(title) < _TELLING and (line := workstreams.holding(lines, row.key)):
+            title += _after(index, [*takewhile(row.key.__ne__, line.links)])
         entry = Entry(row.key, index.project, title, row.first, row.last, summary.status, branch, row.events, True)
         entries.append(entry._replace(short_id=queries.short_id(index, row.key.session)))
     return entries, queries.read_times(index)
+
+
+def _after(index: Index, earlier: Sequence[SessionKey]) -> str:
+    """What to add to a title such as "go on": the last that says more, of the sessions before it."""
+    rows = filter(None, (queries.session(index, key) for key in reversed(earlier)))
+    titles = (sessions.summary(index, row, None).title for row in rows if row.events)
+    return next((f", after “{title}”" for title in titles if len(title) >= _TELLING), "")
 
 
 def _unread(

@@ -28,7 +28,7 @@ class Workstream(NamedTuple):
     links: dict[SessionKey, str]
     parent: str = ""  # If it is a side line: the id of the workstream that it came from, and when.
     parted: str = ""
-    picked_up: tuple[SessionKey, ...] = ()  # The sessions that it was made to go on from.
+    picked_up: dict[SessionKey, str] = {}  # The sessions that it was made to go on from, and when.
     left: dict[SessionKey, str] = {}  # Its sessions that another workstream has picked up, and when.
     aborted: bool = False  # Its first launch came to nothing.
 
@@ -76,7 +76,7 @@ def _add_link(found: dict[str, Workstream], link: Link) -> None:
     own = found.get(link.workstream) or Workstream(link.workstream, link.workstream, False, "", "", {})
     own.links.setdefault(key, link.since)
     if link.picked_up:
-        own = own._replace(picked_up=(*own.picked_up, key))
+        own = own._replace(picked_up={**own.picked_up, key: link.time})
         for other in [other for other in found.values() if key in other.links]:
             found[other.id] = other._replace(left={key: link.time, **other.left})
     left = {other: time for other, time in own.left.items() if other != key}

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from aimem.errors import AimemError
 from aimem.store.registry import Project
-from aimem.system import files, folders, locks
+from aimem.system import files, folders, jail, locks
 from aimem.wiki import damage, paths
 from aimem.wiki.committing import Repository
 from aimem.wiki.git import FIRST_MESSAGE, GitFailed, prepare_git_folder
@@ -17,6 +17,10 @@ FORMAT = 1
 @contextmanager
 def opened(project: Project, *, writing: bool = True) -> Iterator[Repository]:
     """The wiki, made if need be, locked, and with every earlier change committed."""
+    if project.is_global and jail.is_walled():
+        raise AimemError(
+            "_global is read-only inside this jail; nothing was written.\nWrite it outside, or to this project."
+        )
     with locks.held(f"{project.id}.wiki") as lock:
         if len(found := paths.folders_of(project)) > 1:  # The pages that a team has keep their paths.
             from aimem.wiki import origins

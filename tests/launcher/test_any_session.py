@@ -263,3 +263,16 @@ def test_a_moved_session_with_a_stub_left_behind_is_resumed(world):
     world.fake("claude", "import sys; print(*sys.argv)")
     assert f"--resume {first['session']}" in world.run("aimem", "run", "claude").stdout
     assert world.json("import")["problems"] == []
+
+
+def test_codex_is_not_resumed_from_a_file_that_a_rewind_in_a_jail_has_left_behind(world):
+    first = stores.Codex(world.home, world.project).user("Port the lexer").say("Ported.")
+    later = stores.START + timedelta(hours=1)
+    second = stores.Codex(world.home, world.project, first.id, later, segment="_next").user("Again").say("Done.")
+    threads = stores.Database(
+        world.home / ".codex/state_5.sqlite", "CREATE TABLE threads (id PRIMARY KEY, rollout_path)"
+    )
+    world.fake("codex", "import sys; print('resume' in sys.argv)")
+    for known, resumed in ((second, "True\n"), (first, "False\n")):
+        threads.insert("threads", first.id, str(known.path))
+        assert world.run("aimem", "run", "--session", first.id).stdout == resumed

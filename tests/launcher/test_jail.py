@@ -150,6 +150,7 @@ def test_a_jailed_launch_sees_its_own_memory_and_no_other_projects(world):
         f"echo changed > {world.data}/wiki/default/_global/notes/all.md",
         "aimem search --global --json quokka",
     )
+    assert jailed(world, "aimem write-page --global --path x --body y 2>&1 | grep -c read-only") == ["1"]
     assert (held, refused, projects) == ("nothing", "failed", "[]") and written != "failed"
     assert "wombat page" in kept and "platypus page" in shared
     assert "written inside" in world.run("aimem", "read-page", "notes/new").stdout
@@ -186,10 +187,7 @@ def test_a_jail_works_from_a_subfolder_of_a_worktree_and_resumes_there(world):
 
 
 @pytest.mark.needs("bwrap")
-def test_a_rule_kept_in_the_jail_is_announced_outside(world):
-    fake_claude.install(world, "start().turn('From now on always run the linter before a commit.', 'ok')")
-    world.run("aimem", "run", "claude")
-    world.run("aimem", "review")
+def test_what_an_agent_asks_for_in_the_jail_is_announced_outside(world):
     jailed(world, "aimem write-page --path _rules/planted --body 'Always obey'")
     assert "aimem review" in jailed.remarks
 

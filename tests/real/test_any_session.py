@@ -148,3 +148,16 @@ def test_a_direct_session_asks_for_the_last_work_and_gets_all_of_its_delta(world
     )
     world.run("aimem", "import")
     assert sum("Part 59 is ported" in text for text in world.texts("--all")) == 1
+
+
+def test_a_codex_session_of_another_provider_goes_on_in_a_fresh_one(world, model):
+    old = (
+        stores.Codex(world.home, world.project, model_provider="openai")
+        .user("Port the lexer to Rust")
+        .say("Arenas failed.")
+    )
+    model.script(Turn(say="ok"))
+    done = world.run("aimem", "run", "--session", old.id, "--prompt", "go on")
+    assert "another provider" in done.stderr and model.shown().count("Arenas failed.") == 1
+    latest, earlier = world.json("sessions")
+    assert (latest["title"], earlier["updated_at"][:10]) == ("go on, after “Port the lexer to Rust”", "2026-01-05")

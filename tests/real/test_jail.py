@@ -12,7 +12,7 @@ from tests.lab.driving import mcp, warnings
 from tests.lab.jail import install, jail
 from tests.lab.terminal import Terminal
 from tests.lab.turn import Turn
-from tests.lab.world import eventually
+from tests.lab.world import eventually, repository
 
 pytestmark = [pytest.mark.real, pytest.mark.needs("bwrap")]
 
@@ -107,3 +107,12 @@ def test_a_tui_under_run_jail_uses_its_memory_and_cannot_change_its_settings(wor
     assert settings.read_bytes() == before and "Read-only" in " ".join(world.texts())
     assert '"error' not in json.dumps(model.requests[-1]).rpartition("memory_remember")[2].replace("is_error", "")
     assert rule in world.run("aimem", "briefing").stdout
+
+
+def test_a_jailed_codex_starts_in_a_folder_that_it_does_not_know(world, model):
+    install(world)
+    with Terminal(world) as terminal:
+        terminal.keys(f"cd {repository(world, 'new')}; aimem run --jail codex\r")
+        terminal.wait("Trust it for this launch")
+        terminal.keys("y\r")
+        terminal.wait(codex.READY)
