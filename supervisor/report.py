@@ -17,6 +17,7 @@ from aimem.capture import checkpoint, discovery, usage_readings
 from aimem.events import SessionKey
 from aimem.harness_profiles import HARNESSES
 from aimem.harness_profiles.base import Source
+from aimem.launcher import selection
 from aimem.store import queries, receipts, run_folder, sessions, workstreams
 from aimem.store.runs import Report
 from aimem.text import count, size
@@ -44,7 +45,8 @@ async def conclude(info: RunInfo, importer: trio.MemorySendChannel[CatchUp], sco
     if info.worktree() != worktree:  # The last import has shown a move.
         git_state = await trio.to_thread.run_sync(checkpoint.describe, info.worktree())
     if not f"{info.run.cwd}/".startswith(f"{info.worktree()}/") and os.path.isfile(f"{info.worktree()}/.git"):
-        info.warn(f"the work is in the worktree {info.worktree()}. `aimem run HARNESS` goes on with it there.")
+        naming = "" if (name := info.workstream().name) == workstreams.DEFAULT else selection.naming(name)
+        info.warn(f"the work is in the worktree {info.worktree()}. `aimem run {naming}HARNESS` goes on with it there.")
     with trio.move_on_after(_SCOUT_SECONDS):
         await scouted.wait()
     events = await meter.measure(info)

@@ -1,6 +1,6 @@
 """What a session has not seen of its workstream."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from aimem import rewinds
@@ -46,15 +46,16 @@ class Story(NamedTuple):
 
 
 def reach(index: Index, workstream: Workstream) -> Selection:
-    """A workstream's whole story: its sessions, what those that it picked up knew, and what it branched from."""
+    """A workstream's whole story: its sessions, what they took over from earlier ones, and what it branched from."""
     ends: dict[int, int] = {}
     line: Workstream | None = workstream
-    until, passed = "", set[str]()
+    until, passed, asked = "", set[str](), queries.asked_for(index)
     while line and line.id not in passed:
         passed.add(line.id)
-        parts: list[tuple[Selection, str]] = [(queries.select(index, line.links.keys() - line.left), until)]
-        parts += [(queries.select(index, [key]), min(time, until or time)) for key, time in line.left.items()]
-        parts += [(_inherited(index, key), until) for key in line.picked_up]
+        parts: list[tuple[Selection, str]] = [(queries.select_until(index, line.links, line.left), until)]
+        inherited = [told_to(index, key) for key in line.picked_up]
+        inherited += [one.positions for one in asked if SessionKey(one.harness, one.session) in line.links]
+        parts += [(_selection_of(index, positions), until) for positions in inherited]
         for number, end, time in ((number, end, time) for part, time in parts for number, (_, end) in part.items()):
             end = min(end, queries.last_seq(index, number, time)) if time else end
             ends[number] = max(end, ends.get(number, -1))
@@ -63,11 +64,7 @@ def reach(index: Index, workstream: Workstream) -> Selection:
     return {number: (-1, end) for number, end in ends.items()}
 
 
-def _inherited(index: Index, key: SessionKey) -> Selection:
-    """What a session was told of earlier ones, or asked for."""
-    told = told_to(index, key)
-    for offer in queries.asked_for(index, key):
-        told |= {name: max(seq, told.get(name, -1)) for name, seq in offer.positions.items()}
+def _selection_of(index: Index, told: Mapping[str, int]) -> Selection:
     found = (
         (queries.session(index, SessionKey(*name.split(":", 1))), seq) for name, seq in told.items() if ":" in name
     )

@@ -23,6 +23,7 @@ class Owners:
         self._here, self._warn = here, warn
         self._checkout_at, self._owner_of = cache(self._inspect), cache(self._decide)
         self._home_of, self._earlier_at = cache(self._find_home), cache(places.earlier_at)
+        self._is_withheld = cache(lambda cwd: not os.path.isdir(cwd) and places.was_guarded(cwd))
         self._known = [here.checkout] if here else []
 
     def learn_remotes(self, sources: Iterable[Source]) -> None:
@@ -38,13 +39,13 @@ class Owners:
 
     def of(self, source: Source) -> Owner | None:
         """The owner of a `settled` source."""
-        if (theirs := self._checkout_at(source.came_from or source.cwd)) is None:
+        if self._is_withheld(source.cwd) or (theirs := self._checkout_at(source.came_from or source.cwd)) is None:
             return None
         former = next((id_ for until, id_ in self._earlier_at(theirs) if source.updated < until), "")
         return self._owner_of(theirs, former)
 
     def may_capture(self, source: Source) -> bool:
-        return self._checkout_at(source.came_from or source.cwd) is not None
+        return not self._is_withheld(source.cwd) and self._checkout_at(source.came_from or source.cwd) is not None
 
     def _find_home(self, cwd: str, came_from: str, remote: str) -> str:
         """The checkout that a folder was a worktree of: by the session's word, git's or aimem's note, or the remote."""

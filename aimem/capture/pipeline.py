@@ -23,6 +23,7 @@ from aimem.sanitizer import credential_files, paths
 from aimem.sanitizer.gate import Sealed, clean_name, seal, seal_event
 from aimem.sanitizer.paths import IgnoredPaths
 from aimem.store import ledger, places, queries, scope, worktrees
+from aimem.store.checkout import same_path
 from aimem.store.database import Index
 from aimem.store.indexer import follow
 from aimem.store.notes import Copy, Cursor, Delivery, Share
@@ -272,17 +273,22 @@ def new_records(index: Index, batch: Batch, owners: dict[str, tuple[str, int]], 
 def originals_of(index: Index | None, batch: Batch) -> dict[SessionKey, Source | None]:
     """The sessions that some of its events were copied from, each with its source if it is not stored yet.
 
-    One that is neither stored nor on this machine is left out, since the copy is then all that there is of it.
+    The copy keeps the events of any other: one that is gone, or that worked elsewhere and may be another project's.
     """
     found: dict[SessionKey, Source | None] = {}
     for key in {event.copy_of for event in batch.events if event.copy_of}:
         if index and index.ask(queries.cursor(key)).written:
             found[key] = None
-            continue
-        with suppress(Unreadable):
-            if source := harness_profiles.get(key.harness).locate(key.session, ""):
-                found[key] = source
+        elif (original := _described(key)) and (copy := _described(batch.key)) and same_path(original.cwd, copy.cwd):
+            found[key] = original
     return found
+
+
+def _described(key: SessionKey) -> Source | None:
+    with suppress(Unreadable):
+        source = (profile := harness_profiles.get(key.harness)).locate(key.session, "")
+        return source and profile.describe(source)
+    return None
 
 
 def ignored_paths(folder: str, warn: Warn, came_from: str = "") -> IgnoredPaths:
@@ -293,7 +299,7 @@ def ignored_paths(folder: str, warn: Warn, came_from: str = "") -> IgnoredPaths:
             return ignored
         noted = places.load().get(here.anchor, places.Place()).worktrees
         above = [folder[: slash.start()] for slash in re.finditer("(?<=.)/", f"{folder}/")] if is_gone else []
-        twins = {worktrees.main_top(here.root), *worktrees.linked(here), *noted, *above}
+        twins = {worktrees.main_root(here.root), *worktrees.linked(here), *noted, *above}
         return ignored._replace(root=here.root, twins=tuple(twins))
     except AimemError as error:
         warn(f"{error}\nUntil then, tool calls and results are stored without their content.")

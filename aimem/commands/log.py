@@ -50,7 +50,10 @@ def _events(here: Scope, args: argparse.Namespace) -> list[Event]:
         keys = [*(here.workstream.links if here.workstream else ())]
         if not (args.workstream or os.environ.get("AIMEM_WORKSTREAM_ID")):
             keys += _started_directly(index, here.checkout.root)
-        return sessions.newest_events(index, None if args.all else keys, args.limit)
+        selection = (
+            None if args.all else queries.select_until(index, keys, here.workstream.left if here.workstream else {})
+        )
+        return sessions.marked(index, queries.events(index, selection, args.limit))
 
     return read_project(here.project, job) if here.project else []
 

@@ -61,7 +61,8 @@ def _line(found: Json) -> list[object]:
 
 def _describe(index: Index, workstream: Workstream, here: Scope) -> Json:
     local = bindings.load(workstream.id)
-    sessions = [session for key in workstream.links if (session := queries.session(index, key)) and session.events]
+    held = (key for key in workstream.links if key not in workstream.left)
+    sessions = [session for key in held if (session := queries.session(index, key)) and session.events]
     current = {binding.harness: binding.session for binding in local.bindings}
     return {
         "id": workstream.id,

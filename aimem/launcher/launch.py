@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple, NoReturn
@@ -65,7 +66,7 @@ def _is_walled(options: Options) -> bool:
 
 def run_leg(place: Place, options: Options) -> Leg:
     held = lease.take(place.workstream, run_id := os.urandom(10).hex(), options.harness or "HARNESS")
-    leg = None
+    leg, began = None, time.time()
     try:
         _take_over(place)
         profile = harness_profiles.get(options.harness or selection.choose_harness(place, options))
@@ -84,18 +85,19 @@ def run_leg(place: Place, options: Options) -> Leg:
         finally:
             run_folder.remove(run)
     finally:
-        if (leg is None or leg.status) and not place.workstream.updated:
-            _abort_if_empty(place)
+        if (leg is None or leg.status or not os.path.isdir(place.worktree)) and not place.workstream.updated:
+            _abort_if_empty(place, began)
         os.close(held)
 
 
-def _abort_if_empty(place: Place) -> None:
-    """Take back the workstream that a failed launch has made, unless a session was saved in it."""
+def _abort_if_empty(place: Place, began: float) -> None:
+    """Take back the workstream that this launch has made, unless a session has gained anything in it."""
     from aimem.capture import catch_up
 
     with suppress(AimemError, OSError):
         workstream = workstreams.by_id(place.project, place.workstream.id)
-        if workstream and not any(catch_up.linked_sources(workstream, lambda _: None)):
+        saved = catch_up.linked_sources(workstream, lambda _: None) if workstream else ()
+        if workstream and not any(one.key not in workstream.picked_up or one.updated > began for one in saved):
             workstreams.abort(place.project, workstream)
 
 

@@ -28,7 +28,8 @@ def prepare(options: Options) -> tuple[Place, Options] | None:
     options = _with_harness(options, named)
     line = None if options.new else scope.line_ending_in(named.project, named.key)
     is_native = options.harness == named.key.harness and not options.fresh
-    if line is None and is_native and named.key in live.in_progress(named.project):
+    is_open = line is None and named.key in live.in_progress(named.project)
+    if is_open and is_native:
         raise AimemError(
             f"session {named.key.session} is still open elsewhere; nothing was started.\n"
             "Quit it there, or add --fresh for a new session that is told its story."
@@ -38,8 +39,9 @@ def prepare(options: Options) -> tuple[Place, Options] | None:
         screen.remark(f"going on in {folder}.")
         os.chdir(folder)
         os.environ["PWD"] = folder
-    line = line or _new_line(named, there.root, options.new)
-    if named.source:
+    holder = workstreams.holding(workstreams.all_workstreams(named.project), named.key) if is_open else None
+    line = line or _new_line(named, there.root, options.new, holder)
+    if named.source and not holder:
         bindings.make_current(line.id, Binding(*named.key, named.source.paths[0]))
     elif is_native and not bindings.load(line.id).current(options.harness):
         screen.remark("its transcript is not on this machine. Starting a fresh session, with the whole story.")
@@ -80,11 +82,15 @@ def _folder(named: Named, line: Workstream | None, here: Scope) -> str:
     )
 
 
-def _new_line(named: Named, root: str, name: str | None) -> Workstream:
-    """A workstream that holds only this session. It is not named by its title, which no forget could take back."""
+def _new_line(named: Named, root: str, name: str | None, holder: Workstream | None) -> Workstream:
+    """A workstream that holds only this session, or a side line of the `holder` in which that is still open.
+
+    It is not named by the session's title, which no forget could take back.
+    """
     start = "".join(filter(str.isalnum, named.key.session.removeprefix("ses_")))[:8]
     name = name or workstreams.free_name(named.project, f"{named.key.harness}-{start}")
-    line = workstreams.create(named.project, root, name)
-    workstreams.link(named.project.id, line.id, named.key, picked_up=True)
+    line = workstreams.create(named.project, root, name, holder.id if holder else "")
+    if holder is None:
+        workstreams.link(named.project.id, line.id, named.key, picked_up=True)
     screen.remark(f"this work goes on as its own workstream. To come back: aimem run {selection.naming(name)}HARNESS")
-    return workstreams.by_id(named.project, line.id) or line
+    return (workstreams.by_id(named.project, line.id) or line)._replace(updated="")

@@ -11,6 +11,8 @@ from aimem.launcher.options import Options
 from aimem.launcher.selection import Place
 from aimem.store import checkout, project_lookup, scope, workstreams, worktrees
 from aimem.store.checkout import Checkout
+from aimem.store.registry import Project
+from aimem.store.workstreams import Workstream
 from aimem.system.settings_files import switch
 
 
@@ -46,7 +48,7 @@ def find_place(options: Options) -> Place:
         within = here.root.removeprefix(worktrees.top_of(here.root))
         root = intent.worktree and f"{worktrees.main_top(here.root)}/{intent.worktree}{within}"
     if options.new:
-        parent = workstreams.require(project, here.root, options.parent).id if options.parent else ""
+        parent = _parent(project, here.root, options.parent).id if options.parent else ""
         workstream = workstreams.create(project, root, options.new, parent)
     elif options.workstream and options.workstream != workstreams.DEFAULT:
         workstream = workstreams.require(project, root, options.workstream)
@@ -54,6 +56,12 @@ def find_place(options: Options) -> Place:
     else:
         workstream = workstreams.ensure_default(project, root)
     return Place(project, workstream, root, here.markers)
+
+
+def _parent(project: Project, root: str, name: str) -> Workstream:
+    """The workstream that `--from` names. In a worktree with no `default` yet, that is the main checkout's."""
+    main = worktrees.main_root(root)
+    return workstreams.find(project, root, name, closed=True) or workstreams.require(project, main, name)
 
 
 def folder_of(intent: Intent) -> str:

@@ -32,7 +32,7 @@ def record(here: Scope, id_: str, around: int = 0, *, elsewhere: bool = True) ->
     try:
         found = lookup.find(here.project, id_, around, elsewhere=elsewhere)
     except NotFound:
-        if (unimported := native(here, id_, elsewhere=elsewhere)) is None:
+        if jail.is_walled() or (unimported := native(here, id_, elsewhere=elsewhere)) is None:
             raise
         owner, source = unimported
         project = owner if isinstance(owner, Project) else project_lookup.ensure(owner)
@@ -75,7 +75,7 @@ def native(here: Scope, id_: str, *, elsewhere: bool) -> tuple[Owner, Source] | 
     found = discovery.candidates(harness_profiles.every(), here.checkout.root or None, lambda _: None)
     fitting = (source for source in found if len(start) > 3 and source.session.startswith(start))
     described = list(filter(None, (discovery.describe(source, screen.remark) for source in fitting)))
-    for owners in [Owners(here, screen.remark), *([Owners(None, screen.remark)] if elsewhere else [])]:
+    for owners in [Owners(here, screen.remark), *([Owners(None, lambda _: None)] if elsewhere else [])]:
         owned = {one.session: (owner, one) for one in map(owners.settled, described) if (owner := owners.of(one))}
         if len(owned) > 1 and start not in owned:
             raise queries.Ambiguous(start, list(owned))

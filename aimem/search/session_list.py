@@ -22,6 +22,7 @@ from aimem.store.indexer import with_index
 from aimem.store.matching import Filters
 from aimem.store.registry import Project
 from aimem.store.scope import Scope
+from aimem.system import jail
 
 _TELLING = 16  # Characters. A shorter title says too little.
 
@@ -58,7 +59,7 @@ def newest(here: Scope, filters: Filters, limit: int, warn: Warn, *, everywhere:
         entries |= {entry.key: entry for entry in stored}
         read_at = read_at | times if read_at else times
     floor = sorted(entry.updated_at for entry in entries.values())[-limit:]
-    owners = Owners(None if everywhere else here, lambda _: None)
+    owners = Owners(None if everywhere else here, (lambda _: None) if everywhere else warn)
 
     def with_native(cache: Glances) -> list[Entry]:
         times = read_at | cache.times(read_at, " ".join(project.id for project in projects) or "none")
@@ -68,7 +69,7 @@ def newest(here: Scope, filters: Filters, limit: int, warn: Warn, *, everywhere:
         cache.note(one for one in found if one.updated > shown.get(one.session, -1) and one.updated >= oldest)
         sources = {source.key: source for source in found}
         listed = {key: entry._replace(source=sources.get(key)) for key, entry in entries.items()}
-        if filters.workstream is None:  # A workstream's own are imported by now.
+        if filters.workstream is None and not jail.is_walled():  # Nothing can import those in a jail.
             listed |= {entry.key: entry for entry in _unread(cache, read_at, owners, filters, floor[:], limit)}
         return sorted(listed.values(), key=lambda entry: entry.updated_at, reverse=True)[: limit or None]
 

@@ -41,7 +41,8 @@ CREATE INDEX labels_by_session ON labels (session);
 CREATE TABLE files (path TEXT, row INTEGER, PRIMARY KEY (path, row)) WITHOUT ROWID;
 CREATE TABLE edits (row INTEGER, path TEXT, name TEXT, call TEXT, PRIMARY KEY (row, path)) WITHOUT ROWID;
 CREATE INDEX edits_by_name ON edits (name);
-CREATE TABLE offers (token TEXT PRIMARY KEY, record TEXT, handoff TEXT) WITHOUT ROWID;
+CREATE TABLE offers (token TEXT PRIMARY KEY, record TEXT, handoff TEXT, asked INTEGER) WITHOUT ROWID;
+CREATE INDEX asked ON offers (asked) WHERE asked;
 CREATE TABLE handoffs (time TEXT, record TEXT UNIQUE);
 CREATE TABLE forgotten (mark INTEGER);
 CREATE TABLE pages (

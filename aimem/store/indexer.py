@@ -230,8 +230,8 @@ class _Segment:
     def _apply_note(self, record: Json) -> None:
         """Index a record that is no event. One of an unknown type is a newer version's, and is skipped."""
         if offer := from_json(Offer, record):
-            values: list[object] = [offer.token, json.dumps(record), offer.handoff]
-            self.db.execute("INSERT OR IGNORE INTO offers VALUES (?, ?, ?)", values)
+            values: list[object] = [offer.token, json.dumps(record), offer.handoff, offer.asked]
+            self.db.execute("INSERT OR IGNORE INTO offers VALUES (?, ?, ?, ?)", values)
         elif delivery := from_json(Delivery, record):
             number = self._session(delivery.harness, delivery.session)[0]
             self.db.execute(

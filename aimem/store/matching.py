@@ -108,7 +108,7 @@ class Matcher:
 
 def newest_sessions(index: Index, filters: Filters, limit: int) -> list[queries.SessionRow]:
     """The sessions that the filters allow, newest first. One counts for all the days that it spans."""
-    within = [set(queries.select(index, filters.workstream.links))] if filters.workstream else []
+    within = [set(queries.select(index, line.links.keys() - line.left))] if (line := filters.workstream) else []
     within += [{row >> rows.SESSION_SHIFT for row in _file_rows(index, filters.file)}] if filters.file else []
     among = "id IN (SELECT value FROM json_each(?5))" if within else "?5 = '[]'"
     where = f"events > 0 AND ?1 IN ('', harness) AND last >= ?2 AND first < ?3 AND {among}"

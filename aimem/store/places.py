@@ -23,6 +23,7 @@ class Place(NamedTuple):
     clones: Json = {}  # The fingerprint of each local clone, by its git folder.
     earlier: Json = {}  # For each repository that stood here before, by its fingerprint: `project` and `until`.
     worktrees: tuple[str, ...] = ()  # The linked ones that it has or had, since sessions outlast them.
+    guarded: tuple[str, ...] = ()  # Those with [capture] settings of their own, which go when they do.
 
 
 def _path() -> str:
@@ -62,6 +63,11 @@ def root_of_worktree(folder: str) -> str:
         if any(f"{folder}/".startswith(f"{worktree}/") for worktree in place.worktrees):
             return next(filter(os.path.isdir, (anchor.removesuffix("/.git"), *place.worktrees)), "")
     return ""
+
+
+def was_guarded(folder: str) -> bool:
+    """Was this folder in a worktree that had its own [capture] settings?"""
+    return any(f"{folder}/".startswith(f"{root}/") for place in load().values() for root in place.guarded)
 
 
 def encloses(root: str, folder: str) -> bool:

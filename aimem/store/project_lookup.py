@@ -194,6 +194,8 @@ def _mention_predecessor(checkout: Checkout, projects: list[Project], known: dic
 def _noted(checkout: Checkout, place: Place, project_id: str) -> Place:
     """The place, with all that the checkout now shows."""
     is_clone = checkout.in_git and checkout.repository != checkout.anchor
+    linked = worktrees.linked(checkout)
+    gone = [root for root in place.guarded if not os.path.isdir(root)]
     return place._replace(
         project=project_id,
         alias=checkout.alias,
@@ -203,7 +205,8 @@ def _noted(checkout: Checkout, place: Place, project_id: str) -> Place:
         declined=checkout.declined,
         clones=place.clones
         | ({checkout.repository: checkouts.fingerprint_of(checkout.repository)} if is_clone else {}),
-        worktrees=tuple(dict.fromkeys([*place.worktrees, *worktrees.linked(checkout)]))[-_MOST_WORKTREES:],
+        worktrees=tuple(dict.fromkeys([*place.worktrees, *linked]))[-_MOST_WORKTREES:],
+        guarded=tuple(sorted([*gone, *filter(worktrees.has_own_capture_settings, linked)])),
     )
 
 

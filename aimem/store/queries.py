@@ -20,6 +20,7 @@ from aimem.system.files import parse_object
 EVERYTHING = 1 << 62
 SHORT_SESSION = 13  # An id that starts with its time has that to the millisecond by then.
 
+_HAS_STORY = "(events OR id IN (SELECT session FROM shares))"
 _ORDER = "max(e.time, e.after) DESC, s.native DESC, s.harness DESC, e.seq DESC, e.kind = 'checkpoint' DESC, e.row DESC"
 _SELECTED = "row BETWEEN ?1 AND ?2 AND seq > ?3 AND seq <= ?4 AND note != 'misread' AND max(time, after) > ?5"
 
@@ -92,10 +93,10 @@ def session_by_prefix(index: Index, text: str) -> SessionRow | None:
     """Find a session by its native id or a start of one that is unique, perhaps after `HARNESS:`."""
     found = sessions_where(
         index,
-        "events AND ? IN (native, harness || ':' || native) AND native IN (?1, ?)",
+        f"{_HAS_STORY} AND ? IN (native, harness || ':' || native) AND native IN (?1, ?)",
         [text, start := without_harness(text)],
     )
-    where = "events AND native > ?1 AND native < ?1 || char(1114111) AND length(?1) > 3"
+    where = f"{_HAS_STORY} AND native > ?1 AND native < ?1 || char(1114111) AND length(?1) > 3"
     if len(found := found or sessions_where(index, where, [start])) > 1:
         raise Ambiguous(text, [str(row.key) for row in found])
     return next(iter(found), None)
@@ -134,6 +135,17 @@ def select(index: Index, keys: Iterable[SessionKey]) -> dict[int, tuple[int, int
             end = last_seq(index, owner, until) if until else seq
             selection[owner] = (-1, max(end, selection.get(owner, (0, 0))[1]))
     return selection | dict.fromkeys(numbers, (-1, EVERYTHING))
+
+
+def select_until(
+    index: Index, keys: Iterable[SessionKey], left: Mapping[SessionKey, str]
+) -> dict[int, tuple[int, int]]:
+    """`select`, but each session that has `left` a workstream only up to that time."""
+    selection = select(index, keys)
+    for row, time in ((session(index, key), time) for key, time in left.items()):
+        if row and row.number in selection:
+            selection[row.number] = (-1, last_seq(index, row.number, time))
+    return selection
 
 
 def events(index: Index, selection: Selection | None = None, limit: int = 0) -> list[Event]:
@@ -394,13 +406,9 @@ def delivered(index: Index, key: SessionKey) -> list[tuple[Delivery, Offer]]:
     return [(Delivery(token, key.harness, key.session, parent), _offer(text)) for token, parent, text in found]
 
 
-def asked_for(index: Index, key: SessionKey) -> list[Offer]:
-    """The deltas that a session asked for by itself."""
-    select = (
-        "SELECT record FROM offers WHERE json_extract(record, '$.asked') "
-        "AND json_extract(record, '$.harness') = ? AND json_extract(record, '$.session') = ?"
-    )
-    return [_offer(text) for (text,) in index.db.execute(select, key)]
+def asked_for(index: Index) -> list[Offer]:
+    """The deltas that sessions asked for by themselves."""
+    return [_offer(text) for (text,) in index.db.execute("SELECT record FROM offers WHERE asked")]
 
 
 def is_delivered(index: Index, token: str) -> bool:

@@ -9,7 +9,6 @@ from aimem.errors import AimemError, UsageError
 from aimem.events import SessionKey
 from aimem.sanitizer.gate import clean
 from aimem.store import bindings, ledger, segments, worktrees
-from aimem.store.bindings import Local
 from aimem.store.checkout import same_path
 from aimem.store.registry import Project
 from aimem.system import locks
@@ -54,7 +53,7 @@ def all_workstreams(project: Project) -> list[Workstream]:
 
 def _fold(project: Project) -> tuple[dict[str, Workstream], dict[str, str]]:
     found: dict[str, Workstream] = {}
-    owners = {}
+    owners, links = {}, []
     for record in segments.read_records(project.ids, "workstreams"):
         match record:
             case {"type": "workstream", "id": str(id_), "name": str(name), "time": str(time)} if id_.isalnum():
@@ -66,21 +65,26 @@ def _fold(project: Project) -> tuple[dict[str, Workstream], dict[str, str]]:
             case {"type": "owner", "id": str(id_), "project": str(owner)}:
                 owners[id_] = owner
             case _ if (link := records.from_json(Link, record)) and link.workstream.isalnum():
-                _add_link(found, link)
+                links.append(link)
+                # Another machine's clock may put a link before its workstream.
+                known = found.get(link.workstream) or Workstream(link.workstream, link.workstream, False, "", "", {})
+                known.links.setdefault(SessionKey(link.harness, link.session), link.since)
+                found[link.workstream] = known._replace(updated=link.time, harness=link.harness, aborted=False)
+    if any(link.picked_up for link in links):
+        _note_moves(found, links)
     return found, owners
 
 
-def _add_link(found: dict[str, Workstream], link: Link) -> None:
-    key = SessionKey(link.harness, link.session)
-    # Another machine's clock may put a link before its workstream.
-    own = found.get(link.workstream) or Workstream(link.workstream, link.workstream, False, "", "", {})
-    own.links.setdefault(key, link.since)
-    if link.picked_up:
-        own = own._replace(picked_up={**own.picked_up, key: link.time})
-        for other in [other for other in found.values() if key in other.links]:
-            found[other.id] = other._replace(left={key: link.time, **other.left})
-    left = {other: time for other, time in own.left.items() if other != key}
-    found[own.id] = own._replace(updated=link.time, harness=link.harness, left=left, aborted=False)
+def _note_moves(found: dict[str, Workstream], links: Iterable[Link]) -> None:
+    """Fill in `picked_up` and `left`. A pick-up whose launch came to nothing moves no session."""
+    holders: dict[SessionKey, set[str]] = {}
+    for link in [link for link in links if not found[link.workstream].aborted]:
+        key, own = SessionKey(link.harness, link.session), found[link.workstream]
+        for other in holders.pop(key, ()) if link.picked_up else ():
+            found[other] = found[other]._replace(left={**found[other].left, key: link.time})
+        holders.setdefault(key, set()).add(own.id)
+        picked_up = {**own.picked_up, key: link.time} if link.picked_up else own.picked_up
+        found[own.id] = own._replace(picked_up=picked_up, left={k: time for k, time in own.left.items() if k != key})
 
 
 def holding(listed: Iterable[Workstream], key: SessionKey) -> Workstream | None:
@@ -100,19 +104,28 @@ def by_id(project: Project, workstream_id: str) -> Workstream | None:
 def find(project: Project, worktree: str, name: str, *, closed: bool = False) -> Workstream | None:
     """Find a workstream by name or id, the one nearest to this worktree. Another's `default` is never taken."""
     listed = [w for w in all_workstreams(project) if (closed or not w.closed) and name in (w.name, w.id)]
-    near = [(w.closed, _distance(bindings.load(w.id), worktree), at) for at, w in enumerate(listed)]
+    near = [(w.closed, _distance(project, w, worktree), at) for at, w in enumerate(listed)]
     allowed = [one for one in near if name != DEFAULT or one[1] < _ELSEWHERE]
     return listed[min(allowed)[2]] if allowed else None
 
 
-def _distance(local: Local, worktree: str) -> int:
+def _distance(project: Project, workstream: Workstream, worktree: str) -> int:
     """0 for the workstream's home, 1 where its session went, and 2 for what may be its home after a move or a sync."""
+    local = bindings.load(workstream.id)
     for distance, path in enumerate((local.worktree, local.moved_to)):
         if path and worktree and same_path(path, worktree):
             return distance
     if os.path.isdir(local.worktree) or not os.path.isdir(worktree or "/"):
         return _ELSEWHERE
-    return 2 if local == Local("", local.bindings) or local.mark == worktrees.mark_of(worktree) else _ELSEWHERE
+    mark = worktrees.mark_of(worktree)
+    if not (local.worktree or local.mark):  # Another machine's. Each says which one its main worktree has.
+        mains = {one.get("id") for one in segments.read_records(project.ids, "sync") if one.get("type") == "main"}
+        fits = not mains or (workstream.id in mains and not mark)
+    else:  # One from before marks were kept has none, but git keeps a moved worktree's first name.
+        fits = local.mark == mark or (
+            not local.mark and worktrees.name_of(worktree) == os.path.basename(local.worktree)
+        )
+    return 2 if fits else _ELSEWHERE
 
 
 def require(project: Project, worktree: str, name: str) -> Workstream:

@@ -4,6 +4,7 @@ import os
 
 from aimem.store.checkout import Checkout
 from aimem.system import files, folders
+from aimem.system.settings_files import MARKER_NAMES
 
 
 def top_of(folder: str) -> str:
@@ -33,10 +34,20 @@ def mark_of(root: str) -> str:
     return str(os.stat(f"{own}/commondir").st_mtime_ns) if own else ""
 
 
+def name_of(root: str) -> str:
+    """What git calls a linked worktree: its folder's name when it was made."""
+    return os.path.basename(_own_git_folder(top_of(root)))
+
+
 def main_top(root: str) -> str:
     """The top of the main worktree, from any. A bare repository has none, and then it is this one's."""
     shared = shared_git_folder(top := top_of(root))
     return shared.removesuffix("/.git") if _own_git_folder(top) and shared.endswith("/.git") else top
+
+
+def main_root(root: str) -> str:
+    """The same folder in the main worktree."""
+    return main_top(root) + root.removeprefix(top_of(root))
 
 
 def linked(checkout: Checkout) -> list[str]:
@@ -48,6 +59,14 @@ def linked(checkout: Checkout) -> list[str]:
     )
     tops = (os.path.realpath(os.path.dirname(pointer)) for pointer in pointers if pointer.endswith("/.git"))
     return [other + checkout.root.removeprefix(top) for other in tops] if checkout.in_git else []
+
+
+def has_own_capture_settings(root: str) -> bool:
+    """Does its marker say what to capture, and otherwise than the main worktree's?"""
+    own = "".join(files.read_text(f"{root}/{name}") for name in MARKER_NAMES)
+    if "capture" not in own.lower():
+        return False
+    return own != "".join(files.read_text(f"{main_root(root)}/{name}") for name in MARKER_NAMES)
 
 
 def are_siblings(one: Checkout, other: Checkout) -> bool:

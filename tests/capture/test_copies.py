@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 
 from tests.lab import stores
+from tests.lab.world import repository
 
 LATER = stores.START + timedelta(hours=1)
 
@@ -47,3 +48,11 @@ def test_what_the_original_gained_after_the_copy_is_no_part_of_it(world, aimem):
     original.user("Something else")
     aimem("import")
     assert "Something else" not in aimem("show", copy.id)
+
+
+def test_the_original_in_another_project_stays_there_and_the_copy_is_whole(world, aimem, imported):
+    original = stores.Claude(world.home, repository(world, "other")).user("Cache the lookups").say("Cached.")
+    copy = into_omp(world, original).user("Now expire them")
+    original.user("Another project's business")
+    aimem("show", copy.id)
+    assert imported() == ["Cache the lookups", "Cached.", "Now expire them"]

@@ -80,6 +80,7 @@ def test_a_workstreams_earlier_session_leaves_it_and_takes_what_it_knew(world):
     leg(world, "--session", first["session"], say="Precedence is fixed.")
     told = world.run("aimem", "delta", "codex", "--fresh").stdout
     assert "parser is written" in told and "Precedence" not in told and "Operators" not in told
+    assert "Precedence is fixed." not in world.texts()
 
 
 def test_a_workstreams_current_session_goes_on_in_it(world):
@@ -276,3 +277,30 @@ def test_codex_is_not_resumed_from_a_file_that_a_rewind_in_a_jail_has_left_behin
     for known, resumed in ((second, "True\n"), (first, "False\n")):
         threads.insert("threads", first.id, str(known.path))
         assert world.run("aimem", "run", "--session", first.id).stdout == resumed
+
+
+def test_a_pick_up_that_fails_or_finds_the_session_open_takes_it_from_no_workstream(world):
+    first = leg(world, "claude", say="The parser is written.")
+    world.fake("codex", "raise SystemExit(2)")
+    world.run("aimem", "run", "--session", first["session"], "--new", "x", "codex", check=False)
+    assert names(world) == ["default"]
+    talk = Talk(world)
+    assert "parser is written" in leg(world, "--session", first["session"], "--new", "y", "--fresh", "claude")["told"]
+    talk.turn("More", "Said afterwards.")
+    assert (
+        "Said afterwards." in world.texts()
+        and world.json("sessions", "--workstream", "default")[0]["session"] == first["session"]
+    )
+
+
+def test_a_synced_default_goes_to_the_main_checkout_and_no_other(world, machines, on):
+    desk, laptop = machines("desk", "laptop")
+    desk.run("git", "worktree", "add", "-q", str(side := desk.root / "side"))
+    leg(desk, "claude", say="Said in main.")
+    leg(desk, "claude", say="Said at the side.", cwd=side)
+    for one in (desk, laptop):
+        on(one, "sync", world.root / "remote")
+    laptop.run("git", "worktree", "add", "-q", str(new := laptop.root / "new"))
+    assert "Quoted history" not in leg(laptop, "claude", cwd=new)["told"]
+    told = leg(laptop, "claude")["told"].partition("Quoted history")[2]
+    assert "Said in main." in told and "at the side" not in told

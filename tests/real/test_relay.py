@@ -89,7 +89,8 @@ def test_after_killing_everything_the_other_harness_hears_the_last_words(world, 
     model.script(Turn(say="Migrating the orders table now", tool=call.tool, arguments=call.arguments))
     world.start("aimem", "run", killed.NAME, "--yolo", *killed.headless("migrate it"))
     eventually((world.project / "began").exists)
-    eventually(lambda: any("sleep 60" in path.read_text() for found in native_sessions(world) for path in found))
+    for words in ("sleep 60", "Migrating the orders"):  # Claude Code notes the call before it saves the message.
+        eventually(lambda w=words: any(w in path.read_text() for found in native_sessions(world) for path in found))
     assert any(" supervise " in command for command in world.processes().values())
     world.kill_all()
     done = leg(world, model, other, "go on", Turn(say="ok"))

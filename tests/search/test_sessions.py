@@ -97,6 +97,9 @@ def test_the_last_work_here_is_not_the_callers_a_greeting_or_another_worktrees(w
     monkeypatch.delenv("CLAUDE_CODE_SESSION_ID")
     told = aimem("delta", "--session")
     assert told.index("Arenas failed.") < told.index("I use Rc")
+    world.fake("claude", "")
+    world.run("aimem", "run", "--adopt", "claude")
+    assert "Arenas failed." in aimem("delta", "codex")
 
 
 def test_an_agent_resumes_no_other_projects_session(world, aimem, session):

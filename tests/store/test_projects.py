@@ -181,3 +181,13 @@ def test_a_removed_worktrees_sessions_still_belong_to_the_project(world, clue, e
     world.run("aimem", "import", *everywhere)
     assert [event["text"] for event in world.log("--all") if event["role"] == "user"] == ["ours"]
     assert b"the combination" not in world.stored_bytes()
+
+
+def test_a_worktrees_opt_out_outlasts_it(world):
+    world.run("aimem", "write-page", "--path", "a", "--body", "text")
+    world.run("git", "worktree", "add", "-q", str(side := world.project / ".claude/worktrees/side"))
+    (side / ".aimem.toml").write_text("[capture]\nenabled = false\n")
+    stores.Claude(world.home, side).user("Nobody's business")
+    assert world.json("import")["events"] == 0
+    world.run("git", "worktree", "remove", "--force", str(side))
+    assert (world.json("import")["events"], world.json("sessions")) == (0, [])
