@@ -21,16 +21,20 @@ class Change(NamedTuple):
 
 def change(call: Event, path: str) -> Change:
     """What the call does to this one of its files."""
-    before, is_patch, _ = call.text.partition("*** Begin Patch")
-    if call.text.startswith(("add ", "update ", "delete ")):
-        old, new = _of_diffs(call, path)
-    elif is_patch and not (re.search(_OLD_OR_NEW, before) or re.search(_WHOLE, before)):
-        old, new = _of_patch(call.text, path)
-    else:
-        old, new = _of_arguments(call.text, path)
+    old, new = sides(call, path)
     both = {*map(str.strip, old)} & {*map(str.strip, new)} | {""}
     removed, added = ([line for line in lines if line.strip() not in both] for lines in (old, new))
     return Change(removed, added, [line for line in new if line.strip() in both], " characters cut …]\n" in call.text)
+
+
+def sides(call: Event, path: str) -> tuple[list[str], list[str]]:
+    """The lines of this file that the call quotes, before it and after it."""
+    before, is_patch, _ = call.text.partition("*** Begin Patch")
+    if call.text.startswith(("add ", "update ", "delete ")):
+        return _of_diffs(call, path)
+    if is_patch and not (re.search(_OLD_OR_NEW, before) or re.search(_WHOLE, before)):
+        return _of_patch(call.text, path)
+    return _of_arguments(call.text, path)
 
 
 def _of_arguments(text: str, path: str) -> tuple[list[str], list[str]]:

@@ -7,13 +7,13 @@ from aimem.commands import parsing
 from aimem.errors import UsageError
 from aimem.events import Json
 from aimem.harness_profiles.base import Source
-from aimem.search import periods, session_ids
+from aimem.search import lookup, periods, session_ids
 from aimem.store import project_lookup, registry, scope
 from aimem.store.registry import GLOBAL, Project
 from aimem.sync import background, forget_plan, forgetting, remotes
 from aimem.sync.forget_plan import Request
 from aimem.system import screen
-from aimem.text import clip, count, flat, strip_controls
+from aimem.text import clip, count, flat
 from aimem.wiki import author, damage, guarding, paths
 
 _OUT_OF_REACH = (
@@ -26,6 +26,7 @@ def main(argv: list[str]) -> None:
     parser = parsing.parser("forget", "Without --confirm it only shows what would go. There is no undo.")
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("--session", metavar="ID", help="a session so far, and the pages made from it")
+    what.add_argument("--message", metavar="ID", help="one event, and the pages that cite it")
     what.add_argument("--page", metavar="PATH", help="a page, with all its versions")
     what.add_argument(
         "--date", metavar="WHEN", help='the events of a day, week, month or year: 2026-03-14, yesterday, "March 2026"'
@@ -74,9 +75,12 @@ def _request(args: argparse.Namespace) -> tuple[Request, Project | None]:
             project = unread[0] if isinstance(unread[0], Project) else project_lookup.ensure(unread[0])
         return Request("session", start), project or scope.required(here)
     if args.text is not None:
-        if len((text := strip_controls(args.text).strip()).encode()) < 3 or text.lower() in forget_plan.FORGOTTEN:
-            raise UsageError("that text is too short or too common to forget safely.\nGive more of it.")
-        return Request("text", text), None
+        return forget_plan.text_request(args.text), None
+    if args.message is not None:
+        found = lookup.find(here, args.message)
+        if found.session or not found.events:
+            raise UsageError(f"{args.message[:80]!r} is no message's id.\nTake one from `aimem search` or `aimem log`.")
+        return Request("message", found.events[0].id), found.project
     if args.before is not None:
         return Request("date", end=periods.require(args.before).start), None
     if (window := periods.require(args.date)).start == window.end:

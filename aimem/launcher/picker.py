@@ -89,12 +89,8 @@ class _Picker:
             event.app.exit(result=entry.key)
 
     def _filter(self, at: int) -> None:
-        """Keep the sessions that have every typed word in their title, id, harness, branch, workstream or status."""
         words = plain(self._typed.text).split()
-        texts = (
-            (one, plain(f"{one.title} {one.key} {one.branch} {one.workstream} {one.status}")) for one in self._entries
-        )
-        self._fitting, self._at = [entry for entry, text in texts if all(word in text for word in words)], at
+        self._fitting, self._at = [entry for entry in self._entries if entry.has_words(words)], at
 
     def _list(self) -> StyleAndTextTuples:
         size = self.application.output.get_size()

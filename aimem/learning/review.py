@@ -14,7 +14,7 @@ from aimem.store import notices, queries
 from aimem.store.database import Index
 from aimem.store.indexer import with_index
 from aimem.store.registry import Project
-from aimem.system import files, folders
+from aimem.system import files, folders, locks
 from aimem.wiki import catalogue, guarding, paths, reading, teammates
 from aimem.wiki.author import is_agents
 from aimem.wiki.page import INACTIVE, LEARNED_ORIGINS, Page, learning_of
@@ -71,6 +71,12 @@ def entries(project: Project) -> list[Entry]:
     rejudging.judge_old_rules(project)
     listed = [page for page in _rules(project) if rules.status_of(page) in ("kept", "waiting")]
     return [_entry(project, page) for page in (*listed, *_requests(project))]
+
+
+def rejected(project: Project) -> list[Entry]:
+    """The rules that the user turned down, the latest first."""
+    found = (_entry(project, page) for page in _rules(project) if rules.status_of(page) == "rejected")
+    return sorted(found, key=lambda entry: entry.said or "", reverse=True)
 
 
 def best_first(waiting: Iterable[Entry]) -> list[Entry]:
@@ -175,6 +181,27 @@ def _request(project: Project, page: Page, entry: Entry) -> Entry:
 
 
 def flags(project: Project, root: str) -> Iterator[Flag]:
+    """The pages that seem wrong, but for those that the user has cleared and that have not changed since."""
+    cleared = files.read_json(_cleared_path(project))
+    return (flag for flag in _all_flags(project, root) if not cleared or flag_mark(project, flag) not in cleared)
+
+
+def flag_mark(project: Project, flag: Flag) -> str:
+    named = (flag.path, flag.text.rpartition(" ")[2]) if flag.status == "contradiction" else (flag.path,)
+    return digest(str([flag, *(files.read_bytes(f"{paths.folder_of(project)}/{path}") for path in named)]))
+
+
+def clear_flag(project: Project, mark: str, *, is_cleared: bool) -> None:
+    with locks.held(f"{project.id}.flags"):
+        others = {name: True for name in files.read_json(_cleared_path(project)) if name != mark}
+        files.write_json(_cleared_path(project), others | ({mark[:40]: True} if is_cleared else {}))
+
+
+def _cleared_path(project: Project) -> str:
+    return folders.data_path("state", "review", f"{project.id}.cleared.json")
+
+
+def _all_flags(project: Project, root: str) -> Iterator[Flag]:
     """Likely contradictions, conflicts of a sync, and pages all of whose files are gone from the checkout."""
     written = [page for page in _pages(project, "decisions/") if not learning_of(page)]  # The others mark themselves.
     claims = [(entry.path, entry.text) for entry in entries(project) if entry.status == "kept"]

@@ -23,6 +23,7 @@ from aimem.store.matching import Filters
 from aimem.store.registry import Project
 from aimem.store.scope import Scope
 from aimem.system import jail
+from aimem.text import plain
 
 _TELLING = 16  # Characters. A shorter title says too little.
 
@@ -40,6 +41,11 @@ class Entry(NamedTuple):
     source: Source | None = None  # None once the harness has deleted it, or if it is another machine's.
     workstream: str = ""  # Its name.
     short_id: str = ""
+
+    def has_words(self, words: Sequence[str]) -> bool:
+        """Is each of these `plain` words in its title, id, harness, branch, workstream or status?"""
+        text = plain(f"{self.title} {self.key} {self.branch} {self.workstream} {self.status}") if words else ""
+        return all(word in text for word in words)
 
     def to_json(self) -> Json:
         known = {"title": self.title, "started_at": self.started_at, "updated_at": self.updated_at}

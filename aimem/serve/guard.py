@@ -1,13 +1,15 @@
 """What stands before every route: the Host and Origin, the token, what that token may reach, and the body's size."""
 
 import base64
+import html
+import re
 from contextlib import suppress
 from tempfile import SpooledTemporaryFile
 from typing import IO, Literal, NamedTuple
 
 import trio
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from aimem.serve import users
@@ -21,6 +23,11 @@ _HEADERS = [
     (b"referrer-policy", b"no-referrer"),
     (b"x-content-type-options", b"nosniff"),
 ]
+_REFUSAL_PAGE = """\
+<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<meta name="color-scheme" content="light dark"><title>aimem</title>
+<main style="max-width: 32rem; margin: 20vh auto; padding: 1rem; font: 16px/1.5 system-ui, sans-serif">
+<h1>This address does not open aimem</h1><p>{}</p></main></html>"""
 
 
 class Caller(NamedTuple):
@@ -66,7 +73,7 @@ class Guard:
             except Refusal as refusal:
                 scheme = "Basic" if scope["path"].startswith("/git/") else "Bearer"
                 challenge = {"www-authenticate": f'{scheme} realm="aimem"'} if refusal.status == 401 else {}
-                await JSONResponse({"error": str(refusal)}, refusal.status, challenge)(scope, receive, sending)
+                await _refusing(request, refusal, challenge)(scope, receive, sending)
             except ClientDisconnect:
                 pass
 
@@ -85,6 +92,15 @@ class Guard:
         if not caller.may_reach(request.scope["path"]):
             raise Refusal(403, "This token does not reach that.")
         return caller
+
+
+def _refusing(request: Request, refusal: Refusal, headers: dict[str, str]) -> Response:
+    """A page for a person who opened the address, and JSON for a program."""
+    if request.scope["path"] != "/" or "text/html" not in request.headers.get("accept", ""):
+        return JSONResponse({"error": str(refusal)}, refusal.status, headers)
+    reason = re.sub("`(.*?)`", r"<code>\1</code>", html.escape(str(refusal)))
+    policy = {"content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"}
+    return HTMLResponse(_REFUSAL_PAGE.format(reason), refusal.status, headers | policy)
 
 
 def _token_of(request: Request) -> str:

@@ -17,6 +17,7 @@ from aimem.store import registry, runs, spend, workstreams
 from aimem.store.runs import Run
 from aimem.system import files, settings
 from aimem.system.settings_files import user_file
+from aimem.text import strip_controls
 
 VERSION = 1
 POLL_SECONDS = 0.25
@@ -34,6 +35,7 @@ class RunStatus(NamedTuple):
     id: str
     project: str
     workstream: str
+    worktree: str
     harness: str
     session: str | None
     started_at: str | None
@@ -119,7 +121,8 @@ def _run(run: Run, usage: Usage, now: float) -> RunStatus:
     supervised = now - (clock.moment(run.heartbeat) or 0) < _SILENT_SUPERVISOR_SECONDS
     project, workstream = _names(run.project, run.workstream, now // 2)
     return RunStatus(
-        run.id, project, workstream, label(run.harness), label(run.session) or None, clock.normalise(run.started),
+        run.id, project, workstream, strip_controls(run.worktree or run.cwd), label(run.harness),
+        label(run.session) or None, clock.normalise(run.started),
         lease="held",
         jailed=run.jailed,
         state=run.activity if supervised and run.activity in ("working", "idle") else None,

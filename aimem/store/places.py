@@ -52,9 +52,18 @@ def save(places: dict[str, Place]) -> None:
 
 
 def roots_of(project: Project) -> list[str]:
-    """The project's checkouts on this machine."""
-    roots = (anchor.removesuffix("/.git") for anchor, place in load().items() if place.project in project.ids)
-    return list(filter(os.path.isdir, roots))
+    """The project's checkouts on this machine. A bare repository's are its worktrees."""
+    roots: list[str] = []
+    for anchor, place in load().items():
+        if place.project in project.ids:
+            linked = [] if anchor.endswith("/.git") else list(filter(os.path.isdir, place.worktrees))
+            roots += linked or filter(os.path.isdir, [anchor.removesuffix("/.git")])
+    return roots
+
+
+def worktrees_of(project: Project) -> list[str]:
+    """The linked worktrees that the project has or had."""
+    return [worktree for place in load().values() if place.project in project.ids for worktree in place.worktrees]
 
 
 def root_of_worktree(folder: str) -> str:

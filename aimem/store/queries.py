@@ -164,6 +164,17 @@ def ordered_rows(index: Index, selection: Selection | None, limit: int = 0, sinc
     return [found.row for found in _scan(index, selection, since, "1", min(limit, EVERYTHING))]
 
 
+def reading_order(index: Index, selection: Selection) -> tuple[list[int], list[bool]]:
+    """All the selected rows in order, and whether each opens a turn. For one session this is the quicker way."""
+    if len(selection) != 1:
+        found = [(one.row, one.landmarks) for one in _scan(index, selection, "", "1")]
+    else:
+        ((number, span),) = selection.items()
+        select = f"SELECT row, landmarks FROM events WHERE {_SELECTED} ORDER BY row"
+        found = index.db.execute(select, [*rows.span_of(number), *span, ""]).fetchall()
+    return [row for row, _ in found], [bool(marks & OPENS_TURN) for _, marks in found]
+
+
 def landmark_rows(index: Index, selection: Selection, since: str) -> list[Scanned]:
     """Each selected event that is a request, a landmark, a summary or a checkpoint, in order."""
     return _scan(index, selection, since, f"landmarks OR {rows.IS_REQUEST_SQL} OR kind IN ('compaction', 'checkpoint')")

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import NamedTuple
 
 from aimem import records
@@ -42,6 +42,11 @@ def last(index: Index, wanted: Callable[[Receipt], object], run: str = "") -> Re
     """The newest text among those wanted, perhaps of one run, that a session is known to have been told."""
     found = filter(wanted, _newest_first(index.project.ids, run))
     return next((one for one in found if not one.needs_proof or queries.is_delivered(index, one.token)), None)
+
+
+def texts_of(project_ids: Sequence[str], tokens: Container[str]) -> list[str]:
+    """The texts with these tokens that are still kept, oldest first."""
+    return [one.text for one in _newest_first(project_ids, "") if one.token in tokens][::-1] if tokens else []
 
 
 def clear(project_ids: Sequence[str] | None) -> None:

@@ -136,9 +136,14 @@ def branch(index: Index, row: SessionRow) -> str:
 
 def marked(index: Index, events: Sequence[Event]) -> list[Event]:
     """The events with `undone` set, for a view that shows too little of their sessions to fold them."""
-    found = filter(None, (queries.session(index, key) for key in {event.source for event in events}))
-    gone = {id_ for row in found if queries.has_branched(index, row.number) for id_ in summary(index, row, None).undone}
+    gone = undone_among(index, events)
     return [event._replace(undone=True) if event.id in gone else event for event in events]
+
+
+def undone_among(index: Index, events: Sequence[Event]) -> set[str]:
+    """`undone` for the sessions of these events, from their summaries."""
+    found = filter(None, (queries.session(index, key) for key in {event.source for event in events}))
+    return {id_ for row in found if queries.has_branched(index, row.number) for id_ in summary(index, row, None).undone}
 
 
 def newest_events(index: Index, keys: Iterable[SessionKey] | None, limit: int) -> list[Event]:

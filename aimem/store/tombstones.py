@@ -15,7 +15,7 @@ FORGETTABLE = ("event", "label", "handoff")  # The types of record that hold tex
 class Tombstone(NamedTuple):
     """The record of one forget."""
 
-    by: str = ""  # What was named: a session, page, date, project or text.
+    by: str = ""  # What was named: a message, session, page, date, project or text.
     projects: tuple[str, ...] = ()  # The ids of the project that it was made in.
     ids: tuple[str, ...] = ()  # Of events and handoffs.
     page: str = ""

@@ -8,12 +8,12 @@ from itertools import chain
 from typing import Literal, NamedTuple
 
 from aimem import clock
-from aimem.errors import AimemError
+from aimem.errors import AimemError, UsageError
 from aimem.events import READING, SHORT_ID, Json
 from aimem.store import segments, tombstones
 from aimem.store.registry import Project
 from aimem.store.tombstones import Tombstone
-from aimem.text import plain
+from aimem.text import plain, strip_controls
 from aimem.wiki import paths
 
 FORGOTTEN = "(forgotten)"  # In round brackets, so that front matter stays valid YAML.
@@ -21,8 +21,8 @@ _WHOLE_WORD_BELOW = 6
 
 
 class Request(NamedTuple):
-    by: Literal["session", "page", "date", "project", "text", "sync"]  # `sync` applies another machine's tombstones.
-    value: str = ""
+    by: Literal["message", "session", "page", "date", "project", "text", "sync"]  # The last applies another machine's.
+    value: str = ""  # For `message`, the ids of its events, with spaces between.
     start: str = ""
     end: str = ""
 
@@ -41,6 +41,12 @@ class Request(NamedTuple):
         if len(self.value) < _WHOLE_WORD_BELOW and self.value.isascii():
             pattern = f"(?<![a-z0-9])(?:{pattern})(?![a-z0-9])"
         return re.compile(pattern, re.IGNORECASE) if self.by == "text" else None
+
+
+def text_request(given: str) -> Request:
+    if len((text := strip_controls(given).strip()).encode()) < 3 or text.lower() in FORGOTTEN:
+        raise UsageError("that text is too short or too common to forget safely.\nGive more of it.")
+    return Request("text", text)
 
 
 @lru_cache(maxsize=64)
@@ -72,6 +78,8 @@ def names(request: Request, record: Json) -> bool:
     """Is the record among what was asked for?"""
     if request.by == "date":
         return request.start <= str(record.get("time")) < request.end
+    if request.by == "message":
+        return record.get("id") in request.value.split()
     is_of_session = request.by == "session" and record.get("session") == request.value
     return request.by == "project" or is_of_session or _holds(record, request.pattern) or _wrote_page(record, request)
 

@@ -65,7 +65,7 @@ def sources_of(project: Project, warn: Warn) -> list[Source]:
 
 def _unimported(project: Project, request: Request, sources: Sequence[Source], warn: Warn) -> Iterator[Json]:
     wanted = [source for source in sources if request.by != "session" or source.session.startswith(request.value)]
-    return unimported.records(project, wanted, warn) if wanted else iter(())
+    return unimported.records(project, wanted, warn) if wanted and request.by != "message" else iter(())
 
 
 def _require_right(project: Project, folder: str, affected: Affected) -> None:

@@ -18,6 +18,7 @@ from aimem.wiki.page import Page, edited, parse
 from aimem.wiki.reading import NoSuchPage, load
 
 Mode = Literal["replace", "append", "create"]
+DELETED = "deleted"  # The version of a page that does not exist.
 
 
 class PreconditionFailed(AimemError):
@@ -107,6 +108,20 @@ def delete(project: Project, given: str, author: Author, expected: str = "") -> 
     return path, True
 
 
+def pin(project: Project, given: str, author: Author, expected: str, *, pinned: bool) -> None:
+    """Pin or unpin a page for the user, and change nothing else of it."""
+    with repository.opened(project) as wiki:
+        old = load(wiki.folder, path := paths.spelled_as_stored(wiki.folder, paths.check(wiki.folder, given)))
+        _guard(path, old, expected)
+        if old is None:
+            raise NoSuchPage(path)
+        if old.problem:
+            raise AimemError(f"{wiki.folder}/{path} cannot be read ({old.problem}).\nMend it by hand.")
+        store(
+            wiki, [edited(old, old.body, {"pinned": pinned or None})], author, f"{'Pin' if pinned else 'Unpin'} {path}"
+        )
+
+
 def history(project: Project, given: str) -> list[Change]:
     path = paths.check(paths.folder_of(project), given)
     if paths.folders_of(project):
@@ -127,12 +142,12 @@ def version(wiki: Repository, given: str, rev: str) -> Page:
     raise AimemError(f"revision {rev} has no page {path}.\nSee `aimem read-page --path {path} --history`.")
 
 
-def restore(project: Project, given: str, rev: str, author: Author) -> Page:
+def restore(project: Project, given: str, rev: str, author: Author, expected: str = "") -> Page:
     """Bring back a version of a page, as a new commit."""
     with repository.opened(project) as wiki:
         page = version(wiki, given, rev)
         guarding.require_writable(page.path, author)
-        old = load(wiki.folder, page.path)
+        _guard(page.path, old := load(wiki.folder, page.path), expected)
         if guarding.needs_proposal(project, old, author):
             return _propose(wiki, page.path, page, author)
         page = guarding.signed(project, page, old, author) if author.is_agent else page
@@ -141,7 +156,7 @@ def restore(project: Project, given: str, rev: str, author: Author) -> Page:
 
 
 def _guard(path: str, old: Page | None, expected: str) -> None:
-    if expected and (old is None or old.version != expected):
+    if expected and expected != (old.version if old else DELETED):
         now = f"is now version {old.version}" if old else "was deleted"
         raise PreconditionFailed(
             f"{path} {now}, so nothing was changed.\nRead it again, and redo the change on that text."

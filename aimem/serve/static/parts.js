@@ -1,52 +1,97 @@
-// What the views are made of. Stored text only ever becomes text nodes.
+// What the views are made of. Stored text only ever becomes text nodes, or HTML that the server has escaped.
 
 const token = new URLSearchParams(location.search).get("token");
 const known = { projects: [], harnesses: [] };
+const $ = (id) => document.getElementById(id);
 
 async function api(name, given = {}, method = "GET") {
-  const query = method === "GET" ? "?" + new URLSearchParams(Object.entries(given).filter(([, v]) => v != null)) : "";
-  const options = { method, headers: { Authorization: `Bearer ${token}` }, body: query ? null : JSON.stringify(given) };
-  const response = await fetch(`api/${name}${query}`, options).catch(() => {
-    throw new Error("The server does not answer.\nStart it again with `aimem serve`.");
+  const sent = Object.entries(given).filter(([, value]) => value != null), isGet = method === "GET";
+  const options = { method, headers: { Authorization: `Bearer ${token}` }, body: isGet ? null : JSON.stringify(Object.fromEntries(sent)) };
+  const response = await fetch(`api/${name}${isGet ? "?" + new URLSearchParams(sent) : ""}`, options).catch(() => {
+    throw Object.assign(new Error("The server does not answer.\nStart it again with `aimem serve`. This page then goes on by itself."), { isPassing: true });
   });
   const reply = await response.json().catch(() => ({ error: "The server failed.\nIts terminal has the reason." }));
-  if (!response.ok) throw new Error(reply.error);
+  if (!response.ok) throw Object.assign(new Error(reply.error), { reason: reply.reason, isPassing: response.status > 500 });
   return reply;
 }
 
-// el("a.chip", { href }, "text", child)
+// el("a.chip", { href }, "text", child). What is false or missing is left out.
 function el(spec, ...rest) {
   const [tag, ...classes] = spec.split(".");
   const node = document.createElement(tag || "div");
   if (classes.length) node.className = classes.join(" ");
-  for (const item of rest.flat(3)) {
+  for (const item of rest.flat(4)) {
     if (item instanceof Node || typeof item === "string") node.append(item);
     else if (item) Object.assign(node, item);
   }
   return node;
 }
 
-const to = (view, given) => `#${view}?${new URLSearchParams(Object.entries(given).filter(([, v]) => v != null))}`;
+const fill = (node, ...parts) => node.replaceChildren(...el("", parts).childNodes);
+const to = (view, given) => `#${view}?${new URLSearchParams(Object.entries(given).filter(([, value]) => value))}`;
+const go = (view, given) => (location.hash = to(view, given));
 const withCode = (text) => text.split("`").map((piece, at) => (at % 2 ? el("code", piece) : piece));
 const empty = (title, hint) => el(".empty", el("h2", title), el("p", withCode(hint)));
 const heading = (title, ...tools) => el(".heading", el("h1", title), el(".tools", tools));
-const projectName = (id) => known.projects.find((project) => project.id === id)?.name ?? "all projects";
+const panel = (title, count, ...body) => el("section.panel", el("h2", title, count != null && el("span.origin", count.toLocaleString())), body);
+const button = (label, onclick, kind = "") => el(`button${kind}`, { type: "button", onclick }, label);
+const chip = (text, kind = "") => text && el(`span.chip${kind && "." + kind}`, text);
+const dotted = (...notes) => el("span.origin", notes.filter(Boolean).join(" · "));
+const projectOf = (id) => known.projects.find((project) => project.ids.includes(id));
+const projectName = (id) => projectOf(id)?.name ?? "all projects";
+const workstreamsOf = (id) => projectOf(id)?.workstreams.map(({ id, name }) => [id, name]) ?? [];
 const plural = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
-const capital = (text) => ({ opencode: "OpenCode", omp: "OMP" })[text] ?? text[0].toUpperCase() + text.slice(1);
+const capital = (text) => text.slice(0, 1).toUpperCase() + text.slice(1);
+const harnessName = (name) => ({ claude: "Claude Code", opencode: "OpenCode", omp: "OMP", gemini: "Gemini CLI" })[name] ?? capital(name);
+const START = "Start an agent with `aimem run claude`, or bring in your past sessions with `aimem import`.";
+
+// Every time is shown in the browser's own zone.
+const dateOf = (time) => new Date(time).toLocaleDateString(undefined, { dateStyle: "medium" });
+const hourOf = (time) => new Date(time).toLocaleTimeString(undefined, { timeStyle: "short" });
+const momentOf = (time) => `${dateOf(time)}, ${hourOf(time)}`;
+const timeNode = (time, text, kind = "") => el(`time${kind}`, { dateTime: time, title: new Date(time).toLocaleString(undefined, { dateStyle: "full", timeStyle: "long" }) }, text);
+const when = (time) => timeNode(time, age(time), ".age");
 
 function age(time) {
   const minutes = (Date.now() - new Date(time)) / 60000;
   if (minutes < 1) return "just now";
   if (minutes < 60) return `${Math.floor(minutes)} min ago`;
-  if (minutes < 1440) return `${Math.floor(minutes / 60)} h ago`;
-  return new Date(time).toLocaleDateString(undefined, { dateStyle: "medium" });
+  return minutes < 1440 ? `${Math.floor(minutes / 60)} h ago` : dateOf(time);
 }
-
-const when = (time) => el("time", { dateTime: time, title: new Date(time).toLocaleString() }, age(time));
 
 function choice(label, options, value, change) {
   const select = el("select", options.map(([id, name]) => el("option", { value: id }, name)));
   return Object.assign(select, { value, ariaLabel: label, onchange: () => change(select.value) });
+}
+
+// A button that loads more, and presses itself as it comes near the screen. `load` says whether there is still more.
+function loader(label, load) {
+  const watcher = new IntersectionObserver((seen) => seen.at(-1).isIntersecting && more.click(), { rootMargin: "600px" });
+  let isLoading = false;
+  const more = button(label, async () => {
+    if (isLoading) return;
+    isLoading = true;
+    try {
+      more.hidden = !(await load());
+      watcher.unobserve(more);
+      if (more.isConnected) watcher.observe(more);
+    } catch (error) {
+      notify(error.message);
+    }
+    isLoading = false;
+  }, ".loader");
+  watcher.observe(more);
+  return more;
+}
+
+// A long text shows its start. `fetchRest` completes one that came cut.
+function foldable(node, fetchRest) {
+  node.classList.add("folded");
+  const more = button("Show more", async () => {
+    await fetchRest?.().then(() => (fetchRest = null), (error) => notify(error.message));
+    more.textContent = node.classList.toggle("folded") ? "Show more" : "Show less";
+  }, ".quiet.unfold");
+  return [node, more];
 }
 
 function typeOf(item) {
@@ -67,84 +112,32 @@ function marked(text, marks = []) {
   return [...pieces, letters.slice(done).join("")];
 }
 
-// Markdown's signs and the citations only get in the way on one line.
-const unmarked = (piece) => (piece instanceof Node ? piece : piece.replace(/ `[0-9a-f]{10}`|#+ |\*\*|\[\[|\]\]|`/g, ""));
+// Markdown's signs and the citations that end its lines only get in the way in a card.
+const unmarked = (piece) => (piece instanceof Node ? piece : piece.replace(/ `[0-9a-f]{10}`(?=$| - |\n)|#+ |\*\*|\[\[|\]\]|`/g, ""));
 
-function textOf(item, whole) {
+function textOf(item) {
   const isTool = item.type === "event" && !["message", "compaction", "annotation"].includes(item.kind);
   const text = el(isTool ? ".text.mono" : ".text", marked(item.text, item.marks).map((piece) => (item.type === "page" ? unmarked(piece) : piece)));
-  if (whole || (item.text.length < 420 && item.text.split("\n").length < 6)) return text;
-  text.classList.add("folded");
-  const more = el("button.quiet", { type: "button" }, "Show more");
-  more.onclick = () => (more.textContent = text.classList.toggle("folded") ? "Show more" : "Show less");
-  return [text, more];
+  if (item.text.length < 420 && item.text.split("\n").length < 6) return text;
+  const rest = async () => fill(text, (await api("record", { project: item.project, id: item.id })).events[0].text);
+  return foldable(text, item.is_cut ? rest : null);
 }
 
-function card(item, { origin = true, whole = false } = {}) {
-  const [type, name] = typeOf(item), isPage = item.type === "page";
-  const href = isPage ? to("page", { project: item.project, path: item.path }) : to("record", { project: item.project, id: item.id });
-  const notes = [origin && projectName(item.project), origin && item.harness, item.session_title, item.branch, item.teammate && `by ${item.teammate}`, item.undone && "undone", item.status === "waiting" && "waits for you"];
+// A page of _global opens without changing the project.
+const pageLink = (page, project) => to("page", { project: page.project === "global" ? project : page.project, path: page.address ?? page.path });
+const eventLink = (project, id) => to("session", { project, id, at: id });
+
+// A click anywhere on a card opens it, unless it selects text.
+function card(item, project) {
+  const [type, name] = typeOf(item), isPage = item.type === "page", href = isPage ? pageLink(item, project) : eventLink(item.project, item.id);
+  const origin = dotted(projectName(item.project), item.harness, item.branch, item.teammate && `by ${item.teammate}`, item.undone && "undone", item.status === "waiting" && "waits for you");
+  const title = isPage ? item.kind !== "rule" && item.title : item.session_title;
+  const onclick = (event) => event.target.closest("a, button") || String(getSelection()) || (location.hash = href);
   return el(
-    `article.card.${type}`,
-    el(".meta", el("span.chip", name), el("span.origin", notes.filter(Boolean).join(" · ")), el("a.when", { href }, when(item.time))),
-    isPage && item.kind !== "rule" && el("h3", el("a", { href }, withCode(item.title))),
-    textOf(item, whole),
+    `article.card.opens.${type}`, { onclick },
+    el(".meta", chip(name), origin, el("a.when", { href, ariaLabel: `Open this ${name.toLowerCase()}, of ${momentOf(item.time)}` }, when(item.time))),
+    title && el("h3", el("a", { href }, withCode(title))),
+    textOf(item),
     item.files_since && el(".origin", item.files_since),
   );
-}
-
-// One stretch for each change of session, with runs of tool calls folded away.
-function legs(events, anchor) {
-  const made = [];
-  let leg, steps;
-  for (const event of events) {
-    if (leg?.session !== event.session) {
-      const title = el("h2", capital(event.harness), el("span.origin", new Date(event.time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })));
-      made.push((leg = el("section.leg", { session: event.session }, title)));
-      steps = null;
-    }
-    const isAnchor = Boolean(anchor) && event.id.startsWith(anchor), node = card(event, { origin: false, whole: isAnchor });
-    node.classList.toggle("anchor", isAnchor);
-    if (!event.kind.startsWith("tool_")) {
-      leg.append(node);
-      steps = null;
-      continue;
-    }
-    if (!steps) leg.append((steps = el("details", { calls: 0, failures: 0 }, el("summary"))));
-    steps.calls += event.kind === "tool_call";
-    steps.failures += Boolean(event.failed);
-    steps.firstChild.textContent = plural(steps.calls || 1, "tool call") + (steps.failures ? `, ${steps.failures} failed` : "");
-    steps.open ||= isAnchor;
-    steps.append(node);
-  }
-  return made;
-}
-
-function bar(name, percent, level, note, elapsed) {
-  const fill = el(`span.fill.${level ?? "low"}`), tick = elapsed == null ? null : el("span.tick", { title: "How much of the window has passed" });
-  fill.style.width = `${Math.min(percent ?? 0, 100)}%`;
-  if (tick) tick.style.left = `${Math.min(elapsed, 99)}%`;
-  const figure = percent == null ? "" : `${Math.round(percent)}%`;
-  return el(".gauge", el(".row", el("span", name), el("b", figure)), percent != null && el(".track", fill, tick), el("small", note));
-}
-
-function usage(status) {
-  const span = (seconds) => (seconds >= 86400 ? `${Math.round(seconds / 86400)} d` : seconds >= 3600 ? `${Math.round(seconds / 3600)} h` : `${Math.ceil(seconds / 60)} min`);
-  const quotas = status.quotas.map((quota) => {
-    const name = [capital(quota.harness), !["all", quota.harness].includes(quota.limit) && quota.limit, quota.window_seconds && span(quota.window_seconds)];
-    const notes = [quota.pace_label, quota.resets_at && `resets in ${span((new Date(quota.resets_at) - Date.now()) / 1000)}`, quota.stale && `read ${age(quota.observed_at)}`];
-    return bar(name.filter(Boolean).join(" · "), quota.used_percent, quota.level, quota.expired ? "No reading since it reset" : notes.filter(Boolean).join(", "), quota.elapsed_percent);
-  });
-  const runs = status.runs.map((run) => {
-    const notes = [run.state, run.context.tokens && `${run.context.tokens.toLocaleString()} tokens of context`];
-    return bar(`${capital(run.harness)} · ${run.project}`, run.context.used_percent, "low", notes.filter(Boolean).join(", "));
-  });
-  const spend = Object.entries(status.spend ?? {}).map(([name, { tokens, daily_tokens }]) =>
-    bar(name === "llm" ? "Language model" : "Embeddings", daily_tokens ? (100 * tokens) / daily_tokens : null, "low", plural(tokens, "token")));
-  return [
-    el("h2", "Quotas"),
-    quotas.length ? quotas : el("small", withCode("No readings yet. Codex gives them as it works, and so does Claude Code under `aimem run`.")),
-    runs.length > 0 && [el("h2", "Running"), runs],
-    spend.length > 0 && [el("h2", "aimem's spend today"), spend],
-  ];
 }
