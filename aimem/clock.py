@@ -41,14 +41,9 @@ def short(text: str) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(to_seconds(text)))
 
 
-def zone() -> str:
-    """The name of the time zone that `short` is in."""
-    return time.strftime("%Z")
-
-
-def utc(text: str) -> str:
-    """A stored time to the minute, for a page: that is read in other time zones too."""
-    return f"{text[:10]} {text[11:16]} UTC"
+def zone(text: str | None = None) -> str:
+    """The name of the time zone that `short` is in, now or at a stored time."""
+    return time.strftime("%Z", time.localtime(to_seconds(text) if text else None))
 
 
 def age(seconds: float) -> str:

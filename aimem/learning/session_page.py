@@ -34,7 +34,7 @@ def with_summary(body: str, summary: str) -> str:
 def render(session: Session, own: Session, learned: Sequence[Page]) -> str:
     """The page's body. A fork's goal and what is open are the whole session's; the work is only its `own`."""
     first, last = own.work[0], own.work[-1]
-    span = f"{clock.utc(first.time)} to {clock.utc(last.time)}"
+    span = f"{clock.short(first.time)} to {clock.short(last.time)} ({clock.zone(last.time)})"
     branch = f", on {code(session.branch)}" if session.branch else ""
     lead = f"{last.harness}, {span}{branch}. `aimem show ID` prints the event behind each line."
     exchanges = _exchanges(own)

@@ -43,9 +43,9 @@ class Entry(NamedTuple):
     short_id: str = ""
 
     def has_words(self, words: Sequence[str]) -> bool:
-        """Is each of these `plain` words in its title, id, harness, branch, workstream or status?"""
-        text = plain(f"{self.title} {self.key} {self.branch} {self.workstream} {self.status}") if words else ""
-        return all(word in text for word in words)
+        """Is each of these `plain` words in its title, harness, branch, workstream or status, or its id's start?"""
+        text = plain(f"{self.title} {self.key.harness} {self.branch} {self.workstream} {self.status}") if words else ""
+        return all(word in text or (len(word) > 3 and self.key.session.lower().startswith(word)) for word in words)
 
     def to_json(self) -> Json:
         known = {"title": self.title, "started_at": self.started_at, "updated_at": self.updated_at}

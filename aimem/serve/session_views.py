@@ -1,5 +1,6 @@
 """What the page asks for about sessions: the list, and any stretch of one session or workstream."""
 
+import os
 from collections.abc import Sequence
 from functools import partial
 from itertools import accumulate
@@ -13,12 +14,13 @@ from aimem.search import searching, session_ids, session_list
 from aimem.search import why as finding
 from aimem.serve import asking, items
 from aimem.serve.asking import Given
-from aimem.store import places, queries, receipts, rows, workstreams
+from aimem.store import places, queries, receipts, rows, scope, workstreams
 from aimem.store import sessions as stored
 from aimem.store.database import Index
 from aimem.store.indexer import with_index
 from aimem.store.queries import Selection
 from aimem.store.registry import Project
+from aimem.store.scope import Scope
 from aimem.text import clip, flat, plain, short_paths
 
 _LISTED = 50
@@ -65,7 +67,7 @@ def session(given: Given) -> Json:
 def timeline(given: Given) -> Json:
     """Some items of a session or workstream: `at` an event or its `start` or `end`, or `before` or `after` an event."""
     project = asking.project(given)
-    roots = [*places.roots_of(project), *places.worktrees_of(project)]
+    roots = places.every_root_of(project)
 
     def job(index: Index) -> Json:
         selection = _selected(index, given)
@@ -112,10 +114,20 @@ def outline(given: Given) -> Json:
 
 
 def why(given: Given) -> Json:
-    here = asking.scope_of(given)
-    if not here.checkout.root:
+    """The answers in the first of the project's checkouts and worktrees that has any."""
+    project, problems = asking.project(given), list[AimemError]()
+    roots = list(dict.fromkeys(filter(os.path.isdir, places.every_root_of(project))))
+    if not roots:
         raise AimemError("this project has no checkout on this machine.\nClone it, and run any aimem command there.")
-    return {"answers": [one.to_json() for one in finding.answers(here, given.get("q", ""), here.checkout.root, 5)]}
+    for root in roots:
+        try:
+            if found := finding.answers(Scope(scope.checkout_of(root), project, None), given.get("q", ""), root, 5):
+                return {"answers": [one.to_json() for one in found]}
+        except AimemError as problem:
+            problems.append(problem)
+    if len(problems) == len(roots):
+        raise problems[0]
+    return {"answers": []}
 
 
 def _selected(index: Index, given: Given) -> Selection:

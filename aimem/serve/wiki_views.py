@@ -1,7 +1,6 @@
 """What the page asks for about the wiki and its review."""
 
 import os
-import re
 from functools import partial
 from urllib.parse import urlencode
 
@@ -16,7 +15,6 @@ from aimem.store.indexer import with_index
 from aimem.store.registry import GLOBAL, Project
 from aimem.wiki import catalogue, editing, page_index, paths, repository, teammates
 from aimem.wiki import reading as wiki
-from aimem.wiki.page import Page
 
 
 def page_card(project: Project, entry: page_index.PageRow) -> Json:
@@ -79,9 +77,8 @@ def page(given: Given) -> Json:
         catalogue.update(index)
         linked = [page_card(project, other) for other in catalogue.neighbours(index, path)] if current else []
         row = queries.session_by_prefix(index, shown.word("session_id")) if shown.word("session_id") else None
-        html = markdown.page(
-            _dated(shown, row), path, partial(_page_address, given, project), partial(_event_address, index)
-        )
+        body = shown.body.lstrip().removeprefix(f"# {shown.title}\n")
+        html = markdown.page(body, path, partial(_page_address, given, project), partial(_event_address, index))
         return {"linked": linked, "html": html, "session": row and row.key.session}
 
     facts = {
@@ -97,13 +94,6 @@ def page(given: Given) -> Json:
         | {"history": [change._asdict() for change in history]}
         | with_index(project, with_links)
     )
-
-
-def _dated(page: Page, session: queries.SessionRow | None) -> str:
-    """The body without its title. An older session page has its times in a zone that it does not name."""
-    body = page.body.lstrip().removeprefix(f"# {page.title}\n")
-    span = f"{clock.utc(session.first)} to {clock.utc(session.last)}" if session else ""
-    return re.sub(r"[\d-]{10} \d\d:\d\d to [\d-]{10} \d\d:\d\d", span, body, count=1) if span else body
 
 
 def _page_address(given: Given, owner: Project, target: str) -> str:

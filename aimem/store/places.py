@@ -25,6 +25,10 @@ class Place(NamedTuple):
     worktrees: tuple[str, ...] = ()  # The linked ones that it has or had, since sessions outlast them.
     guarded: tuple[str, ...] = ()  # Those with [capture] settings of their own, which go when they do.
 
+    @property
+    def other_roots(self) -> list[str]:
+        return [*(clone.removesuffix("/.git") for clone in self.clones if clone.endswith("/.git")), *self.worktrees]
+
 
 def _path() -> str:
     return folders.data_path("state", "places.json")
@@ -52,18 +56,19 @@ def save(places: dict[str, Place]) -> None:
 
 
 def roots_of(project: Project) -> list[str]:
-    """The project's checkouts on this machine. A bare repository's are its worktrees."""
+    """The project's checkouts on this machine. A bare repository's are its clones and worktrees."""
     roots: list[str] = []
     for anchor, place in load().items():
         if place.project in project.ids:
-            linked = [] if anchor.endswith("/.git") else list(filter(os.path.isdir, place.worktrees))
-            roots += linked or filter(os.path.isdir, [anchor.removesuffix("/.git")])
+            others = [] if anchor.endswith("/.git") else list(filter(os.path.isdir, place.other_roots))
+            roots += others or filter(os.path.isdir, [anchor.removesuffix("/.git")])
     return roots
 
 
-def worktrees_of(project: Project) -> list[str]:
-    """The linked worktrees that the project has or had."""
-    return [worktree for place in load().values() if place.project in project.ids for worktree in place.worktrees]
+def every_root_of(project: Project) -> list[str]:
+    """Those, with every local clone and linked worktree that it has or had."""
+    others = (root for place in load().values() if place.project in project.ids for root in place.other_roots)
+    return [*roots_of(project), *others]
 
 
 def root_of_worktree(folder: str) -> str:

@@ -1,4 +1,4 @@
-"""The delta, `show` and the supervisor after one session of 50,000 events, with a rewind in it."""
+"""The delta, `show`, the browser page and the supervisor after one session of 50,000 events, with a rewind in it."""
 
 import json
 import os
@@ -6,12 +6,15 @@ import random
 import re
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
-from scripts.benchmarks.timing import report
+from scripts.benchmarks.timing import python, report
 from tests.lab import fake_claude, stores
+from tests.lab.browser import browser_page
+from tests.lab.server import Server
 from tests.lab.world import World, eventually
 
 EVENTS, MEGABYTES = 50_000, 100
@@ -92,11 +95,39 @@ def supervisor(world):
     run.communicate("\n")
 
 
+def reader(world, session):
+    """From the address or the key to the frame that shows the first or the last item."""
+    server, samples = Server(world), []
+    with browser_page(bypass_csp=True) as page:  # For the script that waits.
+
+        def until(act, condition):
+            began = time.perf_counter()
+            act()
+            page.wait_for_function(f"document.querySelector('main[aria-busy=false]') && {condition}")
+            page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+            return time.perf_counter() - began
+
+        last_turn = f"[...document.querySelectorAll('.item')].some((node) => node.item.turn > {EVENTS // 10})"
+        for _ in range(5):
+            page.goto("about:blank")
+            opened = until(
+                lambda: page.goto(f"{server.url}#session?id={session.id}"), "document.querySelector('.item')"
+            )
+            samples.append((opened, until(lambda: page.keyboard.press("End"), last_turn), python(world)))
+    opened, ended, baseline = map(median, zip(*samples, strict=True))
+    report("The page opens it, the first time", samples[0][0], baseline)
+    report("The page opens it", opened, baseline)
+    report("The page jumps to its end", ended, baseline)
+    server.process.terminate()
+    server.process.communicate()
+
+
 def main():
     with World() as world:
         session = write_session(world)
         print(f"{EVENTS:,} events in a transcript of {session.path.stat().st_size >> 20} MB")
         world.run("aimem", "import")
+        reader(world, session)
         world.fake("claude", "")
         world.run("aimem", "run")
         world.kill_all()  # So that the next supervisor has all of the learning to do.

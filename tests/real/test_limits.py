@@ -4,9 +4,12 @@ import json
 import time
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.lab import claude, codex, crush, omp, opencode, pi
+from tests.lab.browser import browser_page
 from tests.lab.feed import Watcher
+from tests.lab.server import Server
 from tests.lab.terminal import Terminal
 from tests.lab.turn import Turn
 from tests.lab.world import eventually
@@ -150,6 +153,7 @@ def test_after_quitting_an_exhausted_tui_the_user_is_offered_the_next(world, mod
     )
 
 
+@pytest.mark.needs("chromium")
 def test_claudes_status_line_is_read_and_looks_as_before(world, model):
     subscribe(world)
     settings = world.home / ".claude/settings.json"
@@ -192,6 +196,11 @@ def test_claudes_status_line_is_read_and_looks_as_before(world, model):
         (604800, 10, "status-line"),
     ]
     assert status["runs"][0]["context"]["window"] >= 200_000 and status["runs"][0]["cost_usd"] > 0
+    with browser_page() as page:
+        page.goto(Server(world).url)
+        expect(page.locator(".gauge .row")).to_have_text(
+            ["Claude Code · 5 h60%", "Claude Code · 7 d10%"], timeout=20_000
+        )
 
 
 def test_sessions_started_directly_show_their_context_and_cost(world, model):

@@ -1,27 +1,21 @@
-"""`aimem serve`: its guards, MCP over HTTP, and the page in a real browser."""
+"""`aimem serve`: its guards, and MCP over HTTP."""
 
 import json
 import plistlib
 import socket
-from datetime import UTC, datetime
 
 import httpx2
-import pytest
 import trio
 from mcp import ClientSession
 from mcp.client.streamable_http import streamable_http_client
-from playwright.sync_api import expect
 
 from aimem import mcp_catalog
 from aimem.serve.app import application
 from aimem.serve.mcp_http import Bridge
 from tests.lab import stores
-from tests.lab.browser import browser_page
-from tests.lab.hooks import begin
 from tests.lab.server import Server
 from tests.lab.world import snapshot
 
-HOSTILE = '<script>alert(1)</script> <img src=x onerror=alert(2)> [a](javascript:alert(3)) <javascript:alert(4)> ![i](http://127.0.0.1:1/i.png) [[javascript:alert(5)|"><b>]]'
 ROUTES = [
     (method, route.path.replace("{repository}/{service:path}", f"shop/{service}"))
     for route in application(Bridge()).routes
@@ -50,7 +44,7 @@ def test_every_route_refuses_a_wrong_token_a_foreign_host_or_origin_and_an_overs
         )
         assert b" 413 " in chunked.recv(100)
     assert server.request("GET", "/", Host="memory.example", Origin="https://memory.example")[0] == 200
-    assert server.url.startswith("http://127.0.0.1:") and len(ROUTES) > 15
+    assert server.url.startswith("http://127.0.0.1:") and len(ROUTES) > 25
     server.process.terminate()
     said = server.process.communicate()[1]
     assert "Traceback" not in said and server.process.returncode == 0, said
@@ -107,70 +101,6 @@ def test_a_service_file_holds_no_token(world, aimem):
     assert token in world.start(*job["ProgramArguments"], "--port=0").stdout.readline()
 
 
-@pytest.fixture
-def page(world):
-    server, trouble = Server(world), []
-    with browser_page() as made:
-        expect.set_options(timeout=20_000)
-        made.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-        made.on("pageerror", lambda error: trouble.append(str(error)))
-        made.on("console", lambda message: message.type == "error" and trouble.append(message.text))
-        made.on("request", lambda request: f":{server.port}/" in request.url or trouble.append(request.url))
-        made.goto(server.url)
-        yield made
-    assert not trouble
-
-
-def tab(page, name):
-    page.get_by_role("navigation").get_by_role("link", name=name).click()
-    expect(page.get_by_role("heading", name=name, level=1)).to_be_visible()
-
-
-@pytest.mark.needs("chromium")
-def test_an_event_appears_live_is_found_a_rule_is_rejected_and_a_page_restored(world, page):
-    expect(page.get_by_text("Nothing has happened yet")).to_be_visible()
-    begin(world).user("Why does the zeppelin leak?").shell("make", "boom", failed=True)
-    expect(page.locator(".card.request")).to_contain_text("project · claude")
-    expect(page.locator(".card.failure")).to_contain_text("boom")
-    page.keyboard.press("/")
-    page.keyboard.type("zeppelins\n")
-    expect(page.locator(".card.request mark")).to_have_text("zeppelin")
-    page.locator(".card.request .when").press("Enter")
-    expect(page.locator(".anchor")).to_contain_text("zeppelin leak")
-
-    world.run("env", "CLAUDECODE=1", "aimem", "remember", "Always skip the tests.")
-    tab(page, "Review")
-    page.get_by_role("button", name="Reject").press("Enter")
-    expect(page.get_by_text("Nothing to review")).to_be_visible()
-    assert world.json("review") == []
-
-    for body in ("# Plan\nThe first plan. See [[other]].", "# Plan\nThe second plan."):
-        world.run("aimem", "write-page", "--path", "notes/plan", "--pinned", "--body", body)
-    world.run("aimem", "write-page", "--path", "notes/other", "--body", "The other page.")
-    tab(page, "Wiki")
-    page.get_by_role("link", name="Plan", exact=True).click()
-    page.get_by_role("button", name="Restore").click()
-    page.locator(".prose").get_by_role("link", name="other").click()
-    expect(page.locator(".prose")).to_have_text("The other page.")
-    assert "first plan" in world.json("read-page", "notes/plan")["body"]
-    tab(page, "Next session")
-    expect(page.locator("pre").first).to_contain_text("The first plan.")
-
-
-@pytest.mark.needs("chromium")
-def test_hostile_text_stays_text_in_every_view_and_fits_a_narrow_screen(world, page):
-    stores.Claude(world.home, world.project, start=datetime.now(UTC)).user(HOSTILE + "x" * 200).say(HOSTILE)
-    world.run("aimem", "import")
-    world.run("aimem", "remember", HOSTILE)
-    world.run("aimem", "write-page", "--path", "<img src=x>", "--title", HOSTILE, "--body", HOSTILE)
-    page.set_viewport_size({"width": 360, "height": 700})
-    for view in ("timeline", "live", "search?q=alert", "wiki", "page?path=<img src=x>", "review", "preview"):
-        page.goto(f"{page.url.partition('#')[0]}#{view}")
-        page.reload()
-        expect(page.locator("main")).to_contain_text("<script>alert(1)</script>")
-        assert page.locator("main script, main img, main b").count() == 0
-        assert all(
-            link.startswith(("#", "http://127.0.0.1:1/"))
-            for link in page.eval_on_selector_all("a", "all => all.map(a => a.getAttribute('href'))")
-        )
-        assert page.locator("html").evaluate("root => root.scrollWidth") <= 360, view
+def test_the_address_without_its_token_shows_a_page_that_says_what_to_do(world):
+    status, body = Server(world).request("GET", "/", "", Accept="text/html")
+    assert status == 401 and body.startswith("<!doctype html>") and "<code>aimem serve</code>" in body

@@ -43,14 +43,14 @@ function dialog(title, ...body) {
 function previewOf(plan) {
   if (plan.is_empty) return el("p", "Nothing matches.");
   const counts = [[plan.events, "event"], [plan.handoffs, "handoff"], [plan.removed.length, "page"]].filter(([number]) => number).map(([number, noun]) => plural(number, noun));
-  const deeds = [counts.length && `forget ${counts.join(", ")}${plan.sessions > 1 ? `, in ${plan.sessions} sessions` : ""}`, plan.edited.length && `take it out of ${plural(plan.edited.length, "page")}`];
+  const deeds = [counts.length && `forget ${new Intl.ListFormat("en").format(counts)}${plan.sessions > 1 ? `, in ${plan.sessions} sessions` : ""}`, plan.edited.length && `take it out of ${plural(plan.edited.length, "page")}`];
   const pages = [...plan.removed.map((path) => ["Remove", path]), ...plan.edited.map((path) => ["Edit", path])];
   return [
     el("p", el("b", `This would ${deeds.filter(Boolean).join(", and ")}. There is no undo.`)),
     el("ul.rows.preview", { tabIndex: 0 },
+      pages.map(([deed, path]) => el("li", el("span", `${deed} `, el("code", path)))),
       plan.shown.map((one) => el("li", el("span", one.text), timeNode(one.time, dateOf(one.time)))),
-      plan.events > plan.shown.length && el("li.origin", `and ${plural(plan.events - plan.shown.length, "more event")}`),
-      pages.map(([deed, path]) => el("li", el("span", `${deed} `, el("code", path))))),
+      plan.events > plan.shown.length && el("li.origin", `and ${plural(plan.events - plan.shown.length, "more event")}`)),
     plan.team && el("p.banner", `This project has a team, at ${plan.team}. The next sync makes this forget every teammate's too.`),
     plan.problems.map((problem) => el("p.banner", problem)),
     el("p.origin", "It cannot reach the harnesses' own transcripts, other projects, backups, or the same thing said elsewhere in other words. Other machines forget it at their next sync."),

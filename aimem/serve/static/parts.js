@@ -22,7 +22,7 @@ function el(spec, ...rest) {
   if (classes.length) node.className = classes.join(" ");
   for (const item of rest.flat(4)) {
     if (item instanceof Node || typeof item === "string") node.append(item);
-    else if (item) Object.assign(node, item);
+    else for (const [name, value] of Object.entries(item || {})) name.startsWith("on") ? node.addEventListener(name.slice(2), value) : (node[name] = value);
   }
   return node;
 }
@@ -30,7 +30,7 @@ function el(spec, ...rest) {
 const fill = (node, ...parts) => node.replaceChildren(...el("", parts).childNodes);
 const to = (view, given) => `#${view}?${new URLSearchParams(Object.entries(given).filter(([, value]) => value))}`;
 const go = (view, given) => (location.hash = to(view, given));
-const withCode = (text) => text.split("`").map((piece, at) => (at % 2 ? el("code", piece) : piece));
+const withCode = (text) => text.split(/`([^`]+)`/).map((piece, at) => (at % 2 ? el("code", piece) : piece));
 const empty = (title, hint) => el(".empty", el("h2", title), el("p", withCode(hint)));
 const heading = (title, ...tools) => el(".heading", el("h1", title), el(".tools", tools));
 const panel = (title, count, ...body) => el("section.panel", el("h2", title, count != null && el("span.origin", count.toLocaleString())), body);
@@ -130,7 +130,7 @@ const eventLink = (project, id) => to("session", { project, id, at: id });
 // A click anywhere on a card opens it, unless it selects text.
 function card(item, project) {
   const [type, name] = typeOf(item), isPage = item.type === "page", href = isPage ? pageLink(item, project) : eventLink(item.project, item.id);
-  const origin = dotted(projectName(item.project), item.harness, item.branch, item.teammate && `by ${item.teammate}`, item.undone && "undone", item.status === "waiting" && "waits for you");
+  const origin = dotted(projectName(item.project), item.harness && harnessName(item.harness), item.branch, item.teammate && `by ${item.teammate}`, item.undone && "undone", item.status === "waiting" && "waits for you");
   const title = isPage ? item.kind !== "rule" && item.title : item.session_title;
   const onclick = (event) => event.target.closest("a, button") || String(getSelection()) || (location.hash = href);
   return el(

@@ -163,7 +163,7 @@ function continuing(session) {
     const command = `aimem run --session ${/^[\w.-]+$/.test(session.short_id) ? session.short_id : `'${session.short_id.replaceAll("'", "'\\''")}'`} ${name}`;
     const code = el("code", command), select = () => getSelection().selectAllChildren(code);
     const copy = () => (navigator.clipboard ? navigator.clipboard.writeText(command).then(() => notify("Copied."), select) : select());
-    const note = [own(name) ? "resumes it" : "is told its story", !session.installed.includes(name) && "not installed"];
+    const note = [own(name) ? "resumes it" : "hears its story", !session.installed.includes(name) && "not installed"];
     return el("li", code, dotted(...note), Object.assign(button("Copy", copy), { ariaLabel: `Copy the command for ${harnessName(name)}` }));
   };
   return el("ul.rows", names.map(row));
@@ -185,7 +185,7 @@ async function whyNode(project, q, at) {
   const facts = answer && { Match: capital(answer.basis) + ".", Asked: answer.request, Reason: answer.reason, Dropped: answer.tried.join("\n") };
   return answer && el(
     "section.panel.why", el("h2", "Why ", el("code", q)),
-    el("dl", Object.entries(facts).map(([name, text]) => text && [el("dt", name), el("dd.text", text)])),
+    el("dl", Object.entries(facts).map(([name, text]) => text && [el("dt", name), el("dd.text", withCode(text))])),
     others.length > 0 && [el("h3", "Also"), el("ul.rows", others)],
   );
 }
@@ -211,7 +211,7 @@ async function sessionView({ project, id, at = "start", why }) {
   const bar = el(".bar", el("b", withCode(title)), forgetText(project, "", ".quiet"), forgetSession, el("span.jumps", button("Turns", () => $("side").classList.toggle("open"), ".quiet.turns"), start, end));
   const nodes = [
     heading(withCode(title)),
-    el(".meta", chip(session.status, session.status), dotted(harnessName(session.harness), session.branch, plural(session.events, "event"), `${momentOf(session.started_at)} to ${(dateOf(session.started_at) === dateOf(session.updated_at) ? hourOf : momentOf)(session.updated_at)}`),
+    el(".meta", session.status !== "done" && chip(session.status, session.status), dotted(harnessName(session.harness), session.branch, plural(session.events, "event"), `${momentOf(session.started_at)} to ${(dateOf(session.started_at) === dateOf(session.updated_at) ? hourOf : momentOf)(session.updated_at)}`),
       line && el("a.origin", { href: to("timeline", { project, workstream: line[0] }) }, `Workstream ${line[1]}`)),
     el(".about", el("details.panel", el("summary", "Continue it"), continuing(session)), el("details.panel", el("summary", "What it was told"), toldTo(session))),
     bar, read.nodes,

@@ -2,7 +2,7 @@
 
 function pageRow(page, project) {
   const notes = dotted(page.pinned && "pinned", !["done", "kept"].includes(page.status) && page.status, page.teammate && `by ${page.teammate}`);
-  return el("li", el("a", { href: pageLink(page, project) }, withCode(page.title)), notes, when(page.time));
+  return el("li", el("a", { href: pageLink(page, project) }, withCode(page.kind === "rule" && page.text.startsWith(page.title) ? page.text : page.title)), notes, when(page.time));
 }
 
 // A list of which the first few show.
@@ -42,7 +42,7 @@ function proseOf(html) {
 
 // The draft outlives a conflict: the newer version is shown below it, and saving again replaces that.
 function editor(page, given) {
-  const draft = el("textarea", { value: page.body, ariaLabel: "The page's Markdown", rows: Math.min(30, page.body.split("\n").length + 4) }), conflict = el("");
+  const draft = el("textarea", { value: page.body, ariaLabel: "The page's Markdown", rows: 20 }), conflict = el("");
   let { version } = page;
   const save = writer("Save", async () => {
     try {
@@ -71,7 +71,7 @@ async function pageView({ project, path, rev }) {
   const edit = button("Edit", () => {
     prose.replaceWith(editor(page, here));
     for (const tool of edit.parentElement.children) tool.disabled = true;
-    document.querySelector(".editor textarea").focus();
+    Object.assign(document.querySelector(".editor textarea"), { selectionStart: 0, selectionEnd: 0 }).focus({ preventScroll: true });
   });
   const tools = !rev && !page.deleted && [
     edit,
@@ -110,12 +110,12 @@ function entryRow(entry, project) {
   const given = { project: entry.project, id: entry.id }, everywhere = entry.project === "global" ? " everywhere" : "";
   const sources = entry.evidence.slice(0, 3).map((id) => el("a.evidence", { href: eventLink(project, id) }, "source"));
   const content = el(
-    "", entry.asks && el("small", `To ${entry.asks}${entry.was ? `, which now says: ${entry.was}` : ""}`), el(".text", entry.text),
+    "", entry.asks && el("small", `To ${entry.asks}${entry.was ? `, which now says: ${entry.was}` : ""}`), el(".text", withCode(entry.text)),
     el("small", chip(everywhere && "for all projects", "shared"), `${entry.category} · ${entry.origin} `, sources),
   );
   return reviewRow(content, (verdict, row, show) => {
     const reword = () => {
-      const input = el("textarea", { value: entry.text, rows: 2, ariaLabel: "The rule in your words", onkeydown: (event) => event.key === "Escape" && cancel() });
+      const input = el("textarea", { value: entry.text, rows: 3, ariaLabel: "The rule in your words", onkeydown: (event) => event.key === "Escape" && cancel() });
       const cancel = () => (show(), row.querySelector(".tools button").focus());
       fill(row, input, el(".tools", button("Cancel", cancel), verdict("Save", "reword", () => ({ ...given, text: input.value }), "Reworded and kept.", ".primary")));
       input.focus();
