@@ -1,6 +1,6 @@
 """Pictures of every view, on a made-up project: `.venv/bin/python -m scripts.screenshots FOLDER`.
 
-`timeline-light.png` is the README's `docs/serve.png`.
+`session-light.png` is the README's `docs/serve.png`.
 """
 
 import sys
@@ -14,7 +14,10 @@ from tests.lab.world import World
 
 VIEWS = (
     "live",
+    "sessions",
+    "session?id={session}",
     "timeline",
+    "why",
     "search?q=why did we give up on Redis",
     "wiki",
     "page?path=decisions/queue",
@@ -29,11 +32,16 @@ def work(world):
     first.user(
         "Two workers sometimes run the same job. Make the queue safe. From now on, always run the tests before you commit."
     )
-    first.call("Edit", file_path="shop/queue.py").result("ok")
+    old = "def claim(job):\n    return run(job)"
+    new = "def claim(job):\n    with redis.lock(job.id, timeout=30):\n        return run(job)"
+    first.call("Edit", file_path=f"{world.project}/shop/queue.py", old_string=old, new_string=new).result("ok")
     first.shell("pytest tests/test_queue.py", "AssertionError: job 41 ran twice", failed=True)
     first.say(
-        "I tried a Redis lock and gave up on it, because the lock expires during long jobs and a second worker takes over. The database already knows who holds a row."
+        "I tried a Redis lock and gave up on it, because the lock **expires during long jobs** and a second worker takes over. The database already knows who holds a row."
     )
+    first.user("Use row locks then. Plan it first.")
+    first.plan("# Claim jobs with row locks\n1. Add `claimed_by` to `jobs`.\n2. Claim with `FOR UPDATE SKIP LOCKED`.")
+    first.user("Start with the migration.").say("The migration is written. It has not been run yet.")
     second = stores.Codex(world.home, world.project, start=began + timedelta(minutes=88))
     second.user("Carry on with the queue.").shell("alembic upgrade head", "ok").shell(
         "pytest tests/test_queue.py", "14 passed"
@@ -66,18 +74,19 @@ def work(world):
     )
     world.run("env", "CLAUDECODE=1", "aimem", "remember", "Never run migrations against the shared database.")
     world.run("aimem", "consolidate")
+    return first.id
 
 
 with World(project="shop") as world:
-    work(world)
+    session = work(world)
     server = Server(world)
     for name, scheme, width, height in (
-        ("light", "light", 1200, 700),
+        ("light", "light", 1200, 800),
         ("dark", "dark", 1200, 640),
         ("narrow", "light", 380, 760),
     ):
         with browser_page(color_scheme=scheme, viewport={"width": width, "height": height}) as page:
             for view in VIEWS:
-                page.goto(f"{server.url}#{view}")
+                page.goto(f"{server.url}#{view.format(session=session)}")
                 page.wait_for_timeout(1200)
                 page.screenshot(path=f"{sys.argv[1]}/{view.partition('?')[0]}-{name}.png")

@@ -24,7 +24,7 @@ def of(events: Sequence[Event], roots: Sequence[str], undone: Container[str]) ->
     refused = {step.call.call: step for step in by_call.values() if step.outcome == "refused"}
     found = []
     for event in [event for event in session.events if event.id not in shown and event.note != "rewind"]:
-        item = {name: getattr(event, name) for name in ("id", "time", "harness", "session", "undone")}
+        item = {name: getattr(event, name) for name in ("id", "kind", "time", "harness", "session", "undone")}
         item |= {"ids": [event.id], "label": transcript.label(event)}
         if step := by_call.get(event.id):
             item["ids"] += [step.result.id] if step.result and step.result.id in shown else []

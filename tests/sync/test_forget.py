@@ -56,6 +56,18 @@ def test_events_are_previewed_then_gone_for_good(world, aimem, history, by):
     assert aimem("search", "--json", WORD) == []
 
 
+def test_one_message_goes_for_good_and_the_rest_of_its_session_stays(world, aimem, history):
+    (secret,) = [event for event in aimem("log", "--all", "--json") if "secret" in event["text"]]
+    aimem("consolidate")
+    assert "Would forget 1 event" in aimem("forget", "--message", secret["id"][:10])
+    aimem("forget", "--message", secret["id"][:10], "--confirm")
+    history.path.write_bytes(b"\n" + history.path.read_bytes())
+    aimem("import")
+    aimem("consolidate")
+    assert f"my {WORD} secret".encode() not in everything(world) and world.texts("--all")[-1] == f"A {WORD.upper()}!"
+    assert_rest_is_whole(world, aimem)
+
+
 def test_text_leaves_pages_their_history_and_handoffs(world, aimem, history):
     write(aimem, "kept", f"version two, by the {WORD}")
     write(aimem, f"about/{WORD}", "named after it")

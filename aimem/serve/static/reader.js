@@ -65,7 +65,7 @@ function itemNode(item, project) {
 function stretchNodes({ events, titles }, project, { isTimeline, before }) {
   const nodes = [];
   let run;
-  for (const item of events) {
+  for (const item of events.filter((one) => !isTimeline || one.kind !== "checkpoint")) {
     const node = itemNode(item, project), isNewLeg = isTimeline && item.session !== before?.session;
     if (isNewLeg) {
       const title = el("a", { href: eventLink(project, item.id) }, withCode(titles[item.session] || "Untitled session"));
