@@ -5,10 +5,10 @@ from aimem.capture import unimported
 from aimem.capture.owners import Owner
 from aimem.commands import parsing
 from aimem.errors import UsageError
-from aimem.events import Json
+from aimem.events import SHORT_ID, Json
 from aimem.harness_profiles.base import Source
 from aimem.search import lookup, periods, session_ids
-from aimem.store import project_lookup, registry, scope
+from aimem.store import project_lookup, registry, scope, tombstones
 from aimem.store.registry import GLOBAL, Project
 from aimem.sync import background, forget_plan, forgetting, remotes
 from aimem.sync.forget_plan import Request
@@ -77,6 +77,9 @@ def _request(args: argparse.Namespace) -> tuple[Request, Project | None]:
     if args.text is not None:
         return forget_plan.text_request(args.text), None
     if args.message is not None:
+        begun = tombstones.load(here.ids).ids if here and len(args.message) >= SHORT_ID else ()
+        if id_ := next((id_ for id_ in begun if id_.startswith(args.message)), None):  # It was interrupted.
+            return Request("message", id_), here
         found = lookup.find(here, args.message)
         if found.session or not found.events:
             raise UsageError(f"{args.message[:80]!r} is no message's id.\nTake one from `aimem search` or `aimem log`.")

@@ -3,6 +3,7 @@
 import re
 
 from aimem.events import SHORT_ID
+from aimem.sanitizer.gate import clean
 from aimem.text import clip, flat, prose, short_paths
 
 
@@ -12,8 +13,9 @@ def inert(text: str) -> str:
 
 
 def cite(text: str, evidence: str) -> str:
-    """A line that ends in its evidence."""
-    return f"{inert(text)} `{evidence[:SHORT_ID]}`"
+    """A line that ends in its evidence. After a word such as "password", that would be redacted as its value."""
+    line, id_ = inert(text), f" `{evidence[:SHORT_ID]}`"
+    return line + ("" if clean(line[-60:] + id_).endswith(id_) else " …") + id_
 
 
 def excerpt(message: str, limit: int = 400) -> str:

@@ -10,7 +10,7 @@ from aimem.briefing import steps
 from aimem.events import Event, Json
 from aimem.serve import markdown
 from aimem.session import Session, Step, fold
-from aimem.text import relative
+from aimem.text import relative, short_paths
 
 _QUESTION_TOOLS = ("askuserquestion", "request_user_input", "question", "ask_user", "ask")
 _CONTEXT_LINES = 3
@@ -71,7 +71,9 @@ def _step(step: Step) -> Json:
     call, result = step.call, step.result
     item: Json = {"type": "step", "name": _name(step), "outcome": step.outcome, "by": call.role}
     item |= {"output": result.text} if result and not _stands_alone(result) else {}
-    diffs = [(relative(path, step.root), [*_diff(call, path)]) for path in call.files if call.action == "edit"]
+    diffs = [
+        (short_paths(relative(path, step.root)), [*_diff(call, path)]) for path in call.files if call.action == "edit"
+    ]
     if diffs and all(lines for _, lines in diffs):
         return item | {"type": "edit", "diffs": [{"path": path, "lines": lines} for path, lines in diffs]}
     return item | {"input": call.text}

@@ -64,6 +64,7 @@ class Plan(NamedTuple):
     records: list[Json]  # Events and handoffs, stored or not imported yet.
     tombstone: Tombstone
     citations: frozenset[str]  # A page that aimem made from any of these goes too.
+    sessions: frozenset[str]  # Those that lose an event. Their pages go, since those quote more than they cite.
 
 
 def _stored(project: Project) -> Iterator[tuple[str, Json]]:
@@ -110,7 +111,8 @@ def make(project: Project, request: Request, unimported: Iterable[Json]) -> Plan
     citations = frozenset({id_[:SHORT_ID] for id_ in (*matched, *earlier.ids)} | {tombstone.session} - {""})
     ids = tuple(sorted(matched.keys() - earlier.ids if request.by == "sync" else matched))
     page = paths.page_id(project, request.value) if request.by == "page" else ""
-    return Plan(project, request, list(matched.values()), tombstone._replace(ids=ids, page=page), citations)
+    losing = frozenset(str(record.get("session")) for record in matched.values() if record.get("type") == "event")
+    return Plan(project, request, list(matched.values()), tombstone._replace(ids=ids, page=page), citations, losing)
 
 
 def _session(project: Project, given: str, unimported: Iterable[Json]) -> str:

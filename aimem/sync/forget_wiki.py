@@ -66,7 +66,7 @@ def survey(wiki: Repository, plan: Plan) -> Affected:
             or path in other_names
         ):
             found.removed.add(path)
-        elif ours and (holds or any(not plan.citations.isdisjoint(re.findall(r"[\w-]{10,}", text)) for text in ours)):
+        elif ours and (holds or any(_is_made_from(plan, text) for text in ours)):
             found.removed.add(path)
             made = {line for text in ours if is_generated(parse(path, text)) for line in text.splitlines()}
             added = [
@@ -77,6 +77,11 @@ def survey(wiki: Repository, plan: Plan) -> Affected:
         elif holds:
             found.edited.add(path)
     return found
+
+
+def _is_made_from(plan: Plan, text: str) -> bool:
+    sessions = re.findall(r"(?m)^session_id: ['\"]?(.+?)['\"]?$", text)
+    return not (plan.citations.isdisjoint(re.findall(r"[\w-]{10,}", text)) and plan.sessions.isdisjoint(sessions))
 
 
 def _other_names(page: str, texts: Mapping[str, list[str]], present: Container[str]) -> set[str]:

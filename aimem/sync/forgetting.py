@@ -47,10 +47,10 @@ def forget(
                 tombstones.settle(
                     project.ids, {s.end for s in spans if request.by == "sync" or s.end == planned.tombstone.end}
                 )
+            if pages:  # Before the events go, since after a kill only they tell which pages were made from them.
+                forget_wiki.purge(pages, planned, affected)
             if is_news or request.by == "sync":
                 forget_ledger.purge(project)
-            if pages:
-                forget_wiki.purge(pages, planned, affected)
             forget_ledger.drop_indexes(project)
             if request.by != "sync":  # A sync prunes these itself.
                 for project_id in project.ids:

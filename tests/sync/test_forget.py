@@ -56,15 +56,22 @@ def test_events_are_previewed_then_gone_for_good(world, aimem, history, by):
     assert aimem("search", "--json", WORD) == []
 
 
-def test_one_message_goes_for_good_and_the_rest_of_its_session_stays(world, aimem, history):
-    (secret,) = [event for event in aimem("log", "--all", "--json") if "secret" in event["text"]]
+@pytest.mark.parametrize("said", [f"my {WORD} secret", "Now add the locksmith's invoice."])
+def test_one_message_goes_for_good_also_from_the_page_that_quotes_it(world, aimem, history, said):
+    history.user("Now add the locksmith's invoice.").say("It is added, and the totals agree with the bank.")
+    aimem("import")
     aimem("consolidate")
-    assert "Would forget 1 event" in aimem("forget", "--message", secret["id"][:10])
-    aimem("forget", "--message", secret["id"][:10], "--confirm")
+    assert said in "".join(page.read_text() for page in folder(world).glob("sessions/*"))
+    (id_,) = [event["id"][:10] for event in aimem("log", "--all", "--json") if event["text"] == said]
+    assert "Would forget 1 event" in aimem("forget", "--message", id_)
+    for _ in range(2):  # As after a kill.
+        aimem("forget", "--message", id_, "--confirm")
     history.path.write_bytes(b"\n" + history.path.read_bytes())
     aimem("import")
     aimem("consolidate")
-    assert f"my {WORD} secret".encode() not in everything(world) and world.texts("--all")[-1] == f"A {WORD.upper()}!"
+    assert said.lower().encode() not in everything(world) and len(world.texts("--all")) == 5
+    pages = "".join(page.read_text() for page in folder(world).glob("sessions/*"))
+    assert "totals agree" in pages and "redacted" not in pages
     assert_rest_is_whole(world, aimem)
 
 

@@ -122,7 +122,7 @@ async function reader(source, at) {
   anchor?.classList.add("anchor");
   return {
     nodes: [earlier, list, later], anchor, items, turn: first.turn, isEmpty: !first.events.length,
-    shown: () => (anchor ? reveal(anchor, "center") : at === "end" && list.lastChild?.scrollIntoView({ block: "end" })),
+    shown: () => (anchor ? reveal(anchor, "center") : at === "end" && (list.lastChild?.scrollIntoView({ block: "end" }), items().at(-1)?.focus({ preventScroll: true }))),
     follow: async () => later.hidden && latest && (later.hidden = !append(await api("timeline", { ...source, after: latest }))),
   };
 }
