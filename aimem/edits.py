@@ -27,13 +27,13 @@ def change(call: Event, path: str) -> Change:
     return Change(removed, added, [line for line in new if line.strip() in both], " characters cut …]\n" in call.text)
 
 
-def sides(call: Event, path: str) -> tuple[list[str], list[str]]:
-    """The lines of this file that the call quotes, before it and after it."""
+def sides(call: Event, path: str, gap: str = "") -> tuple[list[str], list[str]]:
+    """The lines of this file that the call quotes, before it and after it. `gap` is put between hunks."""
     before, is_patch, _ = call.text.partition("*** Begin Patch")
     if call.text.startswith(("add ", "update ", "delete ")):
-        return _of_diffs(call, path)
+        return _of_diffs(call, path, gap)
     if is_patch and not (re.search(_OLD_OR_NEW, before) or re.search(_WHOLE, before)):
-        return _of_patch(call.text, path)
+        return _of_patch(call.text, path, gap)
     return _of_arguments(call.text, path)
 
 
@@ -52,23 +52,24 @@ def _of_arguments(text: str, path: str) -> tuple[list[str], list[str]]:
     return old, new
 
 
-def _of_patch(text: str, path: str) -> tuple[list[str], list[str]]:
+def _of_patch(text: str, path: str, gap: str) -> tuple[list[str], list[str]]:
     parts = re.split(r"(?m)^\*\*\* (?:Add|Update|Delete) File: ", text)
     own = (part for part in parts if part.partition("\n")[0].strip() == path or f"\n*** Move to: {path}\n" in part)
-    return _sides([line for part in own for line in part.split("\n")[1:]])
+    return _sides([line for part in own for line in part.split("\n")[1:]], gap)
 
 
-def _of_diffs(call: Event, path: str) -> tuple[list[str], list[str]]:
+def _of_diffs(call: Event, path: str, gap: str) -> tuple[list[str], list[str]]:
     """Each file is named behind what was done to it. A unified diff follows, or else its whole text."""
     parts = re.split(f"(?m)^(add|update|delete) ({'|'.join(map(re.escape, call.files))})$", call.text)[1:]
     for done, name, text in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
         if name == path:
             lines = text.split("\n")[1:]
-            return _sides(lines) if done == "update" else ([], lines) if done == "add" else (lines, [])
+            return _sides(lines, gap) if done == "update" else ([], lines) if done == "add" else (lines, [])
     return [], []
 
 
-def _sides(diff: list[str]) -> tuple[list[str], list[str]]:
+def _sides(diff: list[str], gap: str) -> tuple[list[str], list[str]]:
+    diff = [f" {gap}" if gap and at and line.startswith("@@") else line for at, line in enumerate(diff)]
     old, new = ([line[1:] for line in diff if line.startswith((sign, " "))] for sign in "-+")
     return old, new
 

@@ -26,7 +26,7 @@ def main(argv: list[str]) -> None:
     parser = parsing.parser("forget", "Without --confirm it only shows what would go. There is no undo.")
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("--session", metavar="ID", help="a session so far, and the pages made from it")
-    what.add_argument("--message", metavar="ID", help="one event, and the pages that cite it")
+    what.add_argument("--message", metavar="ID", help="one event, and the pages made from it")
     what.add_argument("--page", metavar="PATH", help="a page, with all its versions")
     what.add_argument(
         "--date", metavar="WHEN", help='the events of a day, week, month or year: 2026-03-14, yesterday, "March 2026"'
@@ -155,6 +155,8 @@ def _describe(summary: Json, request: Request, *, confirmed: bool) -> None:
     if not confirmed:
         for event in events[:8]:  # Behind `>`, so that an agent's preview is not stored in turn.
             screen.say(f"  > {clock.short(event['time'])} {event['harness']}: {clip(flat(event['text']), 90)}")
+        for title in [record for record in records if record.get("note") == "title"][-3:]:
+            screen.say(f"  > the title: {clip(flat(title['text']), 90)}")
         for verb, name in (("remove", "pages_removed"), ("edit", "pages_edited")):
             for path in summary[name][:20]:
                 screen.say(f"  > {verb} {path}")

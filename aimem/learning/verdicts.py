@@ -41,6 +41,9 @@ def replace(projects: Sequence[Project], given: str, text: str, author: Author, 
     owner = GLOBAL if everywhere else project
     with batch_for(owner) as batch:
         new = rules.remember(batch, text, entry.category if entry.category in rules.CATEGORIES else None, author)
+        if not new.teammate and rules.text_of(new) != rules.checked(text):  # Only its case or its signs differ.
+            batch.amend(new, {"title": None}, rules.checked(text))
+            new = batch.changed[new.path]
         before = {owner: _commit(batch, f"Remember {new.path}", author)}
     if page.teammate and (owner, new.path) != (project, page.path):
         teammates.decide(project, page, "rejected")

@@ -77,12 +77,20 @@ _verdicts: OrderedDict[str, _Undoable] = OrderedDict()
 
 def settle(given: Given) -> Json:
     keep = given.get("keep") == "yes"
-    return _undoable(verdicts.decide([asking.project(given)], given.get("id", ""), keep=keep, author=asking.owner()))
+    return _undoable(verdicts.decide(_holding_unchanged(given), given.get("id", ""), keep=keep, author=asking.owner()))
 
 
 def reword(given: Given) -> Json:
-    projects = [asking.project(given)]
+    projects = _holding_unchanged(given)
     return _undoable(verdicts.replace(projects, given.get("id", ""), given.get("text", ""), asking.owner()))
+
+
+def _holding_unchanged(given: Given) -> list[Project]:
+    """The entry's project, if the entry still says what the page has `shown`."""
+    project, _, entry = review.find([asking.project(given)], given.get("id", ""))
+    if given.get("shown", entry.text) != entry.text:
+        raise PreconditionFailed("that entry has changed since you were shown it.\nLoad the page again, and read it.")
+    return [project]
 
 
 def undo_verdict(given: Given) -> Json:
@@ -150,10 +158,12 @@ def _forget_in(reach: list[Project], request: Request, *, confirm: bool) -> Json
     shown = [{"time": one["time"], "text": _excerpt(one["text"], request)} for one in events[:_SHOWN]]
     counts = {"events": len(events), "sessions": len({event["session"] for event in events})}
     counts["handoffs"] = sum(record["type"] == "handoff" for record in records)
+    counts["has_title"] = any(record.get("note") == "title" for record in records) and request.by != "session"
     taken = [] if request.by == "session" else sorted(event["id"] for event in events)  # A session goes as it is then.
     team = remotes.shown(remotes.load().team_of(reach[0].ids)) if removed or edited else ""
     found = {**counts, "shown": shown, "removed": removed, "edited": edited, "team": team, "problems": problems[:5]}
     return found | {
+        "ids": taken,
         "mark": digest(str((request, taken, removed, edited))),
         "is_empty": not (records or removed or edited),
     }

@@ -14,23 +14,35 @@ from aimem.text import relative, short_paths
 
 _QUESTION_TOOLS = ("askuserquestion", "request_user_input", "question", "ask_user", "ask")
 _CONTEXT_LINES = 3
+_GAP = "⋯"  # Stands for unchanged lines that are left out.
 
 
 def of(events: Sequence[Event], roots: Sequence[str], undone: Container[str]) -> list[Json]:
     """An item for each event but the results, which go with their calls. Each lists the `ids` that it shows."""
     session = fold(events, _root(events, roots), undone=undone)
-    by_call = {step.call.id: step for turn in session.turns for step in turn.steps}
+    by_call = _steps(session)
     shown = {step.result.id for step in by_call.values() if step.result and not _stands_alone(step.result)}
-    refused = {step.call.call: step for step in by_call.values() if step.outcome == "refused"}
+    began = {(step.call.session, step.call.call): step for step in reversed(by_call.values())}
     found = []
     for event in [event for event in session.events if event.id not in shown and event.note != "rewind"]:
-        item = {name: getattr(event, name) for name in ("id", "kind", "time", "harness", "session", "undone")}
+        item = {name: getattr(event, name) for name in ("id", "kind", "call", "time", "harness", "session", "undone")}
         item |= {"ids": [event.id], "label": transcript.label(event)}
         if step := by_call.get(event.id):
             item["ids"] += [step.result.id] if step.result and step.result.id in shown else []
-        if event.via == "refusal" and event.call in refused:
-            item["about"] = steps.name(refused[event.call])
+        elif event.call and event.via != "answer" and (earlier := began.get((event.session, event.call))):
+            item["about"] = steps.name(earlier)
         found.append(item | _content(event, step, session))
+    return found
+
+
+def _steps(session: Session) -> dict[str, Step]:
+    """Each call by its id, with the first result after it. A command that is looked in on has many of both."""
+    found, waiting = dict[str, Step](), dict[tuple[str, str], str]()
+    for event in session.events:
+        if event.kind == "tool_call":
+            found[event.id], waiting[event.session, event.call] = Step(event, None, 0, session.root), event.id
+        elif event.kind == "tool_result" and event.call and (id_ := waiting.pop((event.session, event.call), None)):
+            found[id_] = found[id_]._replace(result=event)
     return found
 
 
@@ -62,8 +74,8 @@ def _content(event: Event, step: Step | None, session: Session) -> Json:
         kind = "report" if event.is_report else "summary" if event.kind == "compaction" else "reply"
         return {"type": kind, "html": markdown.talk(event.text)}
     if event.kind == "tool_result":  # Its call is further up, as for a command that ran in the background.
-        outcome = "failed" if event.failed else "worked"
-        return {"type": "step", "name": "Output of an earlier call", "outcome": outcome, "output": event.text}
+        outcome = Step(event, event, 0, "").outcome
+        return {"type": "step", "name": "Later output", "outcome": outcome, "output": event.text}
     return {"type": "note", "text": event.text, "failed": event.failed}
 
 
@@ -72,27 +84,29 @@ def _step(step: Step) -> Json:
     item: Json = {"type": "step", "name": _name(step), "outcome": step.outcome, "by": call.role}
     item |= {"output": result.text} if result and not _stands_alone(result) else {}
     diffs = [
-        (short_paths(relative(path, step.root)), [*_diff(call, path)]) for path in call.files if call.action == "edit"
+        (short_paths(relative(path, step.root)), [*_diff(call, path)])
+        for path in call.files
+        if call.action in ("edit", "")
     ]
-    if diffs and all(lines for _, lines in diffs):
+    if any(lines for _, lines in diffs):
         return item | {"type": "edit", "diffs": [{"path": path, "lines": lines} for path, lines in diffs]}
     return item | {"input": call.text}
 
 
 def _name(step: Step) -> str:
-    """A call on one line. Of several named arguments, the first says enough."""
-    first = re.match(r"[\w.]+: (.+)\n(?=[\w.]+: )", step.call.text)
+    """A call on one line. Of several named arguments, the first that is a text says enough."""
+    first = re.match(r"(?:[\w.]+: (?:True|False|\d+)\n)*[\w.]+: (.+)\n(?=[\w.]+: )", step.call.text)
     return steps.name(
         step._replace(call=step.call._replace(text=first[1])) if first and not step.call.action else step, 140
     )
 
 
 def _diff(call: Event, path: str) -> Iterator[str]:
-    """The lines of a diff, each behind its sign. `…` stands for unchanged lines that are left out."""
-    old, new = edits.sides(call, path)
+    """The lines of a diff, each behind its sign."""
+    old, new = edits.sides(call, path, _GAP)
     hunks = difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT_LINES)
     for number, hunk in enumerate(hunks):
-        yield from ["…"] * bool(number)
+        yield from [f" {_GAP}"] * bool(number)
         for change, old_start, old_end, new_start, new_end in hunk:
             yield from (("-" if change != "equal" else " ") + line for line in old[old_start:old_end])
             yield from (f"+{line}" for line in new[new_start:new_end] if change != "equal")

@@ -14,6 +14,19 @@ from aimem.events import SHORT_ID
 
 _WIKILINK = re.compile(r"\[\[([^\]\[|#\n]{1,300})(?:#[^\]\[|\n]{0,300})?(?:\|([^\]\[\n]{1,300}))?\]\]")
 _WEB = r"(?i)https?://|mailto:"
+_NOT_TYPED = (
+    "emphasis",
+    "strikethrough",
+    "escape",
+    "newline",
+    "heading",
+    "lheading",
+    "hr",
+    "blockquote",
+    "list",
+    "table",
+    "code",
+)
 _OUTSIDE = {"rel": "noreferrer noopener", "target": "_blank"}
 
 
@@ -23,16 +36,19 @@ def talk(text: str) -> str:
 
 
 def typed(text: str) -> str:
-    """Render what a person typed. It often has pasted code and output, whose signs and lines must stay as they are."""
-    return _message(_talk_parser("emphasis", "strikethrough", "escape", "lheading", "hr", "blockquote"), text)
+    """Render what a person typed. It often has pasted code and output, so only its code and links are marked up."""
+    return _message(_talk_parser(*_NOT_TYPED), text)
 
 
 def _message(parser: MarkdownIt, text: str) -> str:
     tokens = parser.parse(text)
     for link in _inline(tokens, "link_open"):
         link.attrs |= _OUTSIDE
-    for item in [token for token in tokens if token.type == "list_item_open" and token.info]:
-        item.attrs["value"] = item.info  # "1. yes, 4. no" answers points 1 and 4.
+    for token in tokens:
+        if token.type == "list_item_open" and token.info:
+            token.attrs["value"] = token.info  # "1. yes, 4. no" answers points 1 and 4.
+        elif token.type == "fence" and " " in token.info.strip():  # That is more than a language's name.
+            token.content, token.info = f"{token.info.strip()}\n{token.content}", ""
     return str(parser.renderer.render(tokens, parser.options, {}))
 
 

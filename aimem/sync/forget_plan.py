@@ -105,6 +105,8 @@ def make(project: Project, request: Request, unimported: Iterable[Json]) -> Plan
             matched[str(record.get("id"))] = record
         elif record.get("automatic"):
             automatic.append(record)
+    if request.by == "message":
+        matched |= {str(record.get("id")): record for record in _repeating(project, list(matched.values()))}
     sessions = {record.get("session") for record in matched.values()}
     quoting = [handoff for handoff in automatic if handoff.get("session") in sessions]
     matched |= {str(handoff.get("id")): handoff for handoff in quoting}
@@ -113,6 +115,24 @@ def make(project: Project, request: Request, unimported: Iterable[Json]) -> Plan
     page = paths.page_id(project, request.value) if request.by == "page" else ""
     losing = frozenset(str(record.get("session")) for record in matched.values() if record.get("type") == "event")
     return Plan(project, request, list(matched.values()), tombstone._replace(ids=ids, page=page), citations, losing)
+
+
+def _repeating(project: Project, messages: list[Json]) -> Iterator[Json]:
+    """What repeats these messages: the result that carried a refusal or an answer, and a title made of them."""
+    sessions = {message.get("session") for message in messages}
+    own = [record for _, record in _stored(project) if record.get("session") in sessions]
+    for message in [message for message in messages if message.get("kind") == "message"]:
+        beside = [record for record in own if record.get("session") == message.get("session")]
+        is_first = message == next((record for record in beside if record.get("role") == "user"), None)
+        for record in beside:
+            if record.get("note") == "title":
+                yield from [record] * bool(is_first or _words(record) & _words(message))
+            elif record.get("kind") == "tool_result" and message.get("call") and record.get("call") == message["call"]:
+                yield record
+
+
+def _words(record: Json) -> set[str]:
+    return set(re.findall(r"\w{4,}", plain(str(record.get("text")))))
 
 
 def _session(project: Project, given: str, unimported: Iterable[Json]) -> str:

@@ -21,7 +21,7 @@ def page(world):
 
     with browser_page(timezone_id="Asia/Tokyo", locale="en-GB") as made:
         expect.set_options(timeout=20_000)
-        made.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+        made.on("dialog", lambda dialog: (dialog.type == "alert" and trouble.append(dialog.message), dialog.dismiss()))
         made.on("pageerror", lambda error: trouble.append(str(error)))
         made.on("console", heard)
         made.on("request", lambda request: f":{server.port}/" in request.url or trouble.append(request.url))

@@ -1,5 +1,7 @@
 """Each write of the browser page, with its undo or its preview, in a real browser."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -86,6 +88,39 @@ def test_no_write_or_undo_goes_over_a_newer_version_unseen(world, page):
     assert world.json("read-page", "notes/plan")["body"].strip() == "Three."
 
 
+def test_a_draft_is_not_dropped_unasked(world, page):
+    for body in ("One.", "Two."):
+        world.run("aimem", "write-page", "--path", "notes/plan", "--body", body)
+    page.visit("page?path=notes/plan")
+    press(page, "Edit")
+    page.keyboard.type("Mine. ")
+    for leave in (page.get_by_role("button", name="Restore"), page.get_by_role("link", name="Review")):
+        with page.expect_event("dialog"):
+            leave.click()
+    expect(page.get_by_label("The page's Markdown")).to_have_value(re.compile("Mine. Two."))
+    assert world.json("read-page", "notes/plan")["body"].strip() == "Two."
+
+
+def test_a_rewording_counts_to_the_letter_and_never_replaces_an_unseen_text(world, page):
+    world.run("aimem", "remember", "Indent with spaces.")
+
+    def reword(text):
+        press(page, "Reword")
+        page.get_by_label("The rule in your words").fill(text)
+        press(page, "Save")
+
+    page.visit("review")
+    reword("Indent with SPACES!")
+    expect(page.locator(".settled")).to_be_visible()
+    assert rules(world) == {"Indent with SPACES!": "kept"}
+    page.visit("review")
+    (file,) = world.data.glob("wiki/*/*/_rules/*.md")
+    file.write_text(file.read_text().replace("SPACES", "four spaces"))
+    reword("Use tabs.")
+    expect(page.locator("#notice")).to_contain_text("has changed")
+    assert rules(world) == {"Indent with four spaces!": "kept"}
+
+
 def test_a_pages_history_has_every_version(world, aimem, page):
     for number in range(55):
         aimem("write-page", "--path", "notes/plan", "--body", f"Version {number}.")
@@ -111,7 +146,8 @@ def test_a_message_a_text_and_a_session_are_forgotten_only_after_their_preview(w
         expect(dialog).to_be_hidden()
         assert text not in world.stored_bytes()
 
-    page.visit(f"session?id={session.id}")
+    (hit,) = [event["id"] for event in world.log("--all") if event["text"] == "Ask Quillfeather."]
+    page.visit(f"session?id={hit}&at={hit}")
     for _ in range(2):
         page.keyboard.press("Escape")
         press(page.locator(".item", has_text="dropsy"), "Forget this message")

@@ -68,20 +68,25 @@ def test_hostile_text_stays_text_in_every_view_and_fits_a_narrow_screen(world, p
 def test_sessions_are_listed_to_the_last_filtered_and_reached_by_date(world, page):
     for day in range(60):
         store = stores.Codex if day == 7 else stores.Claude
-        store(world.home, world.project, start=stores.START + timedelta(days=day)).user(f"Mend part {day}.").say(
-            "Done."
-        )
+        store(world.home, world.project, start=stores.START + timedelta(days=day, hours=10)).user(
+            f"Mend part {day}."
+        ).say("Done.")
     page.visit("sessions")
     titles = page.locator(".session .title")
     expect(titles.first).to_have_text("Mend part 59.")
-    expect(page.locator(".session").first).to_contain_text("19:00")  # 10:00 UTC.
+    expect(page.locator(".session").first).to_contain_text("05:00")  # 20:00 UTC of the day before.
+    stores.Claude(world.home, world.project, start=datetime.now(UTC)).user("Come late.").say("Done.")
     titles.last.scroll_into_view_if_needed()
-    expect(titles).to_have_count(60)
+    expect(titles).to_have_text([f"Mend part {day}." for day in reversed(range(60))])
+    titles.last.click()
+    expect(page.get_by_role("heading", name="Mend part 0.")).to_be_visible()
+    page.go_back()
+    expect(page.locator(".session:focus", has_text="Mend part 0.")).to_be_in_viewport()
 
     page.get_by_label("Jump to a date").fill("2026-01-08")
-    expect(titles).to_have_text([f"Mend part {day}." for day in (3, 2, 1, 0)])
+    expect(titles).to_have_text([f"Mend part {day}." for day in (2, 1, 0)])
     page.get_by_role("link", name="Clear the filters").click()
-    expect(titles.first).to_have_text("Mend part 59.")
+    expect(titles.first).to_have_text("Come late.")
     page.get_by_label("Filter by title").fill("part 42")
     page.keyboard.press("Enter")
     expect(titles).to_have_text(["Mend part 42."])

@@ -1,12 +1,14 @@
 """Reading a session whole, in a real browser."""
 
+import html
 import json
 from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
 
-from aimem.serve import markdown
+from aimem.events import Event
+from aimem.serve import items, markdown
 from tests.lab import stores
 from tests.lab.hooks import begin
 from tests.lab.server import Server
@@ -62,8 +64,10 @@ def test_each_part_of_a_session_is_shown_as_what_it_is(world, page):
     page.get_by_text("Continue it").click()
     command = page.locator(".about li", has_text="codex").locator("code").text_content().split()
     assert command[:3] == ["aimem", "run", "--session"] and session.id.startswith(command[3]) and command[4] == "codex"
-    session.user("One more thing.")
-    expect(page.locator(".request").last).to_contain_text("One more thing.")
+    session.user("One more thing.").call("Bash", command="make docs")
+    expect(page.locator(".item").last).to_contain_text("make docs")
+    session.result("No such target.", failed=True)
+    expect(page.locator(".item summary").last).to_have_text("make docsfailed")
 
 
 @in_browser
@@ -81,10 +85,16 @@ def test_a_long_session_loads_as_one_scrolls_and_every_turn_has_a_link(world, pa
     eventually(lambda: page.mouse.wheel(0, -3000) or requests.first.inner_text() == "Request 1.")
     expect(requests).to_have_text([f"Request {turn}." for turn in range(1, 131)])
 
+    page.keyboard.press("t")
+    expect(page.locator(".outline :focus")).to_be_visible()
     page.get_by_role("navigation", name="Turns").get_by_role("link", name="Request 77.").press("Enter")
     expect(page.locator(".anchor")).to_contain_text("Turn 77")
-    page.reload()
-    expect(page.locator(".anchor", has_text="Request 77.")).to_be_in_viewport()
+    for again in (page.get_by_role("link", name="Request 77.").click, page.reload):
+        page.mouse.wheel(0, 1500)
+        expect(page.locator(".anchor")).not_to_be_in_viewport()
+        again()
+        expect(page.locator(".anchor", has_text="Request 77.")).to_be_in_viewport()
+        page.mouse.move(640, 400)
 
 
 def test_the_timeline_has_no_cap_and_no_gap_either_way(world):
@@ -99,9 +109,9 @@ def test_the_timeline_has_no_cap_and_no_gap_either_way(world):
         onwards.append(stretch(after=onwards[-1]["last"]))
     while backwards[0]["first"]:
         backwards.insert(0, stretch(before=backwards[0]["first"]))
-    items, again = ([item for part in parts for item in part["events"]] for parts in (onwards, backwards))
-    assert items == again and len({id_ for item in items for id_ in item["ids"]}) == 5200
-    assert [item["output"] for item in items if item["type"] == "step"] == [f"made {n}" for n in range(1, 1301)]
+    found, again = ([item for part in parts for item in part["events"]] for parts in (onwards, backwards))
+    assert found == again and len({id_ for item in found for id_ in item["ids"]}) == 5200
+    assert [item["output"] for item in found if item["type"] == "step"] == [f"made {n}" for n in range(1, 1301)]
 
 
 @in_browser
@@ -128,6 +138,32 @@ def test_why_lands_on_the_edit_behind_a_path_a_line_and_a_commit(world, page, is
     expect(page.locator(".empty")).to_contain_text("is no file and no commit")
 
 
-def test_what_a_person_typed_keeps_its_signs_and_its_numbers():
-    html = markdown.typed("> shop@1 test\nrm *.o *.a in __init__\n\n1. yes\n4. no")
-    assert "&gt; shop@1 test" in html and "rm *.o *.a in __init__" in html and '<li value="4">no' in html
+def test_what_a_person_typed_keeps_every_sign():
+    typed = "# a comment\n> shop@1 test\nrm *.o *.a in __init__\n- old\n+ new\n1. yes\n4. no\n| a |\n|---|\n| 1 | 2 |\n    deep"
+    assert markdown.typed(typed) == f"<p>{html.escape(typed)}</p>\n"
+    assert "sh and these words" in markdown.typed("```sh and these words\nls\n```")
+    assert '<li value="4">no' in markdown.talk("1. yes\n4. no")
+
+
+def event(number, kind, text, **fields):
+    return Event(str(number), kind, "assistant", "codex", "s", "2026-01-05T10:00:00.000Z", number, text, **fields)
+
+
+def test_each_look_at_a_running_command_has_its_own_output():
+    kinds = ["tool_call", "tool_result"] * 2 + ["tool_result"]
+    found = items.of([event(n, kind, f"text {n}", call="c", action="shell") for n, kind in enumerate(kinds)], [], ())
+    assert [(one["ids"], one["output"]) for one in found] == [
+        (["0", "1"], "text 1"),
+        (["2", "3"], "text 3"),
+        (["4"], "text 4"),
+    ]
+    assert found[-1]["about"] == "`text 0`"
+
+
+def test_a_patch_shows_each_file_and_keeps_its_hunks_apart():
+    patch = "*** Begin Patch\n*** Update File: a.py\n@@\n-one\n+1\n@@\n-two\n+2\n*** Delete File: b.py\n*** End Patch"
+    (edit,) = items.of([event(0, "tool_call", patch, action="edit", files=("a.py", "b.py"))], [], ())
+    assert edit["diffs"] == [
+        {"path": "a.py", "lines": ["-one", "+1", " ⋯", "-two", "+2"]},
+        {"path": "b.py", "lines": []},
+    ]

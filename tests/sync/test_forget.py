@@ -75,6 +75,18 @@ def test_one_message_goes_for_good_also_from_the_page_that_quotes_it(world, aime
     assert_rest_is_whole(world, aimem)
 
 
+def test_a_message_takes_the_result_and_the_title_that_repeat_it(world, aimem):
+    session = stores.Claude(world.home, world.project).user("Mend the gate.").call("Bash", command="make")
+    title = {"type": "ai-title", "aiTitle": f"The {WORD}'s gate", "sessionId": session.id}
+    session.refuse(f"Ask the {WORD} first.").write(title).say("I will.")
+    aimem("import")
+    (id_,) = [event["id"] for event in aimem("log", "--all", "--json") if event.get("via") == "refusal"]
+    aimem("forget", "--message", id_, "--confirm")
+    session.write(title).user("Go on.")
+    aimem("import")
+    assert WORD.encode() not in everything(world) and aimem("sessions", "--json")[0]["title"] == "Mend the gate."
+
+
 def test_text_leaves_pages_their_history_and_handoffs(world, aimem, history):
     write(aimem, "kept", f"version two, by the {WORD}")
     write(aimem, f"about/{WORD}", "named after it")

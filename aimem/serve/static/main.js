@@ -71,8 +71,6 @@ async function poll() {
   setTimeout(poll, 1000);
 }
 
-const hasDraft = () => Boolean(document.querySelector(".editor")?.isDirty());
-
 $("skip").onclick = () => (document.querySelector(".anchor") ?? $("view")).focus();
 $("project").onchange = () => {
   const [view, { q }] = route();
@@ -90,8 +88,14 @@ addEventListener("keydown", (event) => {
 addEventListener("scroll", () => drawn.scrolled?.(), { passive: true });
 addEventListener("beforeunload", (event) => hasDraft() && event.preventDefault());
 addEventListener("hashchange", () => {
-  if (hasDraft() && !confirm("Leave this page? Your changes are not saved.")) history.pushState(null, "", drawnHash);
-  else draw();
+  if (mayLeave()) return draw();
+  history.pushState(null, "", drawnHash);
+  loadProjects();
+});
+addEventListener("click", (event) => {
+  if (!event.target.closest("#side, .jumps")) $("side").classList.remove("open");
+  const isSameAddress = event.target.closest('a[href^="#"]')?.hash === location.hash && !event.ctrlKey && !event.metaKey;
+  if (isSameAddress && mayLeave()) (drawnHash = null), draw();
 });
 history.scrollRestoration = "manual";
 draw().then(poll);

@@ -41,7 +41,7 @@ const projectOf = (id) => known.projects.find((project) => project.ids.includes(
 const projectName = (id) => projectOf(id)?.name ?? "all projects";
 const workstreamsOf = (id) => projectOf(id)?.workstreams.map(({ id, name }) => [id, name]) ?? [];
 const plural = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
-const capital = (text) => text.slice(0, 1).toUpperCase() + text.slice(1);
+const capital = (text) => text.replace(/^[a-z](?=[a-z']*(?:[ ,]|$))/, (letter) => letter.toUpperCase()); // Not of a path.
 const harnessName = (name) => ({ claude: "Claude Code", opencode: "OpenCode", omp: "OMP", gemini: "Gemini CLI" })[name] ?? capital(name);
 const START = "Start an agent with `aimem run claude`, or bring in your past sessions with `aimem import`.";
 

@@ -6,26 +6,27 @@ const rendered = (html) => el(".markdown", { innerHTML: html }); // The server e
 
 function itemTools(item, project) {
   const forget = el("button.quiet.forget", { type: "button", ariaLabel: `Forget this ${item.name ? "step" : "message"}` }, "Forget");
-  forget.onclick = () => askToForget(project, "message", item.ids.join(" "), () => redrawNear(item));
+  forget.onclick = () => askToForget(project, "message", item.ids.join(" "), (gone) => redrawNear(item, gone));
   return el("span.own", forget, el("a.when", { href: eventLink(project, item.id), ariaLabel: `Link to this, of ${momentOf(item.time)}` }, timeNode(item.time, hourOf(item.time))));
 }
 
-// After a forget, the reader opens again at the item before.
-function redrawNear(item) {
-  const nodes = [...document.querySelectorAll(".item")], at = nodes.findIndex((node) => node.item === item), near = (nodes[at - 1] ?? nodes[at + 1])?.item;
-  const [view, given] = route();
-  if (view === "session") history.replaceState(null, "", near ? to(view, { project: given.project, id: near.id, at: near.id }) : to("sessions", { project: given.project }));
+// After a forget, the reader opens again at the nearest item that is left.
+function redrawNear(item, gone) {
+  const items = [...document.querySelectorAll(".item")].map((node) => node.item), at = items.indexOf(item), isLeft = (one) => !one.ids.some((id) => gone.includes(id));
+  const near = items.slice(0, at + 1).findLast(isLeft) ?? items.find(isLeft), [view, given] = route();
+  const isOver = !near && view === "session";
+  history.replaceState(null, "", isOver ? to("sessions", { project: given.project }) : to(view, { ...given, id: view === "session" && near.session, at: near?.id, why: "" }));
   return draw();
 }
 
 function diffNode({ path, lines }, isNamed) {
-  const kinds = { "+": "ins", "-": "del" };
-  return el(".diff", isNamed && el("code", path), el("pre", lines.map((line) => el(kinds[line[0]] ?? "span", line + "\n"))));
+  const lineNode = (line) => el({ "+": "ins", "-": "del" }[line[0]] ?? "span", line.replace(/(?<=^.)\t+/, (tabs) => "    ".repeat(tabs.length)) + "\n");
+  return el(".diff", isNamed && el("code", path), el("pre", lines.length ? lines.map(lineNode) : el("span.origin", "Deleted or moved")));
 }
 
 function stepNode(item, project) {
   const signs = item.diffs?.flatMap((diff) => diff.lines.map((line) => line[0])) ?? [], counted = (sign) => signs.filter((one) => one === sign).length;
-  const name = item.diffs ? ["Edit ", el("code", item.diffs.map((diff) => diff.path).join(", "))] : withCode(item.name);
+  const name = item.diffs ? ["Edit ", el("code", item.diffs.map((diff) => diff.path).join(", "))] : withCode(item.about ? `${item.name} of ${item.about}` : item.name);
   const sizes = item.diffs && el("span.sizes", el("ins", `+${counted("+")}`), el("del", `−${counted("-")}`));
   const output = item.output && (!item.diffs || item.outcome !== "worked") && el("pre.output", item.output);
   return el(
@@ -40,7 +41,8 @@ function talkNode(item, project) {
   const names = { request: item.label.replace("User", "You"), reply: harnessName(item.harness), plan: PLAN_STATES[item.state], question: "Question", answer: "Your answer", refusal: "You refused" };
   const question = ({ text, options }) => [el("p", withCode(text)), el("ul", options.map(([label, about]) => el("li", el("b", label), about && withCode(`: ${about}`))))];
   const body = item.questions ? el(".markdown", item.questions.map(question)) : rendered(item.html);
-  const notes = [item.turn && el("span.origin", `Turn ${item.turn.toLocaleString()}`), item.about && el("span.origin", withCode(item.about)), item.outcome === "refused" && chip("declined", "bad")];
+  body.classList.toggle("typed", item.type === "request" || item.type === "refusal");
+  const notes = [item.turn && el("span.origin", `Turn ${item.turn.toLocaleString()}`), item.type === "refusal" && item.about && el("span.origin", withCode(item.about)), item.outcome === "refused" && chip("declined", "bad")];
   return el(
     `article.card.${item.type}`,
     el(".meta", chip(names[item.type], item.state === "rejected" ? "bad" : ""), notes, chip(item.undone && "undone", "bad"), itemTools(item, project)),
@@ -76,19 +78,29 @@ function stretchNodes({ events, titles }, project, { isTimeline, before }) {
       nodes.push(node);
       continue;
     }
-    if (nodes.at(-1) !== run || !run) nodes.push((run = el("details.run", { steps: [] }, el("summary"))));
-    run.steps.push(item);
+    if (nodes.at(-1) !== run || !run) nodes.push((run = el("details.run", el("summary"))));
     run.append(node);
   }
-  return nodes.map((node) => (node.steps ? summedUp(node) : node));
+  return nodes.map((node) => (node.matches(".run") ? summedUp(node) : node));
 }
 
 function summedUp(run) {
-  if (run.steps.length === 1) return run.lastChild;
-  const failed = run.steps.filter((step) => step.outcome === "failed").length, edits = run.steps.filter((step) => step.diffs).length;
-  fill(run.firstChild, el("span.name", plural(run.steps.length, "tool call"), edits > 0 && `, ${plural(edits, "edit")}`), chip(failed && `${failed} failed`, "bad"));
-  run.classList.toggle("undone", run.steps.every((step) => step.undone));
+  const steps = [...run.children].slice(1).map((node) => node.item);
+  if (steps.length === 1) return run.lastChild;
+  const failed = steps.filter((step) => step.outcome === "failed").length, edits = steps.filter((step) => step.diffs).length;
+  fill(run.firstChild, el("span.name", plural(steps.length, "tool call"), edits > 0 && `, ${plural(edits, "edit")}`), chip(failed && `${failed} failed`, "bad"));
+  run.classList.toggle("undone", steps.every((step) => step.undone));
   return run;
+}
+
+// A result that comes after its call was drawn goes to that call. Says whether this item was one.
+function joinsItsCall(result, nodes, project) {
+  const node = result.kind === "tool_result" && result.type === "step" && nodes.findLast(({ item }) => item.session === result.session && item.call === result.call);
+  if (!node?.matches?.(".step") || node.item.kind !== "tool_call" || node.item.ids.length > 1) return false;
+  const whole = itemNode({ ...node.item, outcome: result.outcome, output: result.output, ids: [...node.item.ids, result.id] }, project);
+  node.replaceWith(Object.assign(whole, { open: node.open }));
+  if (whole.parentElement.matches(".run")) summedUp(whole.parentElement);
+  return true;
 }
 
 function reveal(node, block) {
@@ -104,7 +116,8 @@ async function reader(source, at) {
   const items = () => [...list.querySelectorAll(".item")];
   let earliest = first.first, latest = first.last;
   const append = (reply) => {
-    list.append(...stretchNodes(reply, project, { isTimeline, before: items().at(-1)?.item }));
+    const events = reply.events.filter((item) => item.kind !== "tool_result" || !joinsItsCall(item, items(), project));
+    list.append(...stretchNodes({ ...reply, events }, project, { isTimeline, before: items().at(-1)?.item }));
     latest = reply.last ?? latest;
     return reply.more;
   };
@@ -198,20 +211,26 @@ async function sessionView({ project, id, at = "start", why }) {
   const read = await reader(source, at), [turns, because] = await Promise.all([outline(source, read.turn), why && whyNode(project, why, at)]);
   if (because) (read.anchor.closest(".run") ?? read.anchor).before(because);
   const line = workstreamsOf(project).find(([id]) => id === session.workstream), title = session.title || "Untitled session";
-  const jump = (label, at) => el("a", { href: to("session", { ...here, at }), onclick: (event) => event.target.hash === location.hash && draw() }, label);
+  const jump = (label, at) => el("a", { href: to("session", { ...here, at }) }, label);
   const [start, end] = [jump("Start", "start"), jump("End", "end")];
   const openers = () => read.items().filter((node) => node.item.turn), isAbove = (node) => node.getBoundingClientRect().top < innerHeight / 3;
   const step = (by) => {
     const tops = openers().filter((node) => by * (node.getBoundingClientRect().top - parseFloat(getComputedStyle(node).scrollMarginTop)) > 4);
     const node = by > 0 ? tops[0] : tops.at(-1);
-    if (node) node.scrollIntoView(), node.focus({ preventScroll: true });
-    else scrollBy(0, by * innerHeight);
+    if (node) return node.scrollIntoView(), node.focus({ preventScroll: true });
+    const edge = openers().at(by > 0 ? -1 : 0)?.item.turn, unloaded = edge ? edge + by : read.turn + (by > 0);
+    [...turns.querySelectorAll("a")].find((link) => link.turn === unloaded)?.click();
   };
-  const forgetSession = button("Forget the session…", () => askToForget(project, "session", session.session, () => go("sessions", { project })), ".quiet");
-  const bar = el(".bar", el("b", withCode(title)), forgetText(project, "", ".quiet"), forgetSession, el("span.jumps", button("Turns", () => $("side").classList.toggle("open"), ".quiet.turns"), start, end));
+  const forgetSession = button("Forget the session…", () => askToForget(project, "session", session.session, () => go("sessions", { project })), ".quiet.whole");
+  const inView = () => read.items().find((node) => node.getBoundingClientRect().bottom > 60);
+  const toOutline = () => ($("side").classList.add("open"), (turns.querySelector("[aria-current]") ?? turns.querySelector("a"))?.focus());
+  const fromOutline = () => $("side").classList.contains("open") && ($("side").classList.remove("open"), inView()?.focus({ preventScroll: true }));
+  const turnsButton = button("Turns", toOutline, ".quiet");
+  const [began, ended] = [session.started_at, session.updated_at].map(momentOf), isOneDay = dateOf(session.started_at) === dateOf(session.updated_at);
+  const bar = el(".bar", el("b", withCode(title)), forgetText(project, "", ".quiet", (gone) => redrawNear(inView()?.item, gone)), forgetSession, el("span.jumps", turnsButton, start, end));
   const nodes = [
     heading(withCode(title)),
-    el(".meta", session.status !== "done" && chip(session.status, session.status), dotted(harnessName(session.harness), session.branch, plural(session.events, "event"), `${momentOf(session.started_at)} to ${(dateOf(session.started_at) === dateOf(session.updated_at) ? hourOf : momentOf)(session.updated_at)}`),
+    el(".meta", session.status !== "done" && chip(session.status, session.status), dotted(harnessName(session.harness), session.branch, plural(session.events, "event"), began === ended ? began : `${began} to ${isOneDay ? hourOf(session.updated_at) : ended}`),
       line && el("a.origin", { href: to("timeline", { project, workstream: line[0] }) }, `Workstream ${line[1]}`)),
     el(".about", el("details.panel", el("summary", "Continue it"), continuing(session)), el("details.panel", el("summary", "What it was told"), toldTo(session))),
     bar, read.nodes,
@@ -222,7 +241,7 @@ async function sessionView({ project, id, at = "start", why }) {
   };
   return {
     nodes, title, side: turns, scrolled, shown: () => (read.shown(), because?.scrollIntoView(), scrolled()),
-    refresh: session.status === "active" ? read.follow : null,
-    keys: { Home: () => start.click(), End: () => end.click(), j: () => step(1), k: () => step(-1) },
+    refresh: read.follow,
+    keys: { Home: () => start.click(), End: () => end.click(), j: () => step(1), k: () => step(-1), t: toOutline, Escape: fromOutline },
   };
 }

@@ -23,38 +23,56 @@ async function liveView({ project }) {
   return { nodes: [heading("Live"), list], refresh };
 }
 
+let leftAt = {}; // The row by which the list of sessions was last left, for coming back.
+
 async function sessionsView(given) {
-  const { project, q = "", harness = "", status = "", workstream = "", until = "" } = given, list = el(".sessions");
-  const filter = (changed) => go("sessions", { ...given, ...changed });
-  const row = (one) => el(
-    "a.session", { href: to("session", { project: one.project, id: one.session }) },
+  const { project } = given, results = el("");
+  const row = (one, at) => el(
+    "a.session", { href: to("session", { project: one.project, id: one.session }), session: one.session, onclick: () => (leftAt = { hash: location.hash, at, session: one.session }) },
     el("span.title", withCode(one.title || "Untitled session")), timeNode(one.updated_at, hourOf(one.updated_at)),
     el("span.meta", one.status !== "done" && chip(one.status, one.status),
       dotted(!project && (projectOf(one.project)?.name ?? one.project_name), harnessName(one.harness), one.branch, one.workstream && `workstream ${one.workstream}`, plural(one.events, "event"), !one.imported && "imported when opened")),
   );
-  let skip = 0, day;
-  const onwards = async () => {
-    const { sessions, more } = await api("sessions", { project, q, harness, status, workstream, until, skip });
-    for (const one of sessions) list.append(...(day === dateOf(one.updated_at) ? [] : [el("h2.day", (day = dateOf(one.updated_at)))]), row(one));
-    skip += sessions.length;
-    return more;
+  const clear = el("a", { href: to("sessions", { project }) }, "Clear the filters");
+  const show = async (rows) => {
+    const asked = given, list = el(".sessions"), seen = new Set(), until = given.until && new Date(`${given.until}T23:59:59.999`).toJSON();
+    let skip = 0, day;
+    const onwards = async () => {
+      const { sessions, more } = await api("sessions", { ...asked, until, skip });
+      for (const one of sessions.filter((one) => !seen.has(one.harness + one.session))) {
+        list.append(...(day === dateOf(one.updated_at) ? [] : [el("h2.day", (day = dateOf(one.updated_at)))]), row(one, seen.size));
+        seen.add(one.harness + one.session);
+      }
+      skip += sessions.length;
+      return more;
+    };
+    const later = loader("Older sessions", onwards);
+    do later.hidden = !(await onwards());
+    while (!later.hidden && skip <= rows);
+    if (asked !== given) return;
+    clear.hidden = !["q", "harness", "status", "workstream", "until"].some((name) => given[name]);
+    fill(results, skip ? [list, later] : clear.hidden ? empty("No sessions yet", START) : empty("No session fits", "Clear a filter, or search for words that were said in it."));
   };
-  const later = loader("Older sessions", onwards), words = el("input", { type: "search", value: q, placeholder: "Filter by title or branch", ariaLabel: "Filter by title or branch" });
-  later.hidden = !(await onwards());
-  const date = el("input", { type: "date", value: until, ariaLabel: "Jump to a date" });
+  // Only the list is drawn again, so that a field keeps its place while one types.
+  const filter = (changed) => {
+    history.replaceState(null, "", to("sessions", (given = { ...given, ...changed })));
+    show(0).catch((error) => notify(error.message));
+  };
+  const chosen = (label, name, options) => choice(label, [["", `Any ${name}`], ...options], given[name] ?? "", (value) => filter({ [name]: value }));
+  const words = el("input", { type: "search", value: given.q ?? "", placeholder: "Filter by title or branch", ariaLabel: "Filter by title or branch", onchange: () => filter({ q: words.value }) });
+  const isWhole = () => date.value === "" || /^[2-9]\d{3}-/.test(date.value); // Not while a year is being typed.
+  const date = el("input", { type: "date", value: given.until ?? "", ariaLabel: "Jump to a date", onchange: () => isWhole() && filter({ until: date.value }) });
   const filters = el(
-    "form.filters", { onsubmit: (event) => (event.preventDefault(), filter({ q: words.value, until: date.value })) }, words,
-    choice("Harness", [["", "Any harness"], ...known.harnesses.map((name) => [name, harnessName(name)])], harness, (harness) => filter({ harness })),
-    choice("Status", [["", "Any status"], ...["active", "paused", "done"].map((name) => [name, capital(name)])], status, (status) => filter({ status })),
-    workstreamsOf(project).length > 0 && choice("Workstream", [["", "Any workstream"], ...workstreamsOf(project)], workstream, (workstream) => filter({ workstream })),
-    date, el("button", { hidden: true }, "Filter"),
+    ".filters", words,
+    chosen("Harness", "harness", known.harnesses.map((name) => [name, harnessName(name)])),
+    chosen("Status", "status", ["active", "paused", "done"].map((name) => [name, capital(name)])),
+    workstreamsOf(project).length > 0 && chosen("Workstream", "workstream", workstreamsOf(project)),
+    el("label.origin", "Jump to ", date),
   );
-  date.onchange = () => (date.value === "" || date.value > "2000") && filter({ until: date.value }); // Not while a year is being typed.
-  const isFiltered = q || harness || status || workstream || until;
-  return [
-    heading("Sessions", isFiltered && el("a", { href: to("sessions", { project }) }, "Clear the filters")), filters,
-    skip ? [list, later] : isFiltered ? empty("No session fits", "Clear a filter, or search for words that were said in it.") : empty("No sessions yet", START),
-  ];
+  const back = leftAt.hash === location.hash ? leftAt : { at: 0 };
+  leftAt = {};
+  await show(back.at + 10);
+  return { nodes: [heading("Sessions", clear), filters, results], shown: () => [...results.querySelectorAll(".session")].find((one) => one.session === back.session)?.focus() };
 }
 
 async function timelineView({ project, workstream = workstreamsOf(project)[0]?.[0], at = "end" }) {

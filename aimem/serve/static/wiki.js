@@ -42,7 +42,7 @@ function proseOf(html) {
 
 // The draft outlives a conflict: the newer version is shown below it, and saving again replaces that.
 function editor(page, given) {
-  const draft = el("textarea", { value: page.body, ariaLabel: "The page's Markdown", rows: 20 }), conflict = el("");
+  const draft = el("textarea", { defaultValue: page.body, ariaLabel: "The page's Markdown", rows: 20 }), conflict = el("");
   let { version } = page;
   const save = writer("Save", async () => {
     try {
@@ -57,7 +57,7 @@ function editor(page, given) {
       fill(conflict, el("p.banner", { role: "alert" }, `This page ${newer.deleted ? "was deleted" : "has changed"} since you opened it, so nothing was saved. Your text is still above.`), !newer.deleted && panel("The newer version", null, el("pre", newer.body)));
     }
   }, ".primary");
-  return Object.assign(el(".editor", draft, el(".actions", button("Cancel", () => draw()), save), conflict), { isDirty: () => draft.value !== page.body });
+  return el(".editor", draft, el(".actions", button("Cancel", () => draw()), save), conflict);
 }
 
 async function pageView({ project, path, rev }) {
@@ -73,9 +73,10 @@ async function pageView({ project, path, rev }) {
     for (const tool of edit.parentElement.children) tool.disabled = true;
     Object.assign(document.querySelector(".editor textarea"), { selectionStart: 0, selectionEnd: 0 }).focus({ preventScroll: true });
   });
+  const isReadable = page.body || !page.problem;
   const tools = !rev && !page.deleted && [
-    edit,
-    page.kind !== "rule" && pageWriter(page.pinned ? "Unpin" : "Pin", "pin_page", { ...target, pinned: page.pinned ? "no" : "yes" }, page.pinned ? "Unpinned." : "Pinned. Every new session is told it."),
+    isReadable && edit,
+    isReadable && page.kind !== "rule" && pageWriter(page.pinned ? "Unpin" : "Pin", "pin_page", { ...target, pinned: page.pinned ? "no" : "yes" }, page.pinned ? "Unpinned." : "Pinned. Every new session is told it."),
     pageWriter(isGlobal ? "Delete everywhere" : "Delete", "delete_page", target, "Deleted. Its history stays."),
   ];
   const chips = [page.kind, page.pinned && "pinned", page.status, page.teammate && `by ${page.teammate}`, ...page.tags];
@@ -85,7 +86,8 @@ async function pageView({ project, path, rev }) {
       heading(withCode(page.title), tools),
       el(".meta", el("code", page.path), chip(isGlobal && "for all projects", "shared"), chips.map((text) => chip(text)), page.session && el("a.origin", { href: to("session", { project, id: page.session }) }, "Read the session")),
       (rev || page.deleted) && el("p.banner", rev ? `This is version ${rev}. ` : "This page was deleted. ", !page.deleted && el("a", { href: to("page", here) }, "Show the current one")),
-      prose,
+      page.problem && el("p.banner", `There is a problem with this page's file: ${page.problem}`),
+      isReadable && prose,
       page.linked.length > 0 && panel("Linked pages", null, el("ul.rows", page.linked.map((one) => pageRow(one, project)))),
       panel("History", page.history.length, rowsOf(page.history.map(version), 10)),
     ],
@@ -107,7 +109,7 @@ function reviewRow(content, toolsOf) {
 }
 
 function entryRow(entry, project) {
-  const given = { project: entry.project, id: entry.id }, everywhere = entry.project === "global" ? " everywhere" : "";
+  const given = { project: entry.project, id: entry.id, shown: entry.text }, everywhere = entry.project === "global" ? " everywhere" : "";
   const sources = entry.evidence.slice(0, 3).map((id) => el("a.evidence", { href: eventLink(project, id) }, "source"));
   const content = el(
     "", entry.asks && el("small", `To ${entry.asks}${entry.was ? `, which now says: ${entry.was}` : ""}`), el(".text", withCode(entry.text)),
@@ -115,7 +117,7 @@ function entryRow(entry, project) {
   );
   return reviewRow(content, (verdict, row, show) => {
     const reword = () => {
-      const input = el("textarea", { value: entry.text, rows: 3, ariaLabel: "The rule in your words", onkeydown: (event) => event.key === "Escape" && cancel() });
+      const input = el("textarea", { defaultValue: entry.text, rows: 3, ariaLabel: "The rule in your words", onkeydown: (event) => event.key === "Escape" && cancel() });
       const cancel = () => (show(), row.querySelector(".tools button").focus());
       fill(row, input, el(".tools", button("Cancel", cancel), verdict("Save", "reword", () => ({ ...given, text: input.value }), "Reworded and kept.", ".primary")));
       input.focus();
