@@ -21,7 +21,17 @@ from aimem.serve.mcp_http import Bridge
 from aimem.serve.status import as_json
 from aimem.system.files import parse_object
 
-_SCRIPTS = ("parts.js", "usage.js", "corrections.js", "reader.js", "wiki.js", "views.js", "main.js")
+_SCRIPTS = (
+    "parts.js",
+    "usage.js",
+    "corrections.js",
+    "items.js",
+    "reader.js",
+    "session.js",
+    "wiki.js",
+    "views.js",
+    "main.js",
+)
 
 
 def application(bridge: Bridge) -> Starlette:
