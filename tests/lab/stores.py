@@ -216,3 +216,9 @@ class Crush(Database):
 
     def say(self, text):
         return self.message("assistant", text)
+
+
+def usagebar(world, name, reply):
+    """A provider's reply, as ai-usagebar caches it."""
+    (path := world.home / f".cache/ai-usagebar/{name}/usage.json").parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(reply))

@@ -9,7 +9,6 @@ from playwright.sync_api import expect
 from tests.lab import stores
 from tests.lab.hooks import begin
 from tests.lab.server import Server
-from tests.serve.test_status import cache
 
 pytestmark = pytest.mark.needs("chromium")
 HOSTILE = '<script>alert(1)</script> <img src=x onerror=alert(2)> [a](javascript:alert(3)) <javascript:alert(4)> ![i](http://127.0.0.1:1/i.png) [[javascript:alert(5)|"><u>]]'
@@ -134,8 +133,8 @@ def test_quota_and_spend_bars_are_told_apart_and_stand_at_the_top_of_a_narrow_wi
     for _ in range(20):
         stores.Claude(world.home, world.project).user("Fill the page.").say("Done.")
     weekly = {"utilization": 91, "resets_at": stores.stamp(datetime.now(UTC) + timedelta(hours=36, minutes=10))}
-    cache(world, "anthropic", {"five_hour": {"utilization": 42}, "seven_day": weekly})
-    cache(world, "anthropic/work", {"five_hour": {"utilization": 7}})
+    stores.usagebar(world, "anthropic", {"five_hour": {"utilization": 42}, "seven_day": weekly})
+    stores.usagebar(world, "anthropic/work", {"five_hour": {"utilization": 7}})
     settings = world.home / ".config/aimem/config.toml"
     settings.write_text('[llm]\nprovider = "openai"\nurl = "http://127.0.0.1:1"\nmodel = "m"\ndaily_tokens = 2000\n')
     (world.data / "state").mkdir(parents=True, exist_ok=True)

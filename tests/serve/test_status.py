@@ -50,11 +50,6 @@ def codex_reading(world, used, left, age=0, limit="codex"):
     )
 
 
-def cache(world, name, reply):
-    (path := world.home / f".cache/ai-usagebar/{name}/usage.json").parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(reply))
-
-
 def test_the_newest_reading_wins_and_stale_or_expired_ones_say_so(world):
     codex_reading(world, 10, 9000, age=3000)
     codex_reading(world, 76.4, 9000, age=1000)
@@ -81,13 +76,13 @@ def test_the_newest_reading_wins_and_stale_or_expired_ones_say_so(world):
 def test_ai_usagebars_cache_is_read_without_its_account_details(world):
     soon = stores.stamp(stores.datetime.fromtimestamp(time.time() + 999, stores.UTC))
     scoped = {"kind": "weekly_scoped", "percent": 7, "resets_at": soon, "scope": {"model": {"display_name": "Opus"}}}
-    cache(
+    stores.usagebar(
         world,
         "anthropic",
         {"five_hour": {"utilization": 12.5, "resets_at": soon}, "seven_day": {"utilization": 140}, "limits": [scoped]},
     )
     window = {"used_percent": 30, "limit_window_seconds": 604800, "reset_after_seconds": 500}
-    cache(
+    stores.usagebar(
         world,
         "openai/work",
         {"email": "dev@example.com", "rate_limit": {"primary_window": window, "secondary_window": None}},
@@ -122,7 +117,7 @@ def test_follow_prints_each_change_and_ends_with_its_reader(world):
 
 
 def test_known_room_comes_first_then_the_most_recently_used(world):
-    cache(world, "anthropic", {"five_hour": {"utilization": 100}})
+    stores.usagebar(world, "anthropic", {"five_hour": {"utilization": 100}})
     codex_reading(world, 80, 9000, age=500)
     stores.Pi(world.home, world.project).user("hi")
     assert failover.ranked(["claude", "opencode", "pi", "codex"], Monitor()) == ["codex", "pi", "opencode"]
