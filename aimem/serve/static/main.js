@@ -81,7 +81,7 @@ $("find").onsubmit = (event) => {
   if ($("query").value.trim()) go("search", { project: $("project").value, q: $("query").value });
 };
 addEventListener("keydown", (event) => {
-  if (event.target.matches("input, select, textarea") || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog")) return;
+  if (event.target.matches("input, select, textarea") || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
   const act = { "/": () => $("query").select(), ...drawn.keys }[event.key];
   if (act) event.preventDefault(), act();
 });
