@@ -20,6 +20,7 @@ from aimem.harness_profiles.base import Source
 from aimem.launcher import selection
 from aimem.store import queries, receipts, run_folder, sessions, workstreams
 from aimem.store.runs import Report
+from aimem.system.folders import is_within
 from aimem.text import count, size
 
 _SCOUT_SECONDS = 0.1
@@ -41,12 +42,12 @@ async def conclude(info: RunInfo, importer: trio.MemorySendChannel[CatchUp], sco
     """Import the last of the run, and wrap up its session. The caller adds the remarks."""
     async with trio.open_nursery() as nursery:
         nursery.start_soon(call, importer, None)
-        git_state = await trio.to_thread.run_sync(checkpoint.describe, worktree := info.worktree())
-    if info.worktree() != worktree:  # The last import has shown a move.
-        git_state = await trio.to_thread.run_sync(checkpoint.describe, info.worktree())
-    if not f"{info.run.cwd}/".startswith(f"{info.worktree()}/") and os.path.isfile(f"{info.worktree()}/.git"):
+        git_state = await trio.to_thread.run_sync(checkpoint.describe, before := info.worktree())
+    if (worktree := info.worktree()) != before:  # The last import has shown a move.
+        git_state = await trio.to_thread.run_sync(checkpoint.describe, worktree)
+    if not is_within(info.run.cwd, worktree) and os.path.isfile(f"{worktree}/.git"):
         naming = "" if (name := info.workstream().name) == workstreams.DEFAULT else selection.naming(name)
-        info.warn(f"the work is in the worktree {info.worktree()}. `aimem run {naming}HARNESS` goes on with it there.")
+        info.warn(f"the work is in the worktree {worktree}. `aimem run {naming}HARNESS` goes on with it there.")
     with trio.move_on_after(_SCOUT_SECONDS):
         await scouted.wait()
     events = await meter.measure(info)
@@ -107,20 +108,16 @@ async def scout(info: RunInfo, remarks: Remarks, ended: trio.Event, recovered: t
         scouted.set()
 
 
-def _taken(info: RunInfo) -> set[SessionKey]:
-    return {key for workstream in workstreams.all_workstreams(info.project) for key in workstream.links}
-
-
 def _find_newer(info: RunInfo, remarks: Remarks, since: float, too_late: Callable[[], bool]) -> None:
     found = discovery.adoptable(
-        harness_profiles.every(), info.worktree(), _taken(info), lambda _: None, since, too_late
+        harness_profiles.every(), info.worktree(), workstreams.linked(info.project), lambda _: None, since, too_late
     )
     remarks.newer = [(source, goal) for source, goal in found if source.updated < clock.to_seconds(info.run.started)]
 
 
 def mention_newer(info: RunInfo, remarks: Remarks) -> None:
     """Offer what the scout has found, but no session that the user has since resumed in this run or another."""
-    taken = _taken(info) if remarks.newer else set()
+    taken = workstreams.linked(info.project) if remarks.newer else set()
     if newer := [(source, goal) for source, goal in remarks.newer if source.key not in taken]:
         source, goal = newer[0]
         remarks.append(  # It quotes the user, so it stays out of the log, which no forget reaches.

@@ -11,6 +11,7 @@ from aimem.store import checkout, places, project_lookup, registry, remote_names
 from aimem.store.checkout import Checkout
 from aimem.store.registry import Project
 from aimem.store.scope import Scope
+from aimem.system.folders import is_within
 from aimem.system.settings_files import SettingsError, switch, user_file
 
 Owner = Project | Checkout  # A checkout, while it has no project.
@@ -53,9 +54,7 @@ class Owners:
             return ""
         if os.path.isabs(came_from) and os.path.isdir(came_from):
             return came_from
-        listing = (
-            one.root for one in self._known for root in worktrees.linked(one) if f"{cwd}/".startswith(f"{root}/")
-        )
+        listing = (one.root for one in self._known for root in worktrees.linked(one) if is_within(cwd, root))
         if root := next(listing, "") or places.root_of_worktree(cwd):
             return root
         if not remote or (theirs := self._checkout_at(cwd)) is None or theirs.alias:

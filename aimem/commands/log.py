@@ -63,5 +63,5 @@ def _started_directly(index: Index, root: str) -> list[SessionKey]:
     going = [
         key for one in direct_sessions.of_project(index.project.ids) if one.root == root for key in live.keys_of(one)
     ]
-    linked = {key for workstream in workstreams.all_workstreams(index.project) for key in workstream.links}
+    linked = workstreams.linked(index.project)
     return [key for key in (*queries.direct_sessions(index, digest(root)), *going) if key not in linked]

@@ -13,6 +13,7 @@ from aimem.harness_profiles import installed
 from aimem.harness_profiles.base import Profile
 from aimem.harness_profiles.jail_state import State
 from aimem.system import files, folders
+from aimem.system.folders import is_within
 from aimem.system.processes import which
 from aimem.system.settings_files import user_file
 
@@ -71,10 +72,6 @@ def _installation(program: str, depth: int = 0) -> Iterator[str]:
     words = [word for word in first[2:].split() if word != "/usr/bin/env" and not word.startswith("-")]
     if first.startswith("#!") and words and depth < 2 and (interpreter := which(words[0])):
         yield from _installation(interpreter, depth + 1)
-
-
-def is_within(path: str, folder: str) -> bool:
-    return (path + "/").startswith(folder.rstrip("/") + "/")
 
 
 def beside(writable: Sequence[str], paths: Iterable[str]) -> list[str]:

@@ -7,7 +7,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from aimem.errors import AimemError
-from aimem.launcher.jail_needs import Needs, is_within
+from aimem.launcher.jail_needs import Needs
 from aimem.system import folders
 
 
@@ -50,7 +50,7 @@ def merged(text: str, needs: Needs, commands: Sequence[str]) -> tuple[str, list[
 
 
 def _holds_any(item: str, paths: Sequence[str]) -> bool:
-    return any(is_within(path, os.path.expanduser(item)) for path in paths)
+    return any(folders.is_within(path, os.path.expanduser(item)) for path in paths)
 
 
 def _short(item: str) -> str:

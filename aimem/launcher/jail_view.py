@@ -37,12 +37,12 @@ def command(
     """The command that runs `argv` jailed in `cwd`, and the folder to start it in: ai-jail shows that one."""
     here = scope.checkout_of(run.cwd)
     top = worktrees.top_of(here.root) if here.in_git else here.root
-    if any(jail_needs.is_within(os.path.realpath(path), top) for path in (folders.data_dir(), folders.home())):
+    if any(folders.is_within(os.path.realpath(path), top) for path in (folders.data_dir(), folders.home())):
         raise AimemError(
             f"a jail in {top} would show all of your home or memory; nothing was started.\n"
             "Run this in a project's folder."
         )
-    if not jail_needs.is_within(place.worktree, top):
+    if not folders.is_within(place.worktree, top):
         raise AimemError(
             "the worktree that the harness would make might vanish with the jail; nothing was started.\n"
             "Make one with `git worktree add`, and run this there."

@@ -108,7 +108,7 @@ def naming(workstream: str) -> str:
 def _adoptable(place: Place, names: Sequence[str]) -> Iterator[tuple[Source, str]]:
     from aimem.capture import discovery
 
-    taken = {key for workstream in workstreams.all_workstreams(place.project) for key in workstream.links}
+    taken = workstreams.linked(place.project)
     return discovery.adoptable(map(harness_profiles.get, names), place.worktree, taken, screen.remark)
 
 

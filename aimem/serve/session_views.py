@@ -84,7 +84,6 @@ def timeline(given: Given) -> Json:
             "last": events[-1].id if events else None,
             "more": end < len(order),
             "turn": turns[start] if events else 0,
-            "turns": turns[-1] if turns else 0,
         }
 
     return read_project(project, job, lambda _: None)

@@ -74,14 +74,14 @@ def every_root_of(project: Project) -> list[str]:
 def root_of_worktree(folder: str) -> str:
     """The checkout that had a linked worktree at or above this folder. Empty if none is known."""
     for anchor, place in load().items():
-        if any(f"{folder}/".startswith(f"{worktree}/") for worktree in place.worktrees):
+        if any(folders.is_within(folder, worktree) for worktree in place.worktrees):
             return next(filter(os.path.isdir, (anchor.removesuffix("/.git"), *place.worktrees)), "")
     return ""
 
 
 def was_guarded(folder: str) -> bool:
     """Was this folder in a worktree that had its own [capture] settings?"""
-    return any(f"{folder}/".startswith(f"{root}/") for place in load().values() for root in place.guarded)
+    return any(folders.is_within(folder, root) for place in load().values() for root in place.guarded)
 
 
 def encloses(root: str, folder: str) -> bool:

@@ -92,6 +92,11 @@ def holding(listed: Iterable[Workstream], key: SessionKey) -> Workstream | None:
     return next((one for one in listed if key in one.links and key not in one.left), None)
 
 
+def linked(project: Project) -> set[SessionKey]:
+    """The sessions that are or were part of any workstream."""
+    return {key for workstream in all_workstreams(project) for key in workstream.links}
+
+
 def relatives(project: Project, workstream: Workstream) -> list[Workstream]:
     """The workstream that it is a side line of, and its own side lines."""
     return [one for one in all_workstreams(project) if one.id == workstream.parent or one.parent == workstream.id]

@@ -62,3 +62,8 @@ def names(folder: str) -> list[str]:
         return sorted(os.listdir(folder))
     except (FileNotFoundError, NotADirectoryError):
         return []
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Is the path that folder, or below it? It goes by their spelling alone."""
+    return (path + "/").startswith(folder.rstrip("/") + "/")
