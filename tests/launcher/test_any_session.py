@@ -203,10 +203,11 @@ def test_a_second_launch_on_a_busy_workstream_is_offered_a_side_line(world):
         terminal.keys("n\r")
         terminal.wait("status=1")
         assert names(world) == ["default"]
-        terminal.keys("clear; aimem run claude\r")
+        terminal.keys("clear; aimem run claude; echo status=$?\r")
         terminal.wait("Start the side line")
         terminal.keys("\r")
         terminal.wait("told\n")
+        terminal.wait("status=0")  # A launch that is hung up before its first turn takes its workstream back.
     assert names(world) == ["default", "side"]
 
 
