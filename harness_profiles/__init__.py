@@ -15,6 +15,9 @@ HARNESSES: dict[str, tuple[str, ...]] = {
     "omp": ("oh-my-pi",),
     "crush": (),
     "gemini": ("gemini-cli",),
+    "copilot": ("copilot-cli",),
+    "kimi": ("kimi-code",),
+    "qwen": ("qwen-code",),
 }
 
 

@@ -5,6 +5,7 @@ import shlex
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from aimem.events import READING, Draft, Event, Json, Proof, SessionKey, digest
@@ -70,6 +71,13 @@ def titled(reading: Reading, start: Json, source: Source, title: str) -> Reading
     return reading._replace(position={**reading.position, "title": [mark, count]}) if count else reading
 
 
+def since_reading(number: int, reading: Reading) -> Reading:
+    """Mark all of it as first read by that `READING`, which added its harness. See `Draft.reading`."""
+    return reading._replace(
+        items=[one._replace(reading=number) if isinstance(one, Draft) else one for one in reading.items]
+    )
+
+
 class Intent(NamedTuple):
     """What the user's own arguments ask for."""
 
@@ -110,6 +118,27 @@ class Launch(NamedTuple):
         return f"test -e {shlex.quote(self.news_file)} && exec {shlex.join(self.prompt_hook)} || cat >/dev/null"
 
     @property
+    def told_file(self) -> str:
+        """Where `deferred_lines` keep the text, quoted for a shell. It is missing while the text is being made."""
+        return shlex.quote(f"{self.folder}/told")
+
+    def deferred_lines(self, *, once: bool = True) -> tuple[str, str]:
+        """Shell lines for the start hook and the prompt hook of a harness that keeps only what the second one adds.
+
+        The first leaves the text in a file. The second, which may run at the same time, waits for it and hands it on.
+        """
+        told = self.told_file
+        waiting = f"test -e {told} || for _ in $(seq 160); do sleep 0.05; test -e {told} && break; done; : >>{told}"
+        handing = f"test -s {told} && cat {told} && {f': >{told} && ' * once}exec cat >/dev/null"
+        at_start = f"rm -f {told}; {shlex.join(self.hook)} >{told}.new; mv {told}.new {told}"
+        return at_start, f"{waiting}; {handing}; {self.prompt_line}"
+
+    def deferred_compaction(self) -> str:
+        """A third such line, for a harness that has an event of its own for a compaction, and no start hook then."""
+        asking = shlex.join([*self.hook, "--source", "compact"])
+        return f"test -s {self.told_file} && exec cat >/dev/null; {asking} >{self.told_file}"
+
+    @property
     def hooks(self) -> list[Sequence[str]]:
         return [self.hook, *([*self.hook, "--part", str(part)] for part in range(2, self.parts + 1))]
 
@@ -128,6 +157,34 @@ class Plan(NamedTuple):
     memo: Json | None = None  # Handed back to `Profile.probe`.
     # The harness reads `Launch.context_file` at exec and never stores it, so every launch sends the whole story.
     reads_file: bool = False
+
+
+def resumed_in_its_folder(profile: "Profile", launch: Launch, resuming: str, naming: str) -> Plan:
+    """Choose the session of a harness that resumes one only in the folder where it began.
+
+    `resuming` is its flag for that, and `naming` the one that gives a new session its id, if it is to have one.
+    """
+    with suppress(Unreadable):
+        found = launch.resume and profile.describe(launch.resume)
+        if found and os.path.isdir(found.cwd) and _worktree(found.cwd) == _worktree(launch.cwd):
+            return Plan([resuming, found.session], {}, found.session, found.cwd)
+    session = naming and new_uuid()
+    remarks = [f"{profile.title} cannot resume another folder's session. Starting a fresh one."] * bool(launch.resume)
+    return Plan([naming, session] if session else [], {}, session, remarks=remarks)
+
+
+def _worktree(folder: str) -> str:
+    start = above = os.path.realpath(folder)
+    while not os.path.exists(f"{above}/.git"):
+        if above == "/":
+            return start
+        above = os.path.dirname(above)
+    return above
+
+
+def new_uuid() -> str:
+    digits = os.urandom(16).hex()  # The uuid module alone would add a tenth to a launch.
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-8{digits[17:20]}-{digits[20:]}"
 
 
 class Process(NamedTuple):

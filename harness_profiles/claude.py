@@ -52,7 +52,7 @@ class Claude(Profile):
         headless = given.has("-p --print")
         utility = given.word(0) in _UTILITIES.split() and not headless and not given.has("-r --resume -w --worktree")
         managed = not utility and not given.has(_UNMANAGED)
-        return Intent(managed, given.has(_SELECTORS), headless, worktree=_worktree(args, given))
+        return Intent(managed, given.has(_SELECTORS), headless, worktree=_worktree(args))
 
     def is_script(self, caller: base.Caller) -> bool:
         """Does a script drive it? The entry point is inherited, so it counts only where nothing else tells.
@@ -86,7 +86,7 @@ class Claude(Profile):
             selector = []
             session = session if given.has("--session-id") or (session and self.locate(session, "")) else ""
         else:
-            session = _new_uuid()
+            session = base.new_uuid()
             selector = ["--session-id", session]
         # The agent view moves a session to a background daemon, which fires our hook for other sessions too.
         env = {**dict.fromkeys(_INHERITED), "CLAUDE_CODE_DISABLE_AGENT_VIEW": "1"}
@@ -195,13 +195,11 @@ def home() -> str:
     return os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join(folders.home(), ".claude"))
 
 
-def _worktree(args: Sequence[str], given: arguments.Arguments) -> str | None:
-    """See `Intent.worktree`. The flag's name is optional, so it takes the next argument only if that is no flag."""
-    if not given.has("-w --worktree"):
-        return None
-    following = (word for at, word in given.words if at and args[at - 1] in ("-w", "--worktree"))
-    name = given.value("-w --worktree") or next(following, "")
-    return name and f".claude/worktrees/{name.replace('/', '+')}"
+def _worktree(args: Sequence[str]) -> str | None:
+    """See `Intent.worktree`."""
+    given = arguments.scan(args, _VALUED, "-w --worktree")
+    name = given.value("-w --worktree")
+    return name and f".claude/worktrees/{name.replace('/', '+')}" if given.has("-w --worktree") else None
 
 
 def _source(path: str) -> Source:
@@ -218,11 +216,6 @@ def _with_subagents(source: Source) -> Source:
 
 def subagents_folder(transcript: str) -> str:
     return f"{transcript.removesuffix('.jsonl')}/subagents"
-
-
-def _new_uuid() -> str:
-    digits = os.urandom(16).hex()  # The uuid module alone would add a tenth to a launch.
-    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-8{digits[17:20]}-{digits[20:]}"
 
 
 PROFILE = Claude()

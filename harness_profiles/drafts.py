@@ -15,17 +15,23 @@ _ACTIONS: dict[str, Action] = {
     **dict.fromkeys(
         ("edit", "write", "multiedit", "notebookedit", "apply_patch", "patch", "write_file", "replace"), "edit"
     ),
-    **dict.fromkeys(("todowrite", "todos", "update_plan", "write_todos"), "todo"),
+    **dict.fromkeys(("create", "notebook_edit"), "edit"),
+    **dict.fromkeys(("todowrite", "todos", "update_plan", "write_todos", "todo_write", "todolist"), "todo"),
 }
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path")
 _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$|^\[(.+)#[0-9A-Fa-f]{2,8}\]$"
-_TODO_MARKS = {"completed": "x", "in_progress": "~", **dict.fromkeys(("cancelled", "abandoned", "deleted"), "-")}
+_TODO_MARKS = {
+    "completed": "x",
+    "done": "x",
+    "in_progress": "~",
+    **dict.fromkeys(("cancelled", "abandoned", "deleted"), "-"),
+}
 _OPENING = rf'<{FENCE} id="([0-9a-f]{{20}})">(?:\nPart (\d+) of (\d+)\b)?'
 _QUOTA = (
     r"(?i)(?<!not your )usage.limit|insufficient.quota|quota.exceeded|exceeded your current quota"
     r"|credit balance is too low"
     r"|(?:hit|reached) your [\w -]{0,30}limit|out of (?:extra usage|credits)|(?:hour|weekly|monthly|session) limit"
-    r"|insufficient (?:credits|balance)"
+    r"|insufficient (?:credits|balance)|you have no quota"
 )
 
 
@@ -219,7 +225,7 @@ def proofs(injected: str, parent: str = "", state: Json | None = None) -> list[P
 
 def todo_line(item: object) -> str:
     todo = mapping(item)
-    text = string(todo.get("content") or todo.get("step") or todo.get("description"))
+    text = string(todo.get("content") or todo.get("step") or todo.get("title") or todo.get("description"))
     return f"[{_TODO_MARKS.get(string(todo.get('status')), ' ')}] {text}"
 
 

@@ -2,12 +2,11 @@
 
 import json
 import os
-import shlex
 from collections.abc import Iterator, Sequence
 
 from aimem import clock
 from aimem.events import Json
-from aimem.harness_profiles import arguments, jail_state, jsonl, scripted
+from aimem.harness_profiles import arguments, base, jail_state, javascript, jsonl, scripted
 from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Hooks, Mcp
 from aimem.harness_profiles.base import Caller, Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
 from aimem.harness_profiles.gemini_chat import decode, typed_text
@@ -38,10 +37,7 @@ fs.promises.readdir = async (name, ...options) =>
     ? readdir(name, ...options)
     : [...(existsSync(name) ? await readdir(name) : []), path.relative(name, __dirname)];
 // Past the wrapper that starts the real program: the agent's own commands must not inherit this.
-if (process.env.GEMINI_CLI_NO_RELAUNCH) {
-  if (OPTIONS) process.env.NODE_OPTIONS = OPTIONS;
-  else delete process.env.NODE_OPTIONS;
-}
+if (process.env.GEMINI_CLI_NO_RELAUNCH) restoreOptions();
 """
 
 
@@ -72,27 +68,15 @@ class Gemini(Profile):
         return [f"--prompt={prompt}", *args]
 
     def plan(self, launch: Launch) -> Plan:
-        from uuid import uuid4
-
         given = arguments.scan(launch.args, _VALUED)
-        resume = launch.resume
-        own = _approvals(launch, given)
-        remarks = []
-        session = ""
-        cwd = ""
-        if resume and _worktree(resume.cwd) == _worktree(launch.cwd):
-            session, cwd = resume.session, resume.cwd  # It finds a session only from the folder where that began.
-            own += ["--resume", session]
-        elif not given.has(_SELECTORS):
-            session = str(uuid4())
-            own += ["--session-id", session]
-            remarks = ["Gemini CLI cannot resume another folder's session. Starting a fresh one."] if resume else []
+        plan = base.resumed_in_its_folder(self, launch, "--resume", "" if given.has(_SELECTORS) else "--session-id")
+        own = [*_approvals(launch, given), *plan.args]
         if launch.yolo and not given.has("-y --approval-mode"):
             own.append("--yolo")
         chosen = given.values("-e --extensions")
         if chosen and chosen != ["none"]:
             own.append(f"--extensions={_EXTENSION}")
-        return Plan([*own, *launch.args], {"NODE_OPTIONS": _write_extension(launch)}, session, cwd, remarks)
+        return plan._replace(args=[*own, *launch.args], env={"NODE_OPTIONS": _write_extension(launch)})
 
     def agent(self) -> Agent:
         """How it is wired. It is told with the first prompt; see `_write_extension`."""
@@ -146,18 +130,9 @@ def _home() -> str:
 
 
 def _own_worktree(args: Sequence[str]) -> str | None:
-    given = arguments.scan(args, f"{_VALUED} -w --worktree")
+    given = arguments.scan(args, _VALUED, "-w --worktree")
     name = given.value("-w --worktree")
-    return (f".gemini/worktrees/{name}" if name[:1] not in "-" else "") if given.has("-w --worktree") else None
-
-
-def _worktree(folder: str) -> str:
-    start = above = os.path.realpath(folder)
-    while not os.path.exists(f"{above}/.git"):
-        if above == "/":
-            return start
-        above = os.path.dirname(above)
-    return above
+    return name and f".gemini/worktrees/{name}" if given.has("-w --worktree") else None
 
 
 def _write_extension(launch: Launch) -> str:
@@ -167,16 +142,9 @@ def _write_extension(launch: Launch) -> str:
     in a file, and follows each prompt until one is answered: a failed turn is rolled back.
     """
     folder = os.path.join(launch.folder, _EXTENSION)
-    told = shlex.quote(f"{folder}/told")
-    draft = shlex.quote(f"{folder}/draft")
-    commands = {
-        "SessionStart": f"rm -f {told}; {shlex.join(launch.hook)} >{draft}; mv {draft} {told}",
-        "BeforeAgent": (
-            f"for _ in {{1..80}}; do [ -e {told} ] && break; sleep 0.1; done; touch {told}; "
-            f"[ -s {told} ] && exec cat {told}; {launch.prompt_line}"
-        ),
-        "AfterAgent": f"grep -qF '\"[no response text]\"' || : >{told}",
-    }
+    at_start, at_prompt = launch.deferred_lines(once=False)
+    answered = f"grep -qF '\"[no response text]\"' || : >{launch.told_file}"
+    commands = {"SessionStart": at_start, "BeforeAgent": at_prompt, "AfterAgent": answered}
     hooks = {
         event: [{"hooks": [{"name": "aimem", "type": "command", "command": command}]}]
         for event, command in commands.items()
@@ -184,11 +152,7 @@ def _write_extension(launch: Launch) -> str:
     manifest = {"name": _EXTENSION, "version": "1.0.0", "mcpServers": {"aimem": launch.mcp_server}}
     files.write_json(f"{folder}/hooks/hooks.json", {"hooks": hooks}, durable=False)
     files.write_json(f"{folder}/gemini-extension.json", manifest, durable=False)
-    options = os.environ.get("NODE_OPTIONS", "")
-    constants = f"const FOLDER = {json.dumps(f'{_home()}/extensions')}, OPTIONS = {json.dumps(options)};\n"
-    preload = f"{folder}/preload.cjs"
-    files.replace(preload, (constants + _PRELOAD).encode(), durable=False)
-    return f"{options} --require {json.dumps(preload, ensure_ascii=False)}".lstrip()
+    return javascript.preloading(folder, f"const FOLDER = {json.dumps(f'{_home()}/extensions')};\n{_PRELOAD}")
 
 
 def _approvals(launch: Launch, given: arguments.Arguments) -> list[str]:

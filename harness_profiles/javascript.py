@@ -1,6 +1,7 @@
 """For harnesses that take a JavaScript plugin where others take a hook command."""
 
 import json
+import os
 from collections.abc import Sequence
 
 from aimem.harness_profiles.base import Launch
@@ -34,3 +35,14 @@ def plugin(hook: Sequence[str], source: str, prompt_hook: Sequence[str] = (), ne
 
 def write_plugin(path: str, launch: Launch, source: str) -> None:
     files.replace(path, plugin(launch.hook, source, launch.prompt_hook, launch.news_file).encode(), durable=False)
+
+
+def preloading(folder: str, script: str) -> str:
+    """Write a script for Node to run before a harness, and return the NODE_OPTIONS that do so.
+
+    The script calls `restoreOptions()` to give the user's own back to all that the harness starts.
+    """
+    options, path = os.environ.get("NODE_OPTIONS", ""), f"{folder}/preload.cjs"
+    restore = f"process.env.NODE_OPTIONS = {json.dumps(options)}" if options else "delete process.env.NODE_OPTIONS"
+    files.replace(path, f"const restoreOptions = () => {restore};\n{script}".encode(), durable=False)
+    return f"{options} --require {json.dumps(path, ensure_ascii=False)}".lstrip()

@@ -133,7 +133,7 @@ def _decode_line(line: Line, before: bytes, decode: Decoder, state: Json, place:
         except (TypeError, ValueError, KeyError, AttributeError, RecursionError):
             decoded = [drafts.loss("a record of an unexpected shape, type", record.get("type"))]
         time = clock.normalise(record.get("timestamp")) if decoded else None
-        found += [item._replace(time=time) if isinstance(item, Draft) else item for item in decoded]
+        found += [item._replace(time=time or item.time) if isinstance(item, Draft) else item for item in decoded]
     for number, item in enumerate(found):
         if isinstance(item, Draft) and item.note == "loss":
             found[number] = item._replace(text=f"Not imported: {item.text} ({place.file}, byte {place.offset}).")

@@ -1,7 +1,6 @@
 """Every agent that can be wired. A harness's row comes from its profile, and the others are here."""
 
 import os
-import sys
 
 from aimem import harness_profiles
 from aimem.errors import AimemError, UsageError
@@ -16,33 +15,15 @@ _STDIO = {"type": "stdio"}
 
 def _table() -> list[Agent]:
     config = folders.xdg("XDG_CONFIG_HOME", ".config")
-    apps = "~/Library/Application Support" if sys.platform == "darwin" else config
-    qwen, copilot, kimi, grok, kiro, cline = (
+    apps = folders.config_home()
+    grok, kiro, cline = (
         os.environ.get(variable) or f"~/.{name}"
-        for name, variable in (
-            ("qwen", "QWEN_HOME"), ("copilot", "COPILOT_HOME"), ("kimi-code", "KIMI_CODE_HOME"),
-            ("grok", "GROK_HOME"), ("kiro", "KIRO_HOME"), ("cline", "CLINE_DIR"),
-        )
-    )  # fmt: skip
+        for name, variable in (("grok", "GROK_HOME"), ("kiro", "KIRO_HOME"), ("cline", "CLINE_DIR"))
+    )
     desktop, zero = f"{apps}/Claude", f"{config}/zero/config.json"
     old_cline = f"{apps}/Code/User/globalStorage/saoudrizwan.claude-dev"
     cline = f"{cline}/data" if _exists(cline) or not _exists(old_cline) else old_cline
     return [
-        Agent(
-            "qwen", "Qwen Code", ("qwen", qwen), Mcp(f"{qwen}/settings.json"),
-            Hooks(f"{qwen}/settings.json", f"{_EVENTS} PostCompact", handler={"type": "command", "timeout": 10_000}),
-            f"{qwen}/skills", ("qwen-code",),
-        ),
-        Agent(
-            "copilot", "Copilot CLI", ("copilot", f"{copilot}/config.json"),
-            Mcp(f"{copilot}/mcp-config.json", entry={"type": "local", "tools": ["*"]}),
-            Hooks(
-                f"{copilot}/hooks/aimem.json",
-                "sessionStart userPromptSubmitted postToolUse postToolUseFailure agentStop sessionEnd",
-                False, "bash", {"type": "command", "timeoutSec": 10}, {"version": 1},
-            ),
-            f"{copilot}/skills", ("copilot-cli",), "additionalContext",
-        ),
         Agent(
             "cursor", "Cursor", ("cursor", "cursor-agent", "~/.cursor"), Mcp("~/.cursor/mcp.json", entry=_STDIO),
             Hooks(
@@ -51,11 +32,6 @@ def _table() -> list[Agent]:
                 False, "command", {"timeout": 10}, {"version": 1},
             ),
             "~/.cursor/skills", (), "additional_context",
-        ),
-        Agent(
-            "kimi", "Kimi Code", (kimi,), Mcp(f"{kimi}/mcp.json"),
-            Hooks(f"{kimi}/config.toml", _EVENTS, handler={"timeout": 10}),
-            SHARED_SKILLS, ("kimi-code",), "message", "prompt",
         ),
         Agent(
             "grok", "Grok Build", (f"{grok}/config.toml",), Mcp(f"{grok}/config.toml", "mcp_servers"),

@@ -14,7 +14,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from aimem import cli
-from tests.lab import claude, codex, crush, gemini, omp, opencode, pi, stores
+from tests.lab import claude, codex, copilot, crush, gemini, kimi, omp, opencode, pi, qwen, stores
 from tests.lab.machines import machine
 from tests.lab.model import Model
 from tests.lab.world import LAB_MODEL, World, is_offline
@@ -65,7 +65,7 @@ def world(monkeypatch):
 def model(world):
     """The scripted model, with all the real harnesses pointed at it."""
     with Model() as made:
-        world.use(made.url, claude, codex, opencode, pi, omp, crush, gemini)
+        world.use(made.url, claude, codex, opencode, pi, omp, crush, gemini, copilot, kimi, qwen)
         yield made
 
 

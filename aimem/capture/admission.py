@@ -14,6 +14,7 @@ from aimem.store.database import Index
 from aimem.store.notes import Cursor
 
 LIVE_SECONDS = 600  # An event this recent is work in progress, and no old session's.
+_HOOK_SEQ = 10**15  # An event that a hook reported has its time in µs as its `seq`.
 _WORD = r"\w+"
 _LAG_SECONDS = 600  # A harness may write an event this long after the time that it gives it.
 
@@ -57,6 +58,15 @@ class Admission:
             return clock.from_seconds(clock.to_seconds(self._newest.place) + 0.001)
         own = queries.session(self._index, key) if cursor.written else None
         return own.place if own and own.events and own.place > own.last else ""
+
+    def reported(self, key: SessionKey) -> tuple[int, str]:
+        """The last `seq` and time that hooks have covered, in a session stored before aimem could read its harness.
+
+        A prompt's hook runs just before the harness writes the prompt down, so the time is a second later.
+        """
+        own = queries.session(self._index, key)
+        seq = queries.last_seq(self._index, own.number) if own and own.events else 0
+        return (seq, clock.from_seconds(seq / 1e6 + 1)) if seq > _HOOK_SEQ else (0, "")
 
     def after(self, id_: str, session: str, time_: str, floor: str) -> str | None:
         """The value of a new event's `after` field, or None if a forget covers the event.

@@ -30,6 +30,7 @@ class DirectSession(NamedTuple):
     wrapped_up: bool = False
     told: float = 0.0
     owed: str = ""  # The moment at which it is to be told, if its agent takes no text at the start.
+    owed_for: str = ""  # Why it started; see `opening.Start.source`.
     handoff: str = ""  # Offered where no transcript can prove it. A completed turn accepts it.
     script: bool = False  # A script drives it now, so it takes no handoff and leaves none.
     follows_person: bool = False  # The script resumed it before the person's own handoff was made.

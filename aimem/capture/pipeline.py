@@ -233,7 +233,13 @@ def commit(index: Index, batches: Sequence[Batch]) -> Committed:
 
 
 def admitted(admission: Admission, batch: Batch) -> list[Stored]:
-    """The events that no forget covers, each with what it is known to follow."""
+    """The events that no forget covers and no hook has reported, each with what it is known to follow."""
+    seq, until = admission.reported(batch.key)
+    if seq:
+        later = (event._replace(seq=seq + event.seq) for event in batch.events if event.time > until)
+        batch = batch._replace(
+            events=[event._replace(record=event.record.with_fields(seq=event.seq)) for event in later]
+        )
     floor = admission.floor(batch.key, batch.start, batch.events[0].time) if batch.events else ""
     kept = [
         event._replace(record=event.record.with_fields(after=after)) if after else event

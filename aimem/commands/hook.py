@@ -11,7 +11,10 @@ from _blake2 import blake2b
 from aimem.system import folders
 
 _HEARTBEAT_SECONDS = 30  # As in `direct_sessions`.
-_PROMPTS, _TOOLS = ("UserPromptSubmit", "BeforeAgent"), ("PostToolUse", "AfterTool")
+_PROMPTS, _TOOLS = (
+    ("UserPromptSubmit", "BeforeAgent", "userPromptSubmitted"),
+    ("PostToolUse", "AfterTool", "postToolUse"),
+)
 
 
 def main(argv: list[str]) -> int:
@@ -57,7 +60,8 @@ def _has_no_news(folder: str) -> bool:
 
 def _is_routine(agent: str, given: bytes, *, is_prompt: bool) -> bool:
     """Is this a known session that needs nothing done? A wrong guess at its id only takes the slow path."""
-    session = [*given.partition(b'"session_id"')[2][:300].split(b'"'), b""][1]
+    field = b'"sessionId"' if given.startswith(b'{"sessionId"') else b'"session_id"'
+    session = [*given.partition(field)[2][:300].split(b'"'), b""][1]
     name = blake2b(agent.encode() + b":" + session, digest_size=10).hexdigest()  # As in `direct_sessions.path_of`.
     with open(path := folders.data_path("state", "sessions", f"{name}.json"), "rb") as file:
         if b'"routine": true' not in file.read() or not given.rstrip().endswith(b"}") or len(given) >= 1 << 20:

@@ -2,7 +2,6 @@
 
 import os
 import time
-from contextlib import suppress
 
 from aimem.capture import direct_sessions
 from aimem.capture.direct_sessions import DirectSession
@@ -45,16 +44,6 @@ def note(agent: str, moment: Moment, given: Json) -> DirectSession | None:
     return direct
 
 
-def note_managed(folder: str, agent: str, given: Json) -> None:
-    """Note whether a script drives the session that a run has just bound, so that it teaches no rule."""
-    from aimem.launcher import script_detection
-    from aimem.store import run_folder
-
-    if (session := hook_payload.text(given, "session")) and run_folder.hooked(folder).get("session") == session:
-        with suppress(OSError):  # The session is told all the same.
-            script_detection.observe(SessionKey(agent, session), processes.caller(), given)
-
-
 def watch(agent: str) -> DirectSession | None:
     """Start a record for a harness that has no hooks, when it starts our MCP server."""
     return _open(SessionKey(agent, f"{direct_sessions.ANY}{os.getpid()}"), {}, None, "start")
@@ -89,4 +78,5 @@ def _open(key: SessionKey, given: Json, known: DirectSession | None, moment: Mom
         script = script_detection.observe(key, pid, given)
         follows_person = script and known is not None and known.is_over and not (known.script or known.wrapped_up)
     driver = {"process": process, "script": script, "follows_person": follows_person}
+    driver |= {"told": 0.0} if moment == "end" else {}
     return direct_sessions.update(direct, path=path, ended=moment == "end", wrapped_up=False, **driver)

@@ -6,11 +6,12 @@ import os
 import sys
 import time
 
+from aimem import harness_profiles
 from aimem.capture import direct_sessions
 from aimem.events import Json
 from aimem.harness_profiles import HARNESSES
 from aimem.harness_profiles.agent import Agent
-from aimem.harness_profiles.arguments import scan
+from aimem.harness_profiles.arguments import Arguments, scan
 from aimem.launcher import direct_hooks, hook_payload
 from aimem.system import workers
 
@@ -27,49 +28,56 @@ _STORING_SECONDS = 8.0
 def main(argv: list[str], begun: bytes) -> int:
     """Answer one hook call. `begun` is what the fast path has read of the input."""
     called = time.time()
-    given = scan(argv, "--agent --event --run --part")
+    given = scan(argv, "--agent --event --run --part --source")
     agent = given.value("--agent")
     event = given.value("--event")
     if given.has("-h --help"):
         print(USAGE, end="")
     elif given.has("--run") or not direct_hooks.is_silenced():
         try:
-            if reply := _respond(agent, event, given.value("--run"), given.value("--part"), called, begun):
+            if reply := _respond(agent, event, given, called, begun):
                 print(json.dumps(reply))
         except Exception as error:
             _report(agent, event, str(error) or type(error).__name__)
     return 0
 
 
-def _respond(name: str, event: str, run_folder: str, part: str, called: float, begun: bytes) -> Json | None:
+def _respond(name: str, event: str, options: Arguments, called: float, begun: bytes) -> Json | None:
     moment = hook_payload.moment_of(event)
     name = name if name in HARNESSES else _agent(name).name
     given = hook_payload.read(begun)
-    if run_folder:
+    if moment == "prompt" and given.get("prompt") == "":  # Qwen Code also calls it between the steps of a turn.
+        return None
+    if run_folder := options.value("--run"):
         from aimem.launcher.run_hook import answer
 
-        given |= {"source": "prompt"} if moment == "prompt" else {}
-        told = answer(run_folder, name, given, part)
-        if not part and given.get("source") != "prompt":
-            direct_hooks.note_managed(run_folder, name, given)
-        return _agent(name).injection(event, told)
+        source = "prompt" if moment == "prompt" else options.value("--source") or hook_payload.text(given, "source")
+        return _agent(name).injection(event, answer(run_folder, name, given, source, options.value("--part")))
     _set_deadline(name, event, _STORING_SECONDS)
-    direct = None if hook_payload.is_borrowed(name, given) else direct_hooks.note(name, moment, given)
-    if direct is None or moment not in ("start", direct.owed) or hook_payload.field(given, "subagent"):
+    is_anothers = hook_payload.is_borrowed(name, given) or given.get("parentAgentId")  # A subagent's own session.
+    direct = None if is_anothers else direct_hooks.note(name, moment, given)
+    if direct is None:
+        return None
+    # Copilot runs its start hook beside the first prompt's, so that one cannot count on having been left word.
+    is_first = moment == "prompt" and not direct.told and _agent(name).told_at == "prompt"
+    if (moment not in ("start", direct.owed) and not is_first) or hook_payload.field(given, "subagent"):
         return None
     if moment != (agent := _agent(name)).told_at:
-        direct_sessions.update(direct, owed=agent.told_at)
+        direct_sessions.update(direct, owed=agent.told_at, owed_for=hook_payload.text(given, "source"))
         return None
     from aimem.launcher import direct_start
 
     _set_deadline(name, event, _GREETING_SECONDS)
+    source = hook_payload.text(given, "source") if moment == "start" else direct.owed_for
     try:
-        return agent.injection(event, direct_start.text_for(direct, hook_payload.text(given, "source"), called))
+        return agent.injection(event, direct_start.text_for(direct, source, called))
     finally:
         workers.start(direct.project)
 
 
 def _agent(name: str) -> Agent:
+    if name in HARNESSES:
+        return harness_profiles.get(name).agent()
     from aimem.harness_profiles import known_agents
 
     return known_agents.get(name)

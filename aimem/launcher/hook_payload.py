@@ -33,7 +33,7 @@ _FIELDS = {
     "output": "tool_response tool_output tool_result toolResult toolResponse error_message error",
     "reply": "last_assistant_message lastAssistantMessage prompt_response text",
     "summary": "compact_summary summary",
-    "subagent": "agent_id subagentType",
+    "subagent": "agent_id agentId subagentType",
 }
 _INPUT_SECONDS = 1.0
 _INPUT_BYTES = 16 << 20

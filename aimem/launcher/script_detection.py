@@ -37,9 +37,7 @@ def _is_script(agent: str, caller: Caller) -> bool:
     given = arguments.scan(caller.args, "--input-format")
     if given.has(_SERVING) or given.value("--input-format") == "stream-json":
         return False
-    is_piped = agent in ("qwen", "copilot") and not caller.on_terminal
-    is_one_shot = agent == "qwen" and any(at == 0 for at, _ in given.words)  # `qwen PROMPT`
-    return given.has("-p --prompt --print") or is_piped or is_one_shot
+    return given.has("-p --prompt --print")
 
 
 def _arguments(agent: str, pid: int) -> list[str] | None:

@@ -26,7 +26,7 @@ class Run(NamedTuple):
     reads_file: bool = False
     max_bytes: int = 0  # How much its session may be told, and so how many hooks it was given.
     walled: bool = False  # Only its harness is in the jail, as with --jail, where hooks cannot write `state/`.
-    script: bool = False  # And a script drives that.
+    script: bool = False  # A script drives the harness.
     heartbeat: str = ""  # This and the rest are the supervisor's to publish.
     activity: str = ""
     import_lag_ms: int = -1

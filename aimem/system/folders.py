@@ -1,6 +1,7 @@
 """Where aimem keeps things."""
 
 import os
+import sys
 
 from aimem.errors import AimemError
 
@@ -13,6 +14,23 @@ def xdg(variable: str, default: str) -> str:
     """An XDG base folder. The specification says to ignore a relative one."""
     value = os.environ.get(variable, "")
     return value if os.path.isabs(value) else os.path.join(home(), default)
+
+
+def _usual(on_a_mac: str, variable: str, default: str) -> str:
+    return os.path.join(home(), "Library", on_a_mac) if sys.platform == "darwin" else xdg(variable, default)
+
+
+def config_home() -> str:
+    """This and the next two are where a program keeps things if it follows its system's custom. aimem uses XDG."""
+    return _usual("Application Support", "XDG_CONFIG_HOME", ".config")
+
+
+def data_home() -> str:
+    return _usual("Application Support", "XDG_DATA_HOME", ".local/share")
+
+
+def cache_home() -> str:
+    return _usual("Caches", "XDG_CACHE_HOME", ".cache")
 
 
 def config_dir() -> str:

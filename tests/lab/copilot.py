@@ -8,6 +8,8 @@ from pathlib import Path
 from tests.lab.turn import Turn
 
 NAME = "copilot"
+READY = "? help"
+QUIT = "/exit\r"
 
 
 def prepare(home: Path, project: Path, model_url: str) -> dict[str, str]:
@@ -18,10 +20,6 @@ def prepare(home: Path, project: Path, model_url: str) -> dict[str, str]:
 
 def headless(prompt: str) -> list[str]:
     return ["--allow-all", "-p", prompt]
-
-
-def interactive(prompt: str) -> list[str]:
-    return ["--allow-all", "-i", prompt]
 
 
 def shell(command: str) -> Turn:

@@ -4,14 +4,19 @@ import time
 
 import pytest
 
-from tests.lab import claude, codex, crush, gemini, omp, opencode, pi
+from tests.lab import claude, codex, copilot, crush, gemini, kimi, omp, opencode, pi, qwen
 from tests.lab.terminal import Terminal
 from tests.lab.turn import Turn
 from tests.lab.world import eventually
 
 
 def mcp(harness, tool, **arguments):
-    return Turn(tool=f"mcp__aimem{'.' if harness is codex else '__'}{tool}", arguments=arguments)
+    if harness is qwen:  # It lists no MCP tool up front.
+        return use("tool_call", name=f"mcp__aimem__{tool}", arguments=arguments)
+    prefix = {codex: "mcp__aimem.", copilot: "aimem-", kimi: "mcp__plugin-aimem-run_aimem__"}.get(
+        harness, "mcp__aimem__"
+    )
+    return Turn(tool=prefix + tool, arguments=arguments)
 
 
 def use(tool, say="", **arguments):
@@ -24,6 +29,7 @@ def warnings(printed):
 
 
 SIX = (claude, codex, opencode, pi, omp, crush)
+TEN = (*SIX, gemini, copilot, kimi, qwen)
 each = pytest.mark.parametrize("harness", SIX, ids=lambda harness: harness.NAME)
 
 SCRIPTED = "Review the diff. Never modify any files."

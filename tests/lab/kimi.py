@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 from pathlib import Path
 
 from tests.lab.turn import Turn
 
 NAME = "kimi"
+READY = "context: "
+QUIT = "/exit\r"
 
 
 def prepare(home: Path, project: Path, model_url: str) -> dict[str, str]:
-    (home / ".kimi-code").mkdir(parents=True, exist_ok=True)
+    (trusted := home / ".kimi-code/workspace-trust").mkdir(parents=True, exist_ok=True)
+    name = f"wd_{project.name}_{hashlib.sha256(bytes(project)).hexdigest()[:12]}"
+    (trusted / name).write_text(json.dumps({"root": str(project), "trustedAt": 1}))
     (home / ".kimi-code" / "config.toml").write_text(
         f"""default_model = "scripted"
 

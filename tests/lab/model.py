@@ -12,6 +12,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Mapping
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
@@ -109,7 +110,8 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in {**self.server.model.headers, **self.extra_headers}.items():  # type: ignore[attr-defined]
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(data)
+        with suppress(ConnectionError):  # The user has interrupted the turn.
+            self.wfile.write(data)
 
     def log_message(self, *_: object) -> None:
         pass

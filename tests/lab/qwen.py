@@ -8,10 +8,14 @@ from pathlib import Path
 from tests.lab.turn import Turn
 
 NAME = "qwen"
+READY = "Type your message"
+QUIT = "/quit\r"
 
 
 def prepare(home: Path, project: Path, model_url: str) -> dict[str, str]:
     settings = {"security": {"auth": {"selectedType": "openai"}}, "privacy": {"usageStatisticsEnabled": False}}
+    # Each of these makes requests of its own, which would take the script's turns.
+    settings |= {"memory": {"enableManagedAutoMemory": False}, "ui": {"enableFollowupSuggestions": False}}
     (home / ".qwen").mkdir(parents=True, exist_ok=True)
     (home / ".qwen" / "settings.json").write_text(json.dumps(settings))
     return {"OPENAI_BASE_URL": f"{model_url}/v1", "OPENAI_API_KEY": "dummy", "OPENAI_MODEL": "scripted"}
@@ -19,10 +23,6 @@ def prepare(home: Path, project: Path, model_url: str) -> dict[str, str]:
 
 def headless(prompt: str) -> list[str]:
     return ["--yolo", "-p", prompt]
-
-
-def interactive(prompt: str) -> list[str]:
-    return ["--yolo", "-i", prompt]
 
 
 def shell(command: str) -> Turn:

@@ -1,7 +1,6 @@
 """After `aimem setup`, the real harnesses started directly."""
 
 import json
-import shlex
 
 import pytest
 
@@ -122,27 +121,15 @@ def test_in_the_tui_no_dialog_appears_and_the_end_is_noticed(world, model, harne
 
 
 @pytest.mark.parametrize("agent", [qwen, copilot, kimi], ids=lambda agent: agent.NAME)
-def test_an_agent_with_no_readable_transcript_is_captured_from_its_hooks(world, model, agent):
-    world.use(model.url, agent)
-    world.run("aimem", "setup", "--yes")
+def test_one_that_is_told_at_its_prompt_takes_the_handoff_and_leaves_one(world, model, agent):
+    world.run("aimem", "setup", "--yes", "--agent", agent.NAME)
     world.run("aimem", "handoff", "begin", "half way through the parser")
-    # Kimi does not wait for a tool hook, and kills it at exit. So this reply takes about as long as a real model's.
-    reply = Turn(say="It failed.", delay=3 if agent is kimi else 0)
-    shown = directly(world, model, agent, "Finish the parser", agent.shell("echo broken; exit 3"), reply)
-    assert "memory_query" in shown and "aimem-recall" in shown
-    eventually(lambda: not world.processes())
-    events = sorted((event for event in world.log("--all") if event["kind"] != "checkpoint"), key=lambda e: e["seq"])
-    assert [event["text"] for event in events[:2]] == ["Finish the parser", "echo broken; exit 3"]
-    assert events[2]["failed"] and [event["text"] for event in events[3:]] == ["It failed."] * (agent is qwen)
     if agent is not kimi:  # It overwrites its command line, so its scripts pass for people.
-        assert events[0]["via"] == "script" and "half way" not in shown
-        assert open_handoffs(world) == ["half way through the parser"]
-        model.script(Turn(say="It is finished."))
-        with Terminal(world) as terminal:
-            terminal.keys(f"{agent.NAME} {shlex.join(agent.interactive('Go on with it'))}\r")
-            terminal.wait("It is finished.")
-            eventually(lambda: "half way through the parser" not in open_handoffs(world))
-        shown = model.shown()
-        assert prompts(world)["Go on with it"] == "prompt"
-    assert shown.count("half way through the parser") == 1
-    assert not [h for h in world.json("handoff") if not h["automatic"]] and not world.json("doctor")["faults"]
+        assert "half way" not in directly(world, model, agent, SCRIPTED, Turn(say="Reviewed."))
+        assert prompts(world) == {SCRIPTED: "script"}
+    shown = typed(world, model, agent, "Finish the parser", Turn(say="It is finished, with recursive descent."))
+    assert "aimem-recall" in shown and shown.count("half way through the parser") == 1
+    eventually(lambda: not world.processes())
+    assert prompts(world)["Finish the parser"] == "prompt"
+    assert sum("recursive descent" in text for text in world.texts("--all")) == 1
+    assert [one["automatic"] for one in world.json("handoff")] == [True] and not world.json("doctor")["faults"]

@@ -7,8 +7,8 @@ import signal
 
 import pytest
 
-from tests.lab import claude, codex, crush, gemini, omp, opencode, pi
-from tests.lab.driving import mcp, warnings
+from tests.lab import claude, codex, crush
+from tests.lab.driving import TEN, mcp, warnings
 from tests.lab.jail import install, jail
 from tests.lab.terminal import Terminal
 from tests.lab.turn import Turn
@@ -64,7 +64,7 @@ def test_every_harness_and_a_bare_run_work_with_the_printed_table(world, model):
     ]
 
 
-@pytest.mark.parametrize("harness", [claude, codex, opencode, pi, omp, crush, gemini], ids=lambda one: one.NAME)
+@pytest.mark.parametrize("harness", TEN, ids=lambda one: one.NAME)
 def test_run_jail_needs_no_table_and_its_session_goes_on_outside_and_in_again(world, model, harness):
     (world.home / ".ai-jail").unlink()
     install(world)

@@ -42,7 +42,10 @@ const projectName = (id) => projectOf(id)?.name ?? "all projects";
 const workstreamsOf = (id) => projectOf(id)?.workstreams.map(({ id, name }) => [id, name]) ?? [];
 const plural = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 const capital = (text) => text.replace(/^[a-z](?=[a-z']*(?:[ ,]|$))/, (letter) => letter.toUpperCase()); // Not of a path.
-const harnessName = (name) => ({ claude: "Claude Code", opencode: "OpenCode", omp: "OMP", gemini: "Gemini CLI" })[name] ?? capital(name);
+const HARNESS_NAMES = {
+  claude: "Claude Code", opencode: "OpenCode", omp: "OMP", gemini: "Gemini CLI", copilot: "Copilot CLI", kimi: "Kimi Code", qwen: "Qwen Code",
+};
+const harnessName = (name) => HARNESS_NAMES[name] ?? capital(name);
 const START = "Start an agent with `aimem run claude`, or bring in your past sessions with `aimem import`.";
 
 // Every time is shown in the browser's own zone.

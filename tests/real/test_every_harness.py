@@ -1,4 +1,4 @@
-"""All six real harnesses."""
+"""What every real harness must do."""
 
 import json
 import time
@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.lab import claude, codex, crush, omp, opencode, pi
-from tests.lab.driving import SIX, each, warnings
+from tests.lab.driving import SIX, TEN, each, warnings
 from tests.lab.terminal import Terminal
 from tests.lab.turn import Turn
 from tests.lab.world import eventually, snapshot
@@ -23,12 +23,12 @@ def directly(world, model, harness, prompt, *turns, cwd=None):
     world.run(harness.NAME, *harness.headless(prompt), cwd=cwd)
 
 
-def test_two_laps_show_every_model_the_five_legs_before_it(world, model):
-    legs = [(f"{harness.NAME}-{lap}.", harness) for lap in (1, 2) for harness in SIX]
+def test_a_lap_through_all_ten_and_on_shows_each_the_work_before_it_and_stores_it_once(world, model):
+    legs = [(f"{harness.NAME}-{lap}.", harness) for lap, some in ((1, TEN), (2, SIX)) for harness in some]
     for number, (name, harness) in enumerate(legs):
         model.script(harness.shell(f"echo output-{name}"), Turn(say=f"reply-{name}", think="musing"))
         world.run("aimem", "run", "--yolo", harness.NAME, *harness.headless(f"request {name}"))
-        for earlier, _ in legs[max(0, number - 5) : number]:
+        for earlier, _ in legs[max(0, number - 9) : number]:
             assert f"reply-{earlier}" in model.shown() and f"output-{earlier}" in model.shown()
     events = [event for event in world.log() if event["kind"] != "checkpoint"]
     assert [(e["harness"], e["kind"], e["text"].partition("\n")[0]) for e in events] == [
@@ -42,7 +42,7 @@ def test_two_laps_show_every_model_the_five_legs_before_it(world, model):
         )
     ]
     sessions = [session["harness"] for session in world.json("workstreams")[0]["sessions"]]
-    assert sorted(sessions) == sorted([harness.NAME for harness in SIX] + ["crush"])  # This Crush cannot resume.
+    assert sorted(sessions) == sorted([harness.NAME for harness in TEN] + ["crush"])  # This Crush cannot resume.
     assert b"musing" not in world.stored_bytes()
     assert world.json("import")["events"] == 0
 
