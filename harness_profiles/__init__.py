@@ -4,7 +4,7 @@ from importlib import import_module
 
 from aimem.errors import UsageError
 from aimem.harness_profiles.base import Profile
-from aimem.system.processes import which
+from aimem.system.programs import which
 
 # A harness's name, which is also its module and its program, and its other names.
 HARNESSES: dict[str, tuple[str, ...]] = {

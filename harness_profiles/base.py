@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from aimem.events import READING, Draft, Event, Json, Proof, SessionKey, digest
 from aimem.harness_profiles.agent import Agent
+from aimem.store.worktrees import top_of
 
 if TYPE_CHECKING:
     from aimem.harness_profiles.jail_state import State
@@ -166,20 +167,15 @@ def resumed_in_its_folder(profile: "Profile", launch: Launch, resuming: str, nam
     """
     with suppress(Unreadable):
         found = launch.resume and profile.describe(launch.resume)
-        if found and os.path.isdir(found.cwd) and _worktree(found.cwd) == _worktree(launch.cwd):
+        if (
+            found
+            and os.path.isdir(found.cwd)
+            and len({top_of(os.path.realpath(cwd)) for cwd in (found.cwd, launch.cwd)}) == 1
+        ):
             return Plan([resuming, found.session], {}, found.session, found.cwd)
     session = naming and new_uuid()
     remarks = [f"{profile.title} cannot resume another folder's session. Starting a fresh one."] * bool(launch.resume)
     return Plan([naming, session] if session else [], {}, session, remarks=remarks)
-
-
-def _worktree(folder: str) -> str:
-    start = above = os.path.realpath(folder)
-    while not os.path.exists(f"{above}/.git"):
-        if above == "/":
-            return start
-        above = os.path.dirname(above)
-    return above
 
 
 def new_uuid() -> str:

@@ -10,11 +10,12 @@ from aimem.events import Json
 from aimem.harness_profiles import drafts, jsonl
 from aimem.harness_profiles.arguments import Arguments
 from aimem.harness_profiles.base import Launch, Quota, Source, Usage
-from aimem.shapes import mapping, number, string, total
+from aimem.shapes import mapping, number, sequence, string, total
 from aimem.system import files
 
 _WINDOWS = {"five_hour": 5 * 3600, "seven_day": 7 * 86400}
 _TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+_BESIDE = ("advisor_message", "compaction")  # Passes that have a context of their own.
 _TAIL_BYTES = 2 << 20
 
 
@@ -83,11 +84,17 @@ def _from_transcript(source: Source, account: str) -> Usage:
             quotas.append(
                 _quota(account, string(refused.get("rateLimitType")), "error", time, 100, refused.get("resetsAt"))
             )
-        if tokens := total(*map(mapping(message.get("usage")).get, _TOKENS)):
+        if tokens := _context_in(mapping(message.get("usage"))):
             model = string(message.get("model")) or None
             found = found._replace(model=model, context_tokens=None if compacted > time else tokens, answered_at=time)
             break
     return found._replace(quotas=tuple(quotas))
+
+
+def _context_in(usage: Json) -> int | None:
+    """The input of a reply. Where the server took several passes, as with its own tools, the usage is their sum."""
+    passes = [one for one in map(mapping, sequence(usage.get("iterations"))) if one.get("type") not in _BESIDE]
+    return total(*map([usage, *passes][-1].get, _TOKENS))
 
 
 def _quota(account: str, name: str, source: str, observed: float, used: float | None, resets: object) -> Quota:

@@ -1,6 +1,7 @@
 """Crush: one SQLite database a project. It has no hooks, so the delta goes in as a context file, read at exec."""
 
 import os
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -12,6 +13,7 @@ from aimem.harness_profiles.agent import Agent, Mcp
 from aimem.harness_profiles.base import Intent, Launch, Plan, Process, Profile, Reading, Source, Unreadable, Usage
 from aimem.harness_profiles.jail_state import State
 from aimem.shapes import mapping, number, sequence, string, total
+from aimem.store import worktrees
 from aimem.system import files, folders, processes
 
 _VALUED = "-c --cwd -D --data-dir -s --session -m --model --small-model -H --host"
@@ -52,7 +54,8 @@ class Crush(Profile):
         if launch.yolo and not headless:
             own.append("--yolo")  # `run` approves everything, and refuses the flag.
         split = given.words[0][0] + 1 if headless else 0
-        path = _database(os.path.join(launch.cwd, given.value("-c --cwd")), given.value("-D --data-dir"))
+        cwd = os.path.join(launch.cwd, given.value("-c --cwd"))
+        path = _database(cwd, given.value("-D --data-dir"), launch.executable)
         memo = {"database": path, "rows": crush_store.last_row(path)}
         if headless:
             memo["prompt"] = " ".join(launch.args[-1:] if "--" in launch.args else [w for _, w in given.words[1:]])
@@ -67,21 +70,7 @@ class Crush(Profile):
         return Agent(self.name, self.title, ("crush", config), mcp, skills=f"{_config_folder()}/skills")
 
     def can_resume(self, executable: str) -> bool:
-        """Ask the program whether it can resume, and remember its answer until it changes."""
-        status = os.stat(executable)
-        cache = folders.data_path(
-            "index", f"crush-{digest(f'{executable}:{status.st_size}:{status.st_mtime_ns}')}.json"
-        )
-        if "resumes" not in (known := files.read_json(cache)):
-            import subprocess
-
-            with suppress(subprocess.TimeoutExpired, OSError):
-                done = subprocess.run(
-                    [executable, "--help"], stdin=subprocess.DEVNULL, capture_output=True, timeout=10, check=False
-                )
-                known = {"resumes": b"--session" in done.stdout + done.stderr}
-                files.write_json(cache, known, durable=False)
-        return bool(known.get("resumes"))
+        return "--session" in _printed(executable, "--help")
 
     def probe(self, process: Process) -> Source | str | None:
         """Guess the session, since the store names no process: a headless turn by its prompt, a TUI by being alone."""
@@ -139,11 +128,13 @@ class Crush(Profile):
     def usage(self, source: Source, folder: str) -> Usage:
         """Read usage. The token columns are overwritten at each step, so their sum is the context in use.
 
-        A title that arrives after a step adds its own tokens to them, until the next step.
+        A title that arrives after a step adds its own tokens to them, until the next step. A summary clears the first.
         """
         select = "SELECT prompt_tokens, completion_tokens, cost FROM sessions WHERE id = ?"
         row = database.query(source.paths[0], lambda db: db.execute(select, [source.session]).fetchone())
-        return Usage(context_tokens=total(row[0], row[1]), cost_usd=number(row[2])) if row else Usage()
+        return (
+            Usage(context_tokens=total(row[0]) and total(row[0], row[1]), cost_usd=number(row[2])) if row else Usage()
+        )
 
     def jail_state(self) -> State:
         """It writes the settings that it keeps in its data folder, so those stay writable."""
@@ -163,14 +154,36 @@ def _config_folder() -> str:
     return os.environ.get("CRUSH_GLOBAL_CONFIG") or os.path.join(folders.xdg("XDG_CONFIG_HOME", ".config"), "crush")
 
 
-def _database(cwd: str, chosen: str) -> str:
-    cwd = folder = os.path.realpath(cwd)
+def _printed(executable: str, flag: str) -> str:
+    """What the program prints for a flag. That is remembered until the program changes."""
+    status = os.stat(executable)
+    cache = folders.data_path("index", f"crush-{digest(f'{executable}:{status.st_size}:{status.st_mtime_ns}')}.json")
+    if flag not in (known := files.read_json(cache)):
+        import subprocess
+
+        with suppress(subprocess.TimeoutExpired, OSError):
+            done = subprocess.run([executable, flag], stdin=subprocess.DEVNULL, capture_output=True, timeout=10)
+            known[flag] = (done.stdout + done.stderr).decode(errors="replace")
+            files.write_json(cache, known, durable=False)
+    return string(known.get(flag))
+
+
+def _database(cwd: str, chosen: str, executable: str = "") -> str:
+    cwd = os.path.realpath(cwd)
     for config in (f"{cwd}/.crush.json", f"{cwd}/crush.json", f"{_config_folder()}/crush.json"):
         chosen = chosen or string(mapping(files.read_json(config).get("options")).get("data_directory"))
-    while not chosen and folder != "/":
-        chosen = f"{folder}/.crush" if os.path.isdir(f"{folder}/.crush") else ""
+    return os.path.realpath(os.path.join(cwd, os.path.expanduser(chosen or _nearest(cwd, executable)), "crush.db"))
+
+
+def _nearest(cwd: str, executable: str) -> str:
+    """The nearest `.crush`. From 0.68, Crush looks no higher than the git root, or outside git than the folder."""
+    folder = cwd
+    while folder != "/" and not os.path.isdir(f"{folder}/.crush"):
         folder = os.path.dirname(folder)
-    return os.path.realpath(os.path.join(cwd, os.path.expanduser(chosen or ".crush"), "crush.db"))
+    if folder != "/" and not folders.is_within(folder, worktrees.top_of(cwd)):
+        version = re.search(r"(\d+)\.(\d+)", _printed(executable, "--version") if executable else "")
+        folder = folder if version and (int(version[1]), int(version[2])) < (0, 68) else "/"
+    return f"{cwd if folder == '/' else folder}/.crush"
 
 
 def _write_config(launch: Launch) -> str:
@@ -196,8 +209,7 @@ def _write_config(launch: Launch) -> str:
 
 def _is_shared(path: str, pid: int) -> bool:
     """Does another Crush have the database open?"""
-    crushes = [other for other in processes.everyone() if "crush" in files.read_text(f"/proc/{other}/comm")]
-    using = [other for other in crushes if path in processes.open_files(other)]
+    using = [other for other in processes.named("crush") if path in processes.open_files(other)]
     own = next((member for member in processes.family(pid) if member in using), None)  # Below any wrapper or jail.
     return any(other != own for other in using)
 

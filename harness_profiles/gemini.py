@@ -111,9 +111,13 @@ class Gemini(Profile):
         return scripted.mark(source, position, jsonl.read(source, position, decode, final=final))
 
     def usage(self, source: Source, folder: str) -> Usage:
+        """Read usage. Cached tokens are part of the input, and thoughts do not stay in the context."""
+        summaries = jsonl.newest_first(source.paths[-1], b"<state_snapshot>")
+        compacted = next((string(one.get("timestamp")) for one in summaries if one.get("type") == "user"), "")
         for record in jsonl.newest_first(source.paths[-1], b'"tokens"'):
-            if record.get("type") == "gemini" and (used := mapping(record.get("tokens"))):
-                tokens = total(used.get("input"), used.get("output"))
+            if record.get("type") == "gemini" and record.get("model") and (used := mapping(record.get("tokens"))):
+                is_outdated = compacted > string(record.get("timestamp"))
+                tokens = None if is_outdated else total(used.get("input"), used.get("output"))
                 answered = clock.moment(record.get("timestamp"))
                 return Usage(string(record.get("model")) or None, tokens, answered_at=answered)
         return Usage()

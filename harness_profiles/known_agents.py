@@ -6,7 +6,7 @@ from aimem import harness_profiles
 from aimem.errors import AimemError, UsageError
 from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Hooks, Mcp
 from aimem.system import folders
-from aimem.system.processes import which
+from aimem.system.programs import which
 from aimem.text import suggestion
 
 _EVENTS = "SessionStart UserPromptSubmit PostToolUse PostToolUseFailure Stop SessionEnd"

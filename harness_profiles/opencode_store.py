@@ -87,16 +87,18 @@ def usage(source: Source) -> Usage:
     def job(connection: sqlite3.Connection) -> Usage:
         present, found = database.tables(connection), Usage()
         for table in present & {"session", "session_v2"}:
-            for row in connection.execute(f"SELECT * FROM {table} WHERE id = ?", [source.session]):
-                found = Usage(cost_usd=max(number(dict(row).get("cost")) or 0, found.cost_usd or 0) or None)
+            rows = connection.execute(f"SELECT * FROM {table} WHERE ? IN (id, parent_id)", [source.session])
+            cost = sum(number(dict(row).get("cost")) or 0 for row in rows)  # A subagent's session has its own.
+            found = Usage(cost_usd=max(cost, found.cost_usd or 0) or None)
         for table in filter(present.__contains__, ("session_message", "message")):
             select = f"SELECT time_created, data FROM {table} WHERE session_id = ? ORDER BY time_created DESC LIMIT 20"
             for created, text in connection.execute(select, [source.session]):
                 data = files.parse_object(text or "") or {}
-                if number((used := mapping(data.get("tokens"))).get("output")):
+                if total(*map((used := mapping(data.get("tokens"))).get, ("output", "reasoning"))):
                     tokens = total(
                         *map(used.get, ("input", "output", "reasoning")), *mapping(used.get("cache")).values()
                     )
+                    tokens = None if data.get("summary") is True else tokens  # They count what it has replaced.
                     model = string(data.get("modelID") or mapping(data.get("model")).get("id")) or None
                     return found._replace(model=model, context_tokens=tokens, answered_at=clock.moment(created))
         return found

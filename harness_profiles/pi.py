@@ -147,22 +147,24 @@ class Pi(Profile):
         return {}
 
     def usage(self, source: Source, folder: str) -> Usage:
-        """Read usage. Each reply has its own cost, so the sum needs the whole file, and past 32 MiB is unknown."""
+        """Read usage. Each reply, summary and tool has its own cost, so past 32 MiB of file the sum is unknown."""
         path, limit = source.paths[0], 32 << 20
         records = list(jsonl.newest_first(path, b'"usage"', limit))
         replies = [(r, m) for r in records if (m := mapping(r.get("message"))).get("role") == "assistant"]
-        costs = [number(mapping(mapping(message.get("usage")).get("cost")).get("total")) for _, message in replies]
+        spenders = (mapping(record.get("message", record)) for record in records)
+        usages = (mapping(one.get("usage") or mapping(one.get("details")).get("usage")) for one in spenders)
+        costs = [number(mapping(usage.get("cost")).get("total")) for usage in usages]
         whole = os.path.getsize(path) <= limit and any(cost is not None for cost in costs)
         found = Usage(cost_usd=sum(filter(None, costs)) if whole else None)
         compacted = next(
             (r for r in jsonl.newest_first(path, b'"compaction"', 1 << 20) if r.get("type") == "compaction"), {}
         )
         for record, message in replies:
-            if message.get("stopReason") not in ("error", "aborted"):
-                used = mapping(message.get("usage"))
-                tokens = total(used.get("totalTokens")) or total(
-                    *map(used.get, ("input", "output", "cacheRead", "cacheWrite"))
-                )
+            used = mapping(message.get("usage"))
+            tokens = total(used.get("contextTokens")) or total(
+                *map(used.get, ("input", "output", "cacheRead", "cacheWrite"))
+            )
+            if tokens and message.get("stopReason") not in ("error", "aborted"):
                 outdated = string(compacted.get("timestamp")) > string(record.get("timestamp"))
                 model = string(message.get("model")) or None
                 answered = clock.moment(record.get("timestamp"))

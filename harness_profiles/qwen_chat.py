@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from html import unescape
 
 from aimem import clock
 from aimem.events import Draft, Json, Proof, digest
@@ -53,7 +54,7 @@ def _user(subagents: str, record: Json, parts: list[Json], state: Json) -> Seque
     if subtype == "mid_turn_user_message":
         return [drafts.aside(key, string(payload.get("displayText")) or typed, "queued")]
     if subtype == "notification":
-        return _notification(subagents, key, text, mapping(payload.get("backgroundTask")))
+        return _notification(subagents, key, text)
     if subtype or record.get("provenance", "real_user") != "real_user":
         return [drafts.notice(key, text)]
     injected = string(payload.get("hookContext")).replace("&lt;", "<").replace("&gt;", ">")
@@ -61,14 +62,12 @@ def _user(subagents: str, record: Json, parts: list[Json], state: Json) -> Seque
     return [*proofs, *([] if command else [drafts.request(key, typed, _parent(record))])]
 
 
-def _notification(subagents: str, key: str, text: str, task: Json) -> list[Draft]:
+def _notification(subagents: str, key: str, text: str) -> list[Draft]:
     """How work in the background ended: a subagent's edits and report, or else the harness's words."""
-    name = string(task.get("taskId"))
-    if report := re.search(r"(?s)<result>(.*)</result>", text) if task.get("kind") == "agent" else None:
-        from html import unescape
-
-        return [*_edits_of(subagents, f"agent-{name}.jsonl"), drafts.report(unescape(report[1]).strip(), name)]
-    return [drafts.notice(key, text)]
+    found = []
+    for name, report in re.findall(r"(?s)<task-id>([^<]*)</task-id>(?:(?!<task-id>).)*?<result>([^<]*)</result>", text):
+        found += [*_edits_of(subagents, f"agent-{name}.jsonl"), drafts.report(unescape(report).strip(), name)]
+    return found or [drafts.notice(key, unescape("\n".join(re.findall(r"<summary>([^<]*)", text))) or text)]
 
 
 def _said(key: str, part: Json) -> list[Draft]:

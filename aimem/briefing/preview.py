@@ -10,7 +10,7 @@ from aimem.store.receipts import Receipt
 from aimem.store.scope import Scope
 from aimem.store.workstreams import Workstream
 from aimem.system import screen, settings
-from aimem.system.processes import which
+from aimem.system.programs import which
 
 
 def briefing_for(here: Scope) -> str:

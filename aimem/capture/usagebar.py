@@ -14,7 +14,7 @@ _WEEK = 7 * 86400
 
 
 def quotas() -> Iterator[Quota]:
-    root = os.path.join(folders.xdg("XDG_CACHE_HOME", ".cache"), "ai-usagebar")
+    root = os.path.join(folders.cache_home(), "ai-usagebar")
     for provider, read in (("anthropic", _anthropic), ("openai", _openai)):
         for account in ["", *folders.names(f"{root}/{provider}")]:
             path = os.path.join(root, provider, account, "usage.json")

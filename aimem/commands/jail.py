@@ -7,7 +7,7 @@ from aimem.launcher import jail_needs, jail_table
 from aimem.launcher.jail_needs import Needs
 from aimem.system import files, folders, jail, screen
 from aimem.system.own_commands import own_command
-from aimem.system.processes import which
+from aimem.system.programs import which
 from aimem.system.settings_files import user_file
 
 _ALIAS_MARK = "# The name that ai-jail recognises. Written by `aimem jail`."

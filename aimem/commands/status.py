@@ -58,5 +58,6 @@ def _text(monitor: Monitor, args: Namespace, places: Json) -> str:
 def _reader_left() -> bool:
     """Wait for one poll, and say whether stdout was closed, as when a bar is restarted."""
     poller = select.poll()
-    poller.register(sys.stdout.fileno(), 0)
+    if not sys.stdout.isatty():  # macOS cannot poll a terminal, and a hang-up ends us anyway.
+        poller.register(sys.stdout.fileno(), 0)
     return bool(poller.poll(POLL_SECONDS * 1000))

@@ -14,7 +14,7 @@ from aimem.harness_profiles.base import Profile
 from aimem.harness_profiles.jail_state import State
 from aimem.system import files, folders
 from aimem.system.folders import is_within
-from aimem.system.processes import which
+from aimem.system.programs import which
 from aimem.system.settings_files import user_file
 
 _ALWAYS_THERE = ("/usr", "/etc", "/opt", "/bin", "/sbin", "/lib", "/lib64")

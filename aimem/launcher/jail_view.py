@@ -15,7 +15,7 @@ from aimem.store import database, notices, runs, scope, segments, worktrees
 from aimem.store.registry import GLOBAL, Project
 from aimem.store.runs import Run
 from aimem.system import files, folders
-from aimem.system.processes import which
+from aimem.system.programs import which
 
 # Whatever the user's own settings say, the home is hidden, and the checkout gets no `.ai-jail`.
 _FLAGS = "--network --private-home --no-agent-state --no-save-config --worktree".split()

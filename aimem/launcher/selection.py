@@ -16,7 +16,7 @@ from aimem.store.bindings import Binding
 from aimem.store.registry import Project
 from aimem.store.workstreams import Workstream
 from aimem.system import screen
-from aimem.system.processes import which
+from aimem.system.programs import which
 
 _OFFERED = 8
 

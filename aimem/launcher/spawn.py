@@ -1,16 +1,16 @@
 """Starting a harness on a new pseudo-terminal, with job control that works.
 
 A session leader's process group is orphaned, and the kernel discards Ctrl-Z for such a group. So the leader is a
-small shim: it forks the harness into a group of its own, and stops and ends when the harness does.
+small `shim`, and the harness is its child, in a group of its own.
 """
 
 import os
 import resource
 import signal
+import sys
 import termios
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple, NoReturn
 
 from ptyprocess import PtyProcess
@@ -35,7 +35,7 @@ def spawn(argv: Sequence[str], env: Mapping[str, str], attributes: list[Any]) ->
         signal.set_wakeup_fd(-1)
         termios.tcsetattr(0, termios.TCSANOW, attributes)
         if harness := os.fork():
-            _shim(harness)
+            _become_shim(harness)
         os.setpgid(0, 0)
         ignoring = signal.signal(signal.SIGTTOU, signal.SIG_IGN)
         os.tcsetpgrp(0, os.getpid())
@@ -67,16 +67,11 @@ def spawn(argv: Sequence[str], env: Mapping[str, str], attributes: list[Any]) ->
     return child
 
 
-def _shim(harness: int) -> NoReturn:
-    """Stop and exit as the harness does. A hang-up ends the shim, and the kernel passes it on."""
-    status = 1
+def _become_shim(harness: int) -> NoReturn:
+    """Replace this fork of the launcher by the shim, since macOS allows a fork little but an exec."""
     try:
         os.closerange(3, 1024)
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
-        while os.WIFSTOPPED(waited := os.waitpid(harness, os.WUNTRACED)[1]):
-            os.kill(os.getpid(), signal.SIGSTOP)
-            with suppress(OSError):
-                os.killpg(harness, signal.SIGCONT)
-        status = signals.shell_status(waited)
+        os.execv(sys.executable, [sys.executable, "-IS", f"{os.path.dirname(__file__)}/shim.py", str(harness)])
     finally:
-        os._exit(status)
+        os._exit(1)

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from aimem import records
 from aimem.store.runs import Report, Run
-from aimem.system import processes
+from aimem.system import programs
 from aimem.system.files import parse_object
 from aimem.system.own_commands import own_command
 
@@ -38,7 +38,7 @@ class SupervisorLink:
         their_input, self._to = os.pipe()
         self._from, their_output = os.pipe()
         with suppress(OSError):
-            self._pid = processes.start_detached(own_command("supervise", self._run.folder), their_input, their_output)
+            self._pid = programs.start_detached(own_command("supervise", self._run.folder), their_input, their_output)
         os.close(their_input)
         os.close(their_output)
 

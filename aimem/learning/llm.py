@@ -18,7 +18,7 @@ from aimem.search.endpoint import Meter, ProviderFault
 from aimem.shapes import mapping, sequence
 from aimem.store import spend
 from aimem.system.files import parse_object
-from aimem.system.processes import which
+from aimem.system.programs import which
 from aimem.system.settings import Llm
 
 _REPLY_TOKENS = 3000
@@ -32,13 +32,26 @@ class BadReply(AimemError):
         super().__init__(f"the model's reply {problem}, so nothing was written from it.")
 
 
+def room_for_material(settings: Llm, task: str, most: int) -> int:
+    """How many bytes of material fit the model's context beside the task and a reply, up to `most`."""
+    if not (context := settings.context_tokens):
+        return most
+    return min(most, spend.bytes_for(context - min(_REPLY_TOKENS, context // 4) - spend.estimate(task)))
+
+
 def ask(settings: Llm, task: str, material: str, stop: threading.Event | None = None) -> Json:
     """Ask the model, sanitizing both ways. A reply that was cut off gets one more try, with more room."""
     material = clean(material)
-    for room in (_REPLY_TOKENS, 3 * _REPLY_TOKENS):
-        meter = Meter("llm", settings.daily_tokens, spend.estimate(task + material) + room)
+    asked = spend.estimate(task + material)
+    left = settings.context_tokens - asked if settings.context_tokens else 3 * _REPLY_TOKENS
+    if left < _REPLY_TOKENS // 4:
+        raise BadReply(f"would not fit in [llm] context_tokens, beside a request of about {asked:,}")
+    for room in sorted({min(left, _REPLY_TOKENS), min(left, 3 * _REPLY_TOKENS)}):
+        meter = Meter("llm", settings.daily_tokens, asked + room)
         if settings.provider == "anthropic":
             text, ending = _anthropic(settings, task, material, room, meter)
+        elif settings.provider == "ollama":
+            text, ending = _ollama(settings, task, material, room, meter)
         elif settings.provider == "openai":
             text, ending = _openai(settings, task, material, room, meter)
         else:
@@ -79,6 +92,28 @@ def _openai(settings: Llm, task: str, material: str, room: int, meter: Meter) ->
         reply = endpoint.post(url, headers, {**body, "max_completion_tokens": room}, meter)
     choice = mapping(next(iter(sequence(reply.get("choices"))), None))
     return visible_text(mapping(choice.get("message")).get("content")), choice.get("finish_reason")
+
+
+def _ollama(settings: Llm, task: str, material: str, room: int, meter: Meter) -> tuple[str, object]:
+    """Ask Ollama by its own API. Its OpenAI-style one cannot set the context, and silently cuts what does not fit."""
+    url = f"{(settings.url or 'http://localhost:11434').rstrip('/').removesuffix('/v1')}/api/chat"
+    key = endpoint.key_for("llm", url, settings.api_key_env)
+    body = {
+        "model": settings.model,
+        "messages": [{"role": "system", "content": task}, {"role": "user", "content": material}],
+        "options": {"num_ctx": settings.context_tokens, "num_predict": room},
+        **dict.fromkeys(("stream", "think", "truncate", "shift"), False),
+    }
+    try:
+        reply = endpoint.post(url, {"authorization": f"Bearer {key}"} if key else {}, body, meter)
+    except ProviderFault as fault:
+        if "context length" not in str(fault):
+            raise
+        raise ProviderFault(
+            f"the request does not fit the context of {settings.model}.\n"
+            "Set [llm] context_tokens to what that model has, or less."
+        ) from None
+    return visible_text(mapping(reply.get("message")).get("content")), reply.get("done_reason")
 
 
 def _harness(settings: Llm, task: str, material: str, meter: Meter, stop: threading.Event) -> str:

@@ -107,12 +107,12 @@ def _session(project: Project, root: str, settings: Llm, key: SessionKey) -> lis
     session = consolidate.own_part(session, key)
     if not session.did_work:
         return []
-    lines, known = _lines(session.work, root), catalogue.drafted(project, 40)
+    room = llm.room_for_material(settings, _TASK, _MATERIAL_BYTES)
+    known = [f"Known {page.kind}: {page.title}" for page in catalogue.drafted(project, min(40, room // 1000))]
+    lines = _lines(session.work, root, room - lines_size(known))
     # In a script's turn, the agent may repeat what the script told it.
     scripted = {e.id[:SHORT_ID] for turn in session.asked if turn.events[0].via == "script" for e in turn.events}
-    reply = llm.ask(
-        settings, _TASK, "\n".join([*(f"Known {page.kind}: {page.title}" for page in known), "", *lines.values()])
-    )
+    reply = llm.ask(settings, _TASK, "\n".join([*known, "", *lines.values()]))
     if not any(isinstance(reply.get(name), list) for name in ("summary", "pages", "lessons")):
         raise llm.BadReply("has none of the lists that were asked for")
     with locks.held(f"{project.id}.learning"), repository.opened(project) as wiki:
@@ -123,15 +123,18 @@ def _session(project: Project, root: str, settings: Llm, key: SessionKey) -> lis
         return batch.commit("Learn from a session, with a model", Author(settings.name, is_agent=True))
 
 
-def _lines(events: Sequence[Event], root: str) -> dict[str, str]:
+def _lines(events: Sequence[Event], root: str, room: int) -> dict[str, str]:
     """The events as lines, by short id. Tool output is cut first, then each line, then the session's middle."""
     talk = [event for event in events if not event.kind.startswith("tool_") or event.failed]
     for shown, width in ((events, 2400), (events, 900), (talk, 900), (talk, 300)):
         lines = {event.id[:SHORT_ID]: _line(event, root, width) for event in shown}
-        if lines_size(lines.values()) <= _MATERIAL_BYTES:
+        if lines_size(lines.values()) <= room:
             return lines
-    half = len(lines) * _MATERIAL_BYTES // lines_size(lines.values()) // 2
-    return dict([*list(lines.items())[:half], *list(lines.items())[-half:]])
+    kept = list(lines.items())
+    while lines_size(line for _, line in kept) > room:
+        half = len(kept) * 9 // 20
+        kept = kept[:half] + kept[len(kept) - half :]
+    return dict(kept)
 
 
 def _line(event: Event, root: str, width: int) -> str:

@@ -103,7 +103,7 @@ def _attempt(request: urllib.request.Request, meter: Meter, seconds: float) -> J
 def _tokens_used(reply: Json) -> int | None:
     usage = mapping(reply.get("usage"))
     parts = (usage[name] for name in usage if name.endswith(("put_tokens", "prompt_tokens", "completion_tokens")))
-    return total(usage.get("total_tokens")) or total(*parts)
+    return total(usage.get("total_tokens")) or total(*parts, reply.get("prompt_eval_count"), reply.get("eval_count"))
 
 
 def _send(request: urllib.request.Request, seconds: float) -> tuple[int, Json, Message]:

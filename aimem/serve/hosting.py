@@ -20,6 +20,7 @@ _CONFIG = """\
 \tbare = true
 \thooksPath = /dev/null
 \tfsync = committed
+\tfsyncMethod = fsync
 \tquotePath = false
 [gc]
 \tautoDetach = false

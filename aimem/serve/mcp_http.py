@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from aimem.errors import AimemError
+from aimem.events import Json
 from aimem.serve import mcp_protocol, mcp_reach, members
 from aimem.serve.guard import Caller, Refusal
 from aimem.store import registry
@@ -58,17 +59,17 @@ class Bridge:
         session = request.headers.get("mcp-session-id", "")
         if request.method == "DELETE":
             return Response(status_code=204)
-        if request.headers.get("mcp-protocol-version", mcp_protocol.PROTOCOLS[0]) not in mcp_protocol.PROTOCOLS:
-            return _reply(
-                mcp_protocol.fault(-32600, f"the protocol versions here are {', '.join(mcp_protocol.PROTOCOLS)}"), 400
-            )
         data = request.scope["body"].read()
         if (message := parse_object(data)) is None:
             return _reply(mcp_protocol.fault(-32700, "the body is not one JSON-RPC message"), 400)
+        if refusal := _refusal(request.headers, message):
+            return _reply(refusal, 400)
         if message.get("method") != "tools/call" or "id" not in message:
             reply = mcp_protocol.respond(data)
             opened = {"mcp-session-id": os.urandom(16).hex()} if message.get("method") == "initialize" else {}
-            return _reply(reply, headers=opened) if reply else Response(status_code=202)
+            is_unknown = mcp_protocol.version_of(message) and "error" in (parse_object(reply or b"") or {})
+            return _reply(reply, 404 if is_unknown else 200, opened) if reply else Response(status_code=202)
+        environment |= {mcp_reach.SHARED: "1"} if mcp_protocol.version_of(message) else {}
         reply = self._server((session, *environment.values()), environment).ask(message)
         return _reply(reply) if reply else _reply(mcp_protocol.fault(-32603, "the call was cut off; try it again"), 503)
 
@@ -91,6 +92,24 @@ class Bridge:
             retired = [self._servers.pop(key) for key in old]
         for server in retired:
             server.close()
+
+
+def _refusal(headers: Mapping[str, str], message: Json) -> bytes | None:
+    """The error for a version that is not spoken here, or for headers that contradict the message.
+
+    A proxy may go by the headers, so a stateless request's must say what its body does.
+    """
+    named = headers.get("mcp-protocol-version")
+    if version := mcp_protocol.version_of(message):
+        said = {"mcp-protocol-version": version, "mcp-method": message.get("method")}
+        said |= {"mcp-name": message["params"].get("name")} if message.get("method") == "tools/call" else {}
+        if wrong := [name for name, value in said.items() if headers.get(name) != value]:
+            return mcp_protocol.fault(-32020, f"the header {wrong[0]} is not what the body says", message.get("id"))
+    return (
+        None
+        if named in (None, *mcp_protocol.PROTOCOLS)
+        else json.dumps(mcp_protocol.unsupported(message, named)).encode()
+    )
 
 
 def _environment(caller: Caller, project: str) -> dict[str, str]:

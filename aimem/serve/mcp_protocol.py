@@ -6,8 +6,15 @@ from typing import Any
 from aimem import VERSION, mcp_catalog
 from aimem.errors import AimemError
 from aimem.events import Json
+from aimem.shapes import mapping
 
-PROTOCOLS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+STATELESS = "2026-07-28"  # It has no handshake: each request names its version.
+HANDSHAKES = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+PROTOCOLS = (STATELESS, *HANDSHAKES)
+
+_SERVER = {"name": "aimem", "version": VERSION}
+_ABOUT = {"capabilities": {"tools": {}}, "instructions": mcp_catalog.INSTRUCTIONS}
+_CACHING = {"ttlMs": 3_600_000, "cacheScope": "private"}
 
 
 def respond(data: bytes) -> bytes | None:
@@ -20,13 +27,31 @@ def respond(data: bytes) -> bytes | None:
     return json.dumps(replies if isinstance(message, list) else replies[0]).encode() if replies else None
 
 
-def fault(code: int, text: str) -> bytes:
-    return json.dumps(_error(None, code, text)).encode()
+def fault(code: int, text: str, id_: object = None) -> bytes:
+    return json.dumps(_error(id_, code, text)).encode()
 
 
-def failure(id_: object, text: str) -> bytes:
+def failure(request: Json, text: str) -> bytes:
     """A tool call's reply, for one that could not be made."""
-    return json.dumps({"jsonrpc": "2.0", "id": id_, "result": _content({"error": text}, failed=True)}).encode()
+    return json.dumps(_success(request, _content({"error": text}, failed=True))).encode()
+
+
+def version_of(request: Json) -> object:
+    """The version that a request names. None for one that goes by a handshake."""
+    return mapping(mapping(request.get("params")).get("_meta")).get("io.modelcontextprotocol/protocolVersion")
+
+
+def unsupported(request: Json, version: object) -> Json:
+    refusal = _error(request.get("id"), -32022, f"the protocol versions here are {', '.join(PROTOCOLS)}")
+    refusal["error"]["data"] = {"supported": PROTOCOLS, "requested": str(version)}
+    return refusal
+
+
+def _success(request: Json, result: Json) -> Json:
+    if version_of(request) or request.get("method") == "server/discover":
+        result = {**result, "resultType": "complete", "_meta": {"io.modelcontextprotocol/serverInfo": _SERVER}}
+        result |= {} if request.get("method") == "tools/call" else _CACHING
+    return {"jsonrpc": "2.0", "id": request.get("id"), "result": result}
 
 
 def _error(id_: object, code: int, text: str) -> Json:
@@ -38,17 +63,17 @@ def _reply(message: Any) -> Json | None:
         return _error(None, -32600, "the message is not a request")
     if "id" not in message or "method" not in message:
         return None
-    params = message["params"] if isinstance(message.get("params"), dict) else {}
+    if (version := version_of(message)) not in (None, *PROTOCOLS):
+        return unsupported(message, version)
+    params = mapping(message.get("params"))
     result: Json
     match message["method"]:
         case "initialize":
             wanted = params.get("protocolVersion")
-            result = {
-                "protocolVersion": wanted if wanted in PROTOCOLS else PROTOCOLS[0],
-                "capabilities": {"tools": {}},
-                "serverInfo": {"name": "aimem", "version": VERSION},
-                "instructions": mcp_catalog.INSTRUCTIONS,
-            }
+            agreed = wanted if wanted in HANDSHAKES else HANDSHAKES[0]
+            result = {"protocolVersion": agreed, "serverInfo": _SERVER, **_ABOUT}
+        case "server/discover":
+            result = {"supportedVersions": PROTOCOLS, **_ABOUT}
         case "ping":
             result = {}
         case "tools/list":
@@ -62,7 +87,7 @@ def _reply(message: Any) -> Json | None:
             result = _call(tool, params.get("arguments"))
         case _:
             return _error(message["id"], -32601, "no such method")
-    return {"jsonrpc": "2.0", "id": message["id"], "result": result}
+    return _success(message, result)
 
 
 def _call(tool: mcp_catalog.Tool, given: object) -> Json:

@@ -8,6 +8,7 @@ from aimem.store.registry import GLOBAL, Project
 from aimem.store.scope import Scope
 from aimem.system import settings_files
 
+SHARED = "AIMEM_SHARED"  # Set for a server that answers stateless clients, and cannot tell one from another.
 HOLDS_TOKEN = "AIMEM_HOLDS_TOKEN"  # Set for the tools of a client that gave `aimem serve` its owner's token.
 
 

@@ -1,6 +1,9 @@
 """The MCP tools for pages, rules and handoffs."""
 
+import os
+
 from aimem.briefing import handoffs
+from aimem.errors import AimemError
 from aimem.events import Json
 from aimem.learning import quotes
 from aimem.serve import mcp_reach
@@ -28,6 +31,12 @@ def _target(given: Json, *, create: bool = False) -> tuple[Project, str]:
 
 
 def _expected(given: Json, project: Project, path: str) -> str:
+    """The version that a change is meant for. Where callers share this process, each must name it."""
+    if mcp_reach.SHARED in os.environ and not given.get("expected_page_id"):
+        folder = paths.folder_of(project)
+        if reading.load(folder, paths.spelled_as_stored(folder, paths.check(folder, path))):
+            raise AimemError("that page exists.\nRead it, and give its page_id as expected_page_id.")
+        return ""
     return str(given.get("expected_page_id") or _seen.get((project.id, path.removesuffix(".md")), ""))
 
 

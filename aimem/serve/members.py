@@ -48,5 +48,5 @@ def respond(data: bytes) -> bytes | None:
             if not reads:
                 rounds.team(hosted, project, takes_all=True)
     except AimemError as error:
-        return mcp_protocol.failure(message.get("id"), str(error))
+        return mcp_protocol.failure(message, str(error))
     return reply

@@ -28,7 +28,7 @@ from aimem.sync import background, remotes
 from aimem.system import files, folders, settings
 from aimem.system.file_changes import shown
 from aimem.system.own_commands import lasting_command
-from aimem.system.processes import which
+from aimem.system.programs import which
 from aimem.system.settings_files import SettingsError, read_toml, respelled, user_file
 
 _RIVALS = r"claude-mem\b|\bai-memory\b|\bdeja(?:-vu)?\b|\bmem0\b|supermemory|agentmemory|mempalace"

@@ -14,12 +14,15 @@ from aimem.events import Draft, Json, SessionKey, digest
 from aimem.harness_profiles import database, drafts, jsonl
 from aimem.harness_profiles.base import Unreadable
 from aimem.learning.memory_folder import read_text
+from aimem.setup import imported
 from aimem.setup.imported import ForeignPage, ForeignProject, session_key
 from aimem.shapes import mapping, string
 from aimem.system import files, folders
 from aimem.wiki import paths
 from aimem.wiki.page import parse
 
+# Codex's results have no mark of a failure but their words.
+_FAILED = r'(?m)^(?:Exit code:|Process exited with code) [1-9]|"exit_code": ?[1-9]|\Aapply_patch verification failed'
 _NOT_PAGES = r"_meta\.md|index\.md|bootstrap\.md|log(?:-[\d-]+)?\.md|_(?:lint|pending|prompts)/.*"
 
 
@@ -74,32 +77,52 @@ def _notes(wiki: str) -> Iterator[ForeignPage]:
 def _sessions(workstreams: Sequence[str]) -> Iterator[tuple[SessionKey, list[Draft]]]:
     for workstream in workstreams:
         found: dict[SessionKey, list[Draft]] = defaultdict(list)
+        states: dict[SessionKey, Json] = defaultdict(dict)
         for path in sorted(glob.glob(f"{glob.escape(workstream)}/segments/*.jsonl"), key=files.modified):
             time = clock.from_seconds(files.modified(path))
             for record in jsonl.head(path, 1 << 40):
                 key = session_key(record.get("agent"), record.get("native_session_id") or os.path.basename(workstream))
-                if draft := _draft(record):
-                    found[key].append(draft._replace(time=clock.normalise(record.get("occurred_at")) or time))
-        yield from ((key, sorted(own, key=lambda draft: draft.time or "")) for key, own in found.items())
+                occurred = clock.normalise(record.get("occurred_at")) or time
+                found[key] += [one._replace(time=occurred) for one in _drafts(record, key.harness, states[key])]
+        yield from ((key, _paired(sorted(own, key=lambda draft: draft.time or ""))) for key, own in found.items())
 
 
-def _draft(record: Json) -> Draft | None:
-    kind = record.get("kind")
-    text = string(record.get("content"))
-    details = mapping(record.get("metadata"))
+def _drafts(record: Json, harness: str, state: Json) -> list[Draft]:
+    kind, text, details = record.get("kind"), string(record.get("content")), mapping(record.get("metadata"))
     key = f"ai-memory:{record.get('event_id') or digest(str(record))}"
-    call = string(details.get("tool_call_id") or details.get("tool_use_id"))
-    if kind == "message" and record.get("role") in ("user", "assistant"):
-        return (drafts.request if record["role"] == "user" else drafts.reply)(key, text)
+    call, tool = string(details.get("tool_call_id") or details.get("tool_use_id")), string(details.get("tool"))
+    if kind == "message" and record.get("role") == "user":
+        return imported.in_users_role(harness, key, text, state)
+    if kind == "message":
+        return [drafts.reply(key, text)] if record.get("role") == "assistant" else []
     if kind == "tool_call":
-        tool = string(details.get("tool"))
-        return drafts.tool_call(key, call, tool, text.removeprefix(f"{tool}:").strip())
+        return [drafts.tool_call(key, call, tool, text.removeprefix(f"{tool}:").strip())]
     if kind == "tool_result":
-        return drafts.tool_result(key, call, text, failed=bool(details.get("is_error") or details.get("exit_code")))
+        failed = details.get("is_error") or details.get("exit_code") or re.search(_FAILED, text[:400] + text[-400:])
+        return [drafts.tool_result(key, call, text, failed=bool(failed))._replace(tool=tool)]
     if kind == "compaction":
-        return drafts.summary(key, text)
+        return [drafts.summary(key, text)]
     if kind in ("checkpoint", "annotation"):
-        return Draft(key, kind, "system", text)
-    return (
-        None if kind == "message" else drafts.loss("Not imported: an ai-memory record of the unknown kind", kind, key)
-    )
+        return [Draft(key, kind, "system", text)]
+    return [drafts.loss("Not imported: an ai-memory record of the unknown kind", kind, key)]
+
+
+def _paired(found: list[Draft]) -> list[Draft]:
+    """Give each result its call, since ai-memory seldom keeps their ids. It is the oldest that still waits for one.
+
+    The calls that wait are those of the agent's last message. One that was left before that never got its result.
+    """
+    paired, waiting, was_answered = [], list[Draft](), False
+    for draft in found:
+        if draft.via == "prompt" or (was_answered and draft.kind == "message"):
+            waiting = []
+        if draft.kind == "tool_call" and not draft.call:
+            draft = draft._replace(call=draft.key)
+            waiting += [draft] * (draft.tool != "web_search")  # Codex's has no result.
+        elif draft.kind == "tool_result" and not draft.call:
+            if call := next((one for one in waiting if draft.tool in ("", one.tool)), None):
+                waiting.remove(call)
+            draft = draft._replace(call=call.call if call else "")
+        was_answered = draft.kind == "tool_result"
+        paired.append(draft._replace(tool="") if was_answered else draft)
+    return paired

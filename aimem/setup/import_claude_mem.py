@@ -12,7 +12,7 @@ from aimem import clock
 from aimem.events import Draft, Json, SessionKey, digest
 from aimem.harness_profiles import database, drafts
 from aimem.harness_profiles.base import Unreadable
-from aimem.setup.imported import ForeignPage, ForeignProject, session_key
+from aimem.setup.imported import ForeignPage, ForeignProject, in_users_role, session_key
 from aimem.shapes import sequence, string
 from aimem.wiki.paths import slug
 
@@ -26,16 +26,21 @@ def projects_in(path: str) -> list[ForeignProject]:
     sessions = _rows(path, "sdk_sessions")
     written: dict[str, list[Json]] = defaultdict(list)
     for row in [*_rows(path, "session_summaries"), *_rows(path, "observations")]:
-        written[string(row.get("merged_into_project") or row.get("project"))].append(row)
+        written[_project(row)].append(row)
     found = []
-    for name in sorted({*written, *(string(row.get("project")) for row in sessions)}):
-        own = [row for row in sessions if string(row.get("project")) == name]
+    for name in sorted({*written, *map(_project, sessions)}):
+        own = [row for row in sessions if _project(row) == name]
         folders = (string(use.get("cwd")) for row in own[-20:] for use in _rows(path, "tool_uses", row, 1))
         root = next((folder for folder in folders if os.path.basename(folder) == name), "")
         found.append(
             ForeignProject(name, root, partial(_notes, written[name], sessions), partial(_sessions, path, own))
         )
     return found
+
+
+def _project(row: Json) -> str:
+    """The repository's name. A worktree's project is named `repo/worktree`."""
+    return string(row.get("merged_into_project") or row.get("project")).partition("/")[0]
 
 
 def _rows(path: str, table: str, session: Json | None = None, limit: int = -1) -> list[Json]:
@@ -62,10 +67,12 @@ def _decoded(value: object) -> object:
 def _sessions(path: str, sessions: list[Json]) -> Iterator[tuple[SessionKey, list[Draft]]]:
     for session in sessions:
         key = session_key(session.get("platform_source"), session.get("content_session_id"))
-        found = []
+        found, state = list[Draft](), Json()
         for row in _rows(path, "user_prompts", session):
-            request = drafts.request(f"{key.session}:prompt:{row.get('id')}", string(row.get("prompt_text")))
-            found.append(request._replace(time=_time(row)))
+            said = in_users_role(
+                key.harness, f"{key.session}:prompt:{row.get('id')}", string(row.get("prompt_text")), state
+            )
+            found += [draft._replace(time=_time(row)) for draft in said]
         for row in _rows(path, "tool_uses", session):
             call = f"{key.session}:tool:{row.get('id')}"
             output = _decoded(row.get("tool_response"))

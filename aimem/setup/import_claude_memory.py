@@ -9,14 +9,17 @@ from aimem.harness_profiles import claude
 from aimem.learning import own_words
 from aimem.learning.memory_folder import read_text
 from aimem.setup.imported import ForeignPage, ForeignProject
-from aimem.shapes import mapping
+from aimem.shapes import mapping, string
+from aimem.store import worktrees
 from aimem.system import files
 from aimem.wiki import paths
 from aimem.wiki.page import parse
 
 
 def usual_folder(root: str) -> str:
-    return f"{claude.home()}/projects/{re.sub('[^A-Za-z0-9]', '-', root)}/memory"
+    """Where it is for a checkout. All the worktrees of a repository share that of the main one."""
+    chosen = string(files.read_json(f"{claude.home()}/settings.json").get("autoMemoryDirectory"))
+    return chosen or f"{claude.home()}/projects/{re.sub('[^A-Za-z0-9]', '-', worktrees.main_top(root))}/memory"
 
 
 def projects_in(folder: str) -> list[ForeignProject]:

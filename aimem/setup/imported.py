@@ -9,7 +9,7 @@ from typing import NamedTuple
 from aimem.capture import catch_up, pipeline
 from aimem.errors import AimemError, Warn
 from aimem.events import Draft, Json, SessionKey
-from aimem.harness_profiles import known_agents
+from aimem.harness_profiles import claude_prompts, codex_prompts, drafts, known_agents
 from aimem.harness_profiles.base import Reading, Source
 from aimem.learning import rules
 from aimem.learning.page_batch import PageBatch, batch_for
@@ -21,6 +21,11 @@ from aimem.store.indexer import with_index
 from aimem.store.registry import Project
 from aimem.wiki import author, paths
 from aimem.wiki.page import Page
+
+_NOT_TYPED = (
+    *("<!-- ai-memory:", "> **ai-memory managed workstream", "# AGENTS.md instructions", "<environment_context>"),
+    *("<user_instructions>", "<permissions instructions>", "Base directory for this skill:"),
+)
 
 
 class ForeignPage(NamedTuple):
@@ -44,6 +49,18 @@ def session_key(agent: object, session: object) -> SessionKey:
     with suppress(AimemError):
         name = known_agents.name_of(name)
     return SessionKey(name, str(session))
+
+
+def in_users_role(harness: str, key: str, text: str, state: Json) -> list[Draft]:
+    """Decode what another tool kept as the user's message. A harness sends much in that role, so its decoder judges."""
+    if text.lstrip().startswith(_NOT_TYPED):
+        return []
+    if harness == "codex":
+        return [codex_prompts.decode(key, text, "", state)]
+    if harness != "claude":
+        return [drafts.request(key, text)]
+    record = {"isCompactSummary": text.startswith("This session is being continued from a previous conversation")}
+    return claude_prompts.decode(key, record, claude_prompts.typed_text(text), state, beside_result=False)
 
 
 def store_project(

@@ -12,7 +12,7 @@ from aimem.learning.page_batch import batch_for
 from aimem.setup import import_ai_memory, import_claude_mem, import_claude_memory, imported
 from aimem.setup.imported import ForeignProject
 from aimem.setup.other_tools import TOOLS, usual_path
-from aimem.store import checkout, project_lookup, registry, scope
+from aimem.store import checkout, project_lookup, registry, scope, worktrees
 from aimem.store.checkout import Checkout
 from aimem.store.registry import GLOBAL, Project
 
@@ -54,8 +54,9 @@ def _targets(
     projects: list[ForeignProject], here: Checkout, wanted: str, warn: Warn, everywhere: bool
 ) -> Iterator[tuple[ForeignProject, Project, str]]:
     def is_here(foreign: ForeignProject) -> bool:
-        by_place = bool(foreign.root) and checkout.same_path(foreign.root, here.root)
-        by_name = foreign.name in ("", here.name, os.path.basename(here.root)) and not os.path.isdir(foreign.root)
+        roots = (here.root, worktrees.main_root(here.root))
+        by_place = bool(foreign.root) and any(checkout.same_path(foreign.root, root) for root in roots)
+        by_name = foreign.name in ("", here.name, *map(os.path.basename, roots)) and not os.path.isdir(foreign.root)
         return foreign.name == wanted if wanted else by_place or by_name
 
     own = [foreign for foreign in projects if foreign.name != GLOBAL.name]
@@ -78,3 +79,5 @@ def _targets(
             warn(
                 f"the checkout of {foreign.name!r} is not known.\nIn it, run this again with --project {foreign.name}."
             )
+    if not everywhere and (others := [foreign.name for foreign in own if not is_here(foreign)]):
+        warn(f"its other projects were left: {', '.join(others[:40])}.\nTake them too with --all.")

@@ -14,7 +14,7 @@ from aimem.system import files, folders
 from aimem.system.file_changes import Changes
 from aimem.system.json_edit import APPEND, JsonEdit, Member
 from aimem.system.own_commands import lasting_command, typed_command
-from aimem.system.processes import which
+from aimem.system.programs import which
 from aimem.system.text_edits import MARK, BlockEdit, FileEdit
 from aimem.system.toml_edit import TomlEdit
 

@@ -39,15 +39,16 @@ def same_path(one: str, other: str) -> bool:
 
 
 def comparable(path: str) -> str:
-    """One spelling for a path, whatever its symlinks and Unicode form."""
+    """One spelling for a path, whatever its symlinks, Unicode form and case."""
     return unicodedata.normalize("NFC", os.path.realpath(existing_spelling(path)))
 
 
 def existing_spelling(path: str) -> str:
-    """A path from another program's records, in the Unicode form that the file system has."""
+    """A path from another program's records, in the Unicode form and the case that the file system has."""
     path = re.sub("[\0\ud800-\udc7f\udd00-\udfff]", "", path)
     forms = (path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path))
-    return next(filter(os.path.exists, forms), path)
+    path = next(filter(os.path.exists, forms), path)
+    return f"/{folders.in_stored_case('', path[1:])}" if path[:1] == "/" and folders.ignores_case(path) else path
 
 
 def inspect(folder: str) -> Checkout:

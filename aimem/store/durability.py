@@ -3,6 +3,7 @@
 One at a time calls fsync, then notes in a lock file how far that reached. The others watch the note.
 """
 
+import fcntl
 import os
 import time
 from contextlib import suppress
@@ -14,6 +15,14 @@ _PAUSES = 12  # A writer that is suspended in its fsync holds up the others no l
 _NOTE_BYTES = 100
 
 
+def flush(descriptor: int) -> None:
+    """Put a file on the disk. On macOS, fsync only hands it to the drive, and not every file system can do more."""
+    with suppress(AttributeError, OSError):
+        fcntl.fcntl(descriptor, getattr(fcntl, "F_FULLFSYNC"))  # noqa: B009
+        return
+    os.fsync(descriptor)
+
+
 def ensure(stream: str, segment: str, descriptor: int, end: int) -> None:
     """Wait until the open segment is on the disk, up to `end`."""
     lock = locks.open_file(f"{stream}.synced")
@@ -21,14 +30,14 @@ def ensure(stream: str, segment: str, descriptor: int, end: int) -> None:
         for _ in range(_PAUSES):
             if locks.try_take(lock):
                 size = os.fstat(descriptor).st_size
-                os.fsync(descriptor)
+                flush(descriptor)
                 with suppress(OSError):  # On a full disk, each of the others syncs for itself.
                     os.pwrite(lock, f"{size} {segment} {size}".ljust(_NOTE_BYTES).encode(), 0)
                 return
             time.sleep(_PAUSE_SECONDS)
             if end <= _reached(lock, segment) <= os.fstat(descriptor).st_size:
                 return
-        os.fsync(descriptor)
+        flush(descriptor)
     finally:
         os.close(lock)
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from aimem.events import digest
 from aimem.store import runs
-from aimem.system import files, folders, processes, screen
+from aimem.system import files, folders, processes, programs, screen
 
 _mentioned: dict[str, None] = {}
 
@@ -40,7 +40,7 @@ def say_all() -> None:
     for text in _mentioned:
         screen.remark(text)
     _mentioned.clear()
-    if not processes.is_agents_shell():
+    if not programs.is_agents_shell():
         posted = [(path, files.read_json(path)) for path in sorted(_paths(), key=files.modified)]
         for path, notice in sorted(posted, key=lambda pair: bool(pair[1].get("last"))):
             if not _is_anothers(str(notice.get("teller", ""))):

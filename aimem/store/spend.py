@@ -40,3 +40,8 @@ def add(purpose: Purpose, tokens: int, cap: int | None = None) -> None:
 def estimate(text: str) -> int:
     """Estimate a text's tokens, on the high side: prose has about four bytes to one, and code about three."""
     return len(text.encode()) * 2 // 5 + 20
+
+
+def bytes_for(tokens: int) -> int:
+    """The most text for which `estimate` stays within so many tokens."""
+    return (tokens - 20) * 5 // 2

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable
 
 from aimem.events import Json
-from aimem.store import ledger, segments, tombstones
+from aimem.store import durability, ledger, segments, tombstones
 from aimem.sync import objects
 from aimem.sync.forget_ledger import without_forgotten
 from aimem.sync.transport import Remote, clear_git_locks
@@ -118,7 +118,7 @@ class Ledger:
                 with open(path, "ab") as file:
                     file.write(theirs[len(stored) :])
                     file.flush()
-                    os.fsync(file.fileno())
+                    durability.flush(file.fileno())
             else:
                 files.replace(path, theirs)
         return theirs != stored

@@ -27,6 +27,7 @@ _CONFIG = {
     "maintenance.auto": "false",
     "core.hooksPath": "/dev/null",
     "core.fsync": "committed",
+    "core.fsyncMethod": "fsync",  # On macOS, git would otherwise leave it in the drive's cache.
     "fetch.fsckObjects": "true",
     "http.lowSpeedLimit": "1",
     "http.lowSpeedTime": "60",
@@ -44,6 +45,12 @@ class Overtaken(Exception):
 
 class ReadOnly(AimemError):
     """The remote lets this user fetch, and not push."""
+
+    def __init__(self, url: str, said: str) -> None:
+        self.has_reason = "remote:" in said
+        super().__init__(
+            f"you may only read {url}.\n{_words_in(said) * self.has_reason}Ask its owner for access to write."
+        )
 
 
 class Remote:
@@ -79,7 +86,8 @@ class Remote:
         with self._folder_lock() as lock:
             if forgets:
                 files.replace(f"{self._folder}/aimem-prune", b"")
-            command.append("--receive-pack=git -c gc.autoDetach=false -c core.fsync=committed receive-pack")
+            durably = "-c core.fsync=committed -c core.fsyncMethod=fsync"
+            command.append(f"--receive-pack=git -c gc.autoDetach=false {durably} receive-pack")
             self._git(objects, command, lock=lock)
         self._prune_folder()
 
@@ -132,10 +140,10 @@ class Remote:
             except FileNotFoundError:
                 raise AimemError("syncing needs git, which is not on PATH.\nInstall git.") from None
         said = done.stderr.decode("utf-8", "replace").strip()
-        if done.returncode and re.search(_OVERTAKEN, said):
+        if done.returncode and re.search(_OVERTAKEN, said) and not re.search(r"rejected\].* declined", said):
             raise Overtaken
         if done.returncode and args[0] == "push" and "error: 403" in said:
-            raise ReadOnly(f"you may only read {self.url}.\nAsk its owner for access to write.")
+            raise ReadOnly(self.url, said)
         if done.returncode:
             raise AimemError(f"cannot sync with {self.url}: {_explained(said, self.url)}")
         return done.stdout.decode("utf-8", "replace")
@@ -150,23 +158,40 @@ def clear_git_locks(git_dir: str) -> None:
 
 
 def _explained(said: str, url: str) -> str:
-    if url.startswith("/") and "does not appear to be a git repository" in said:
+    """The cause and the remedy. Between them stand the other side's own words, or git's where those say more."""
+    cause, remedy = _diagnosis(said, url).split("\n")
+    is_told = re.search(r"remote:|remote rejected", said) or remedy.startswith("Nothing is lost")
+    return f"{cause}\n{_words_in(said) if is_told else ''}{remedy}"
+
+
+def _diagnosis(said: str, url: str) -> str:
+    if url.startswith("/") and re.search(r"does not appear to be a git repository|invalid gitfile", said):
         if os.path.exists(url):
             return "it is neither empty nor a git repository.\nGive a new or empty folder."
         return "that folder is missing.\nMount its drive, or give the remote again to start it anew."
-    if re.search(r"denying non-fast-forward|force.push|protected branch", said):
-        return (
-            "it refuses the forced push that a forget needs.\nAllow forced pushes there, then run `aimem sync` again."
-        )
+    if "hidden ref" in said:
+        return "that is a team's repository, which takes no ledger.\nAdd --team, or use your own, at /git/~NAME."
+    if re.search(r"(?i)denying non-fast-forward|(?:cannot|not allowed to) force.push", said):
+        return "it refuses a forced push, which a forget needs.\nAllow those there, then run `aimem sync` again."
+    if "[remote rejected]" in said:
+        return "it refused the push.\nNothing is lost. Change what it objects to, then run `aimem sync` again."
     if re.search(r"unexpected TLS packet|wrong version number", said):
         return "it does not speak TLS.\nPut it behind a TLS proxy, or on a network that you trust use http://."
     if re.search(r"could not read (?:Username|Password)|Authentication failed|error: 401", said):
         return (
             "the token or login is missing, wrong or revoked.\nGive the remote again, as https://NAME:TOKEN@HOST/PATH."
         )
-    if "hidden ref" in said:
-        return "that is a team's repository, which takes no ledger.\nAdd --team, or use your own, at /git/~NAME."
-    if re.search(r"error: 403|not found", said):
+    if re.search(r"error: 403|repository '.*' not found|Repository not found", said):
         return "there is no such repository, or you may not use it so.\nCheck the address, or ask its owner for access."
-    reason = " ".join(re.sub(r"(?m)^(?:fatal|error): ", "", clean(said)).splitlines()[:2])[:300]
-    return f"{reason}\nNothing is lost. Check the address and the network, then run `aimem sync` again."
+    if re.search(r"(?i)resolve host|connect|timed out|unreachable|too slow", said) and "remote:" not in said:
+        return (
+            "it could not be reached.\nNothing is lost. Check the address and the network, then run `aimem sync` again."
+        )
+    return "git failed.\nNothing is lost. Mend the cause, then run `aimem sync` again."
+
+
+def _words_in(said: str) -> str:
+    """What git and the other side said, quoted. A forge gives its reason and its remedy in many lines."""
+    lines = (re.sub(r"^(?:remote|fatal|error): ?", "", line).rstrip() for line in clean(said).splitlines())
+    kept = [line[:300] for line in lines if line and not line.startswith(("To ", "failed to push some", "hint:"))]
+    return "".join(f"> {line}\n" for line in (kept if len(kept) <= 40 else [*kept[:30], "…", *kept[-9:]]))

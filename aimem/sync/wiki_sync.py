@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from aimem.errors import AimemError
-from aimem.store import ledger, tombstones
+from aimem.store import ledger, notices, tombstones
 from aimem.store.registry import Project
 from aimem.store.tombstones import Tombstone
 from aimem.sync import epochs, gaps, merge, objects, sharing
@@ -90,7 +90,9 @@ def _push(
         if new != old:
             remote.push(f"{wiki.git_dir}/objects", ref, new, old, forgets=forgets)
             tally["sent"] += 1
-    except ReadOnly:
+    except ReadOnly as refusal:
+        if refusal.has_reason:
+            notices.mention(str(refusal))
         tally["unsent"] += 1
         return False
     return True

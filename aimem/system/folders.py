@@ -75,11 +75,33 @@ def sync(folder: str) -> None:
 
 
 def names(folder: str) -> list[str]:
-    """What a folder holds, sorted. Nothing if it does not exist."""
+    """What a folder holds, sorted, but for what macOS leaves in it. Nothing if it does not exist."""
     try:
-        return sorted(os.listdir(folder))
+        return sorted(name for name in os.listdir(folder) if name != ".DS_Store" and not name.startswith("._"))
     except (FileNotFoundError, NotADirectoryError):
         return []
+
+
+def in_stored_case(folder: str, path: str) -> str:
+    """A path below a folder, with each name spelled as the one that is there, if only their case differs."""
+    found: list[str] = []
+    for name in path.split("/"):
+        try:
+            present = os.listdir("/".join([folder, *found]) or "/")
+        except OSError:
+            present = []
+        alike = (other for other in present if other.casefold() == name.casefold())
+        found.append(name if name in present else next(alike, name))
+    return "/".join(found)
+
+
+def ignores_case(path: str) -> bool:
+    """Is this file also found by its name in the other case, as on most Macs?"""
+    parent, name = os.path.split(path)
+    try:
+        return name != name.swapcase() and os.path.samefile(path, os.path.join(parent, name.swapcase()))
+    except (OSError, ValueError):
+        return False
 
 
 def is_within(path: str, folder: str) -> bool:

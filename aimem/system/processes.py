@@ -1,78 +1,90 @@
-"""Finding and starting programs, and what /proc says about processes. With no /proc, as on macOS, that is nothing."""
+"""What the system says about other processes. psutil loads at the first question: a launch asks none."""
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING, TypeVar
 
-from aimem.system import folders
-from aimem.system.files import read_text
+if TYPE_CHECKING:
+    from psutil import Process
+
+T = TypeVar("T")
+
+_BOOT_CLOCK = getattr(time, "CLOCK_BOOTTIME", None)  # Linux dates a process by it, and macOS by the time of day.
 
 
-def everyone() -> list[int]:
-    return [int(name) for name in folders.names("/proc") if name.isdigit()]
+def _about(pid: int, question: Callable[["Process"], T], otherwise: T) -> T:
+    """Ask about a process that may have ended, or be another user's."""
+    import psutil
+
+    try:
+        return question(psutil.Process(pid))
+    except (psutil.Error, OSError, ValueError):
+        return otherwise
+
+
+def named(part: str) -> list[int]:
+    import psutil
+
+    return [one.pid for one in psutil.process_iter(["name"]) if part in (one.info["name"] or "")]
 
 
 def family(pid: int) -> list[int]:
-    """A process and all below it, nearest first."""
-    found = [pid]
-    for member in found:
-        with suppress(OSError):
-            for task in folders.names(f"/proc/{member}/task"):
-                found += map(int, read_text(f"/proc/{member}/task/{task}/children").split())
-    return found
+    """A process and all below it. Its own children come before theirs."""
+    return _about(pid, lambda one: [pid, *(child.pid for child in one.children(recursive=True))], [pid])
 
 
 def open_files(pid: int) -> list[str]:
-    paths = []
-    with suppress(OSError):
-        for name in folders.names(f"/proc/{pid}/fd"):
-            with suppress(OSError):
-                paths.append(os.readlink(f"/proc/{pid}/fd/{name}"))
-    return paths
+    return _about(pid, lambda one: [file.path for file in one.open_files()], [])
 
 
 def has_variable(pid: int, name: str, value: str) -> bool:
     """Does the process have this variable? Not a zombie, which has no environment left."""
-    return f"{name}={value}" in read_text(f"/proc/{pid}/environ").split("\0")
+    return _about(pid, lambda one: one.environ().get(name) == value, False)
 
 
 def ancestors() -> list[int]:
     """The pids above this process, from its parent upwards."""
     found = [os.getppid()]
-    while len(found) < 40 and (fields := _status(found[-1])) and int(fields[1]):
-        found.append(int(fields[1]))
+    while len(found) < 40 and (parent := _about(found[-1], lambda one: one.ppid(), 0)):
+        found.append(parent)
     return found
 
 
 def caller() -> int:
     """The program that ran this one, looking past the shells in between."""
     shells = ("sh", "bash", "dash", "zsh", "fish", "env")
-    return next((pid for pid in ancestors() if read_text(f"/proc/{pid}/comm").strip() not in shells), 0)
+    return next((pid for pid in ancestors() if _about(pid, lambda one: one.name(), "") not in shells), 0)
 
 
 def command_line(pid: int) -> list[str]:
-    return read_text(f"/proc/{pid}/cmdline").split("\0")[:-1]
+    return _about(pid, lambda one: one.cmdline(), [])
 
 
 def is_on_terminal(pid: int) -> bool:
-    """Are both the process's input and its output a terminal?"""
-    try:
+    """Are both the process's input and its output a terminal? Only Linux tells: elsewhere, has it a terminal at all?"""
+    with suppress(OSError):
         return all(os.readlink(f"/proc/{pid}/fd/{n}").startswith(("/dev/pts/", "/dev/tty")) for n in (0, 1))
-    except OSError:
-        return False
+    return _about(pid, lambda one: bool(one.terminal()), False)
+
+
+def _start(process: "Process") -> float:
+    """When it started, in seconds by a clock that setting the time does not move."""
+    import psutil
+
+    return process.create_time() - (0 if _BOOT_CLOCK is None else psutil.boot_time())
 
 
 def began(pid: int) -> float | None:
     """When a process started, in seconds since 1970, up to a clock tick early."""
-    if not (fields := _status(pid)):
-        return None
-    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + int(fields[19]) / os.sysconf("SC_CLK_TCK")
+    booted = 0 if _BOOT_CLOCK is None else time.time() - time.clock_gettime(_BOOT_CLOCK)
+    return _about(pid, lambda one: booted + _start(one), None)
 
 
 def identity(pid: int) -> str:
     """A name for a process that, unlike a pid, never comes to mean another. Empty for one that has ended."""
-    fields = _status(pid)
-    return f"{_namespace()} {pid} {fields[19]}" if fields and fields[0] != "Z" else ""
+    return _about(pid, lambda one: f"{_namespace()} {pid} {_start(one) * 100:.0f}" * (one.status() != "zombie"), "")
 
 
 def has_ended(known: str) -> bool:
@@ -84,51 +96,8 @@ def has_ended(known: str) -> bool:
 
 
 def _namespace() -> str:
+    """What the pids here are numbers in. Only Linux has more than one."""
     try:
         return os.readlink("/proc/self/ns/pid")
     except OSError:
-        return "unknown"
-
-
-def _status(pid: int) -> list[str]:
-    """The fields of its `stat` file that follow its name."""
-    return read_text(f"/proc/{pid}/stat").rpartition(")")[2].split()
-
-
-def which(program: str) -> str | None:
-    """Find a program on PATH. `shutil` is too slow to import for a launch."""
-    paths = [program] if "/" in program else [os.path.join(folder, program) for folder in os.get_exec_path()]
-    return next((os.path.abspath(p) for p in paths if os.path.isfile(p) and os.access(p, os.X_OK)), None)
-
-
-def start_detached(argv: list[str], stdin: int | None = None, stdout: int | None = None) -> int:
-    """Start a program in a session of its own, where no key or hang-up reaches it. Returns its pid.
-
-    `subprocess` is too slow to import for a hook, and conda's Python is built without `posix_spawn`'s `setsid`.
-    """
-    started, starting = os.pipe()  # The exec closes it.
-    try:
-        if not (pid := os.fork()):
-            try:
-                os.setsid()
-                nothing = os.open(os.devnull, os.O_RDWR)
-                for number, source in enumerate((stdin, stdout, None)):
-                    os.set_inheritable(os.dup2(nothing if source is None else source, number), True)
-                os.execv(argv[0], argv)
-            finally:
-                os._exit(127)
-    finally:
-        os.close(starting)
-        os.read(started, 1)
-        os.close(started)
-    return pid
-
-
-# Set by the harnesses in their shell tools.
-_AGENT_VARIABLES = (
-    "AIMEM_RUN_ID CLAUDECODE CODEX_THREAD_ID OPENCODE PI_SESSION_ID CRUSH GEMINI_CLI QWEN_CODE COPILOT_CLI CURSOR_AGENT"
-).split()
-
-
-def is_agents_shell() -> bool:
-    return any(os.environ.get(name) for name in _AGENT_VARIABLES)
+        return "host"

@@ -26,12 +26,13 @@ DELTA_BYTES, DELTA_BYTES_IN_WORDS = range(2_000, 100_001), "a number from 2,000 
 
 
 class Llm(NamedTuple):
-    provider: str = ""  # `anthropic`, `openai` for any compatible server, or a harness.
+    provider: str = ""  # `anthropic`, `ollama`, `openai` for any compatible server, or a harness.
     model: str = ""
     url: str = ""
     api_key_env: str = ""
     daily_tokens: int = 200_000
     after_sessions: bool = True
+    context_tokens: int = 0  # What a request and its reply must fit in. 0 is no limit, or for Ollama 16,384.
 
     @property
     def name(self) -> str:

@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
-from aimem.system import locks, processes
+from aimem.system import locks, programs
 
 if TYPE_CHECKING:
     from multiprocessing.context import SpawnContext
@@ -15,7 +15,7 @@ def start(project_id: str, command: str = "wrap-up") -> int:
         return 0
     from aimem.system.own_commands import own_command
 
-    return processes.start_detached(own_command(command, project_id))
+    return programs.start_detached(own_command(command, project_id))
 
 
 def take_turn(project_id: str, command: str, seconds: float) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from aimem.errors import AimemError
 from aimem.sanitizer.gate import clean
 from aimem.store import runs
-from aimem.system import processes
+from aimem.system import programs
 
 
 class Author(NamedTuple):
@@ -23,7 +23,7 @@ def user() -> str:
 
 
 def current(*, mcp: bool = False) -> Author:
-    if not mcp and not processes.is_agents_shell():
+    if not mcp and not programs.is_agents_shell():
         return Author(user(), False)
     run = runs.published(os.environ.get("AIMEM_RUN_ID", ""))
     agent = run.harness if run else os.environ.get("AIMEM_AGENT", "an agent")

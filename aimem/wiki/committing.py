@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from aimem.sanitizer.gate import clean
-from aimem.system import files
+from aimem.store import notices
+from aimem.system import files, folders
 from aimem.wiki import check_out, damage, paths
 from aimem.wiki.git import Git, GitFailed, text_of
 
@@ -40,12 +41,32 @@ class Repository(Git):
         )
         changed = [os.fsdecode(entry[3:]) for entry in listed.split(b"\0") if entry]
         changed = [path for path in changed if path in pending.get("paths", []) or paths.is_page(path)]
+        if changed and folders.ignores_case(f"{self.folder}/.git"):
+            changed = self._without_twins(changed)
         if interrupted := [path for path in changed if path in pending.get("paths", [])]:
             self._commit(clean(str(pending.get("author"))), clean(str(pending.get("message"))), interrupted)
         os.ftruncate(self.lock, 0)
         if by_hand := [path for path in changed if path not in interrupted and path == clean(path)]:
             with self.change(BY_HAND, f"Edit {by_hand[0] if len(by_hand) == 1 else f'{len(by_hand)} pages'}", by_hand):
                 pass
+
+    def _without_twins(self, changed: list[str]) -> list[str]:
+        """Sort out paths that differ only in case, where those are one file.
+
+        A new spelling on the disk is a rename. Of two that came by sync only one is here, and git keeps the other.
+        """
+        tracked = self.tree(self.head()).keys()
+        folded = {path.casefold() for path in changed}
+        for path in [path for path in tracked if path.casefold() in folded]:
+            if (on_disk := folders.in_stored_case(self.folder, path)) in tracked and on_disk != path:
+                notices.mention(
+                    f"this disk cannot hold {path} beside {on_disk}.\nRename one on the machine that has both."
+                )
+                changed = [other for other in changed if other != path]
+            elif on_disk != path:
+                self.git("update-index", "--force-remove", "--", path)
+                changed = [other for other in changed if other != path]
+        return changed
 
     def _commit(self, author: str, message: str, changed: Sequence[str]) -> None:
         """Commit these paths. If a hand edit holds a secret, history gets it sanitized and the file stays."""

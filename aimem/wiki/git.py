@@ -29,6 +29,7 @@ _CONFIG = """\
 \tlogAllRefUpdates = false
 \thooksPath = /dev/null
 \tfsync = committed
+\tfsyncMethod = fsync
 \tquotePath = false
 [gc]
 \tautoDetach = false
@@ -132,6 +133,7 @@ class Git(NamedTuple):
         self.git("read-tree", "HEAD")
         self.git("gc", "--quiet", "--prune=now")
         for folder, _, _ in os.walk(self.folder, topdown=False):  # A folder's name may be what was forgotten.
+            files.remove(f"{folder}/.DS_Store")  # The Finder's notes hold the names that it has seen.
             if "/.git" not in folder.removeprefix(self.folder) and not os.listdir(folder):
                 os.rmdir(folder)
 

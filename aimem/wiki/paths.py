@@ -18,6 +18,7 @@ CONFLICTS = "conflicts/"
 PROPOSED = "_proposed/"
 PAGE_BYTES = 1 << 20
 _NAME_BYTES = 200
+_OWN_FOLDERS = r"(?i)^_(?:rules|slots|handoffs|proposed)/"  # Where case is ignored, `_Rules/` is `_rules/`.
 
 
 def slug(text: str, limit: int = 80) -> str:
@@ -105,7 +106,11 @@ def check(folder: str, given: str) -> str:
     path = path[:-3] + ".md" if path.lower().endswith(".md") else f"{path}.md"
     if len(parts) > 12 or any(len(part.encode()) > _NAME_BYTES for part in path.split("/")):
         raise UsageError(f"that path is too long.\nKeep each name within {_NAME_BYTES} bytes, and within 12 folders.")
-    for depth in range(1, len(parts) + 1):
+    return _without_links(folder, re.sub(_OWN_FOLDERS, lambda name: name[0].casefold(), path))
+
+
+def _without_links(folder: str, path: str) -> str:
+    for depth in range(1, path.count("/") + 2):
         if os.path.islink(os.path.join(folder, *path.split("/")[:depth])):
             raise UsageError(
                 f"{path} leads through a symlink, which could leave the wiki.\nUse a real folder and file."
@@ -128,7 +133,11 @@ def is_safe(folder: str, path: str) -> bool:
 
 
 def spelled_as_stored(folder: str, path: str) -> str:
-    """The path of the page that is meant: `Site Plan` is `site-plan.md`, if only that exists."""
+    """The path of the page that is meant: `Site Plan` is `site-plan.md`, if only that exists.
+
+    Case is ignored on every system, so that no two names are made which a Mac would take for one.
+    """
+    path = _without_links(folder, folders.in_stored_case(folder, path))
     if os.path.exists(f"{folder}/{path}"):
         return path
     parent, name = os.path.split(path)

@@ -18,7 +18,14 @@ def prepare(home: Path, project: Path, model_url: str) -> dict[str, str]:
     settings |= {"memory": {"enableManagedAutoMemory": False}, "ui": {"enableFollowupSuggestions": False}}
     (home / ".qwen").mkdir(parents=True, exist_ok=True)
     (home / ".qwen" / "settings.json").write_text(json.dumps(settings))
-    return {"OPENAI_BASE_URL": f"{model_url}/v1", "OPENAI_API_KEY": "dummy", "OPENAI_MODEL": "scripted"}
+    # Headless, it can lose the output of a command that ends at once.
+    (slow := home / ".qwen/slow-exit").write_text('if [ -n "${QWEN_CODE:-}" ]; then trap "sleep 0.3" EXIT; fi')
+    return {
+        "BASH_ENV": str(slow),
+        "OPENAI_BASE_URL": f"{model_url}/v1",
+        "OPENAI_API_KEY": "dummy",
+        "OPENAI_MODEL": "scripted",
+    }
 
 
 def headless(prompt: str) -> list[str]:

@@ -19,6 +19,7 @@ def reply(request: dict[str, Any], turn: Turn) -> tuple[str, str]:
         parts.append({"tool_calls": [{"index": 0, "id": new_id("call"), "type": "function", "function": function}]})
     stop = "tool_calls" if turn.tool else "length" if turn.cut else "stop"
     usage = {"prompt_tokens": turn.input_tokens, "completion_tokens": 20, "total_tokens": turn.input_tokens + 20}
+    usage["prompt_tokens_details"] = {"cached_tokens": turn.cached_tokens}
     head = {"id": new_id("chatcmpl"), "created": 0, "model": request["model"]}
     if not request.get("stream"):
         message = {key: value for part in parts for key, value in part.items()}

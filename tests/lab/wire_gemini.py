@@ -18,6 +18,7 @@ def reply(request: dict[str, Any], turn: Turn) -> tuple[str, str]:
         parts.append({"functionCall": {"name": turn.tool, "args": turn.arguments}})
     tokens = turn.input_tokens
     usage = {"promptTokenCount": tokens, "candidatesTokenCount": 20, "totalTokenCount": tokens + 20}
+    usage["cachedContentTokenCount"] = turn.cached_tokens
     chunks = [[part] for part in parts] if request["stream"] and parts else [parts]
     answers: list[dict[str, Any]] = [{"candidates": [{"content": {"role": "model", "parts": c}}]} for c in chunks]
     answers[-1]["candidates"][0]["finishReason"] = "STOP"

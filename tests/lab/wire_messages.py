@@ -22,7 +22,8 @@ def reply(request: dict[str, Any], turn: Turn) -> tuple[str, str]:
         deltas = [{"type": "input_json_delta", "partial_json": json.dumps(turn.arguments)}]
         blocks.append((whole, {**whole, "input": {}}, deltas))
     stop = "tool_use" if turn.tool else "max_tokens" if turn.cut else "end_turn"
-    usage = {"input_tokens": turn.input_tokens, "output_tokens": 20}
+    usage = {"input_tokens": turn.input_tokens - turn.cached_tokens, "output_tokens": 20}
+    usage["cache_read_input_tokens"] = turn.cached_tokens
     message = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": request["model"], "usage": usage}
     if not request.get("stream"):
         return "application/json", json.dumps({**message, "content": [b[0] for b in blocks], "stop_reason": stop})

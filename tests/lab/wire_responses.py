@@ -25,6 +25,7 @@ def reply(request: dict[str, Any], turn: Turn) -> tuple[str, str]:
             items.append({"type": "function_call", "id": new_id("fc"), **call, "arguments": json.dumps(turn.arguments)})
     response = {"id": new_id("resp"), "model": request["model"]}
     usage = {"input_tokens": turn.input_tokens, "output_tokens": 20, "total_tokens": turn.input_tokens + 20}
+    usage["input_tokens_details"] = {"cached_tokens": turn.cached_tokens}
     events: list[dict[str, Any]] = [{"type": "response.created", "response": response}]
     events += [{"type": "response.output_item.done", "output_index": i, "item": item} for i, item in enumerate(items)]
     events.append({"type": "response.completed", "response": {**response, "output": items, "usage": usage}})

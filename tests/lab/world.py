@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -16,6 +15,13 @@ from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+import psutil
+
+# On a Mac these are Homebrew's.
+_TOOLS = ":".join(
+    dict.fromkeys(["/usr/bin", "/bin", *(os.path.dirname(shutil.which(name) or "/bin/sh") for name in ("git", "tmux"))])
+)
 
 
 class World:
@@ -30,7 +36,7 @@ class World:
             folder.mkdir(parents=True)
         self.env = {
             "HOME": str(self.home),
-            "PATH": f"{self.bin}:{Path(sys.executable).parent}:/usr/bin:/bin",
+            "PATH": f"{self.bin}:{Path(sys.executable).parent}:{_TOOLS}",
             "TMPDIR": str(self.root / "tmp"),
             "TERM": "xterm-256color",
             "LANG": "C.UTF-8",
@@ -91,13 +97,12 @@ class World:
 
     def processes(self) -> dict[int, str]:
         """The command line of each live process that has this world's home, or is a wiki's git, which has no home."""
-        found, own = {}, re.compile(rb"(?:^|\0)(?:HOME=%b\0|GIT_DIR=%b/)" % ((re.escape(bytes(self.home)),) * 2))
-        for entry in Path("/proc").glob("[0-9]*"):
-            with suppress(OSError):
-                if own.search((entry / "environ").read_bytes()):
-                    found[int(entry.name)] = (
-                        (entry / "cmdline").read_bytes().replace(b"\0", b" ").decode(errors="replace")
-                    )
+        found = {}
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                given = process.environ()
+                if given.get("HOME") == str(self.home) or given.get("GIT_DIR", "").startswith(f"{self.home}/"):
+                    found[process.pid] = " ".join(process.cmdline())
         found.pop(os.getpid(), None)
         return found
 

@@ -6,8 +6,9 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from tests.lab import claude, codex, crush, omp, opencode, pi
+from tests.lab import claude, codex, crush
 from tests.lab.browser import browser_page
+from tests.lab.driving import TEN
 from tests.lab.feed import Watcher
 from tests.lab.server import Server
 from tests.lab.terminal import Terminal
@@ -204,15 +205,15 @@ def test_claudes_status_line_is_read_and_looks_as_before(world, model):
 
 
 def test_sessions_started_directly_show_their_context_and_cost(world, model):
-    for harness in (claude, codex, opencode, pi, omp, crush):
+    for harness in TEN:
         first = [crush.await_title()] if harness is crush else []
-        model.script(*first, Turn(say="ok", input_tokens=5000))
+        model.script(*first, Turn(say="ok", input_tokens=5000, cached_tokens=3000))
         world.run(harness.NAME, *harness.headless("hello"))
     sessions = {session["harness"]: session for session in world.json("status")["sessions"]}
-    assert {name: session["context"]["tokens"] for name, session in sessions.items()} == {
-        "claude": 5000
-    } | dict.fromkeys(("codex", "opencode", "pi", "omp", "crush"), 5020)
-    assert [name for name, session in sessions.items() if not session["cost_usd"]] == ["codex"]
+    assert {name: session["context"]["tokens"] for name, session in sessions.items()} == {"claude": 5000} | {
+        harness.NAME: 5020 for harness in TEN[1:]
+    }
+    assert {name for name, one in sessions.items() if one["cost_usd"]} == {"claude", "opencode", "pi", "omp", "crush"}
     assert sessions["codex"]["cost_usd"] is None and sessions["pi"]["context"]["used_percent"] is None
 
 

@@ -200,7 +200,7 @@ def test_a_plan_is_rejected_then_approved_and_a_side_lines_news_comes_once(world
             note = ("refused" if state == "rejected" else state,)
             eventually(lambda note=note: note in [(e.get("note"),) for e in world.log("--workstream", "review")])
     delta = world.run("aimem", "delta", "--workstream", "review", "codex").stdout
-    assert re.search(r"(?i)approved[^#]*#? ?Mend the leak", delta) and "plan.md" not in delta.partition("Mend")[0]
+    assert re.search(r"## [^\n]*approved[^\n]*\n> # Mend the leak\n> Free them", delta, re.I), delta
     assert harness is qwen or "shorter" in delta
 
 
@@ -208,10 +208,19 @@ def test_qwen_keeps_a_command_as_typed_a_background_report_and_no_nested_session
     (world.home / ".qwen/commands").mkdir()
     (world.home / ".qwen/commands/tidy.md").write_text("Always tidy up, as the template says.")
     spawn = use("agent", description="d", prompt="subtask", run_in_background=True)
-    model.script(spawn, qwen.shell("qwen -p nested </dev/null"), Turn(say="outer reply"))
+    model.script(
+        spawn,
+        qwen.shell("until [ -e made.py ]; do sleep 0.1; done; qwen -p nested </dev/null"),
+        Turn(say="outer reply"),
+    )
     write = use("write_file", file_path=str(world.project / "made.py"), content="x = 1")
     model.script_subagent("as the template says", write, Turn(say="I made it, with a < b."))
-    world.run("aimem", "run", "--yolo", "--prompt", "/tidy now", "qwen")
+    with Terminal(world) as terminal:
+        terminal.keys("aimem run qwen --yolo\r")
+        terminal.wait(qwen.READY)
+        terminal.enter("/tidy now")
+        terminal.wait("outer reply")
+        eventually(lambda: events(world, "text", role="subagent", kind="message"))
     assert events(world, "text", role="user") == [("/tidy now",)]
     assert ("I made it, with a < b.",) in events(world, "text", role="subagent")
     assert ("edit",) in events(world, "action", role="subagent")

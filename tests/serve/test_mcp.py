@@ -1,20 +1,23 @@
 import json
 import sys
 
+import pytest
 import trio
 from hypothesis import given
 from hypothesis import strategies as st
-from mcp import ClientSession, StdioServerParameters
+from mcp import StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from aimem import mcp_catalog
 from aimem.serve import mcp_protocol
 from tests.lab import stores
 from tests.lab.asking import call
+from tests.lab.sdk import VERSIONS, pinned
 from tests.lab.world import repository
 
 
-def test_the_official_client_takes_the_three_steps(world):
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_official_client_takes_the_three_steps(world, version):
     session = (
         stores.Claude(world.home, world.project)
         .user("try a lock")
@@ -25,12 +28,11 @@ def test_the_official_client_takes_the_three_steps(world):
 
     async def scenario():
         server = StdioServerParameters(command="aimem", args=["mcp"], env=world.env, cwd=world.project)
-        async with stdio_client(server) as streams, ClientSession(*streams) as client:
+        async with pinned(stdio_client(server), version) as client:
 
             async def ask(tool, **arguments):
                 return json.loads((await client.call_tool(tool, arguments)).content[0].text)
 
-            await client.initialize()
             assert {"memory_query", "memory_recent", "memory_status"} < {
                 tool.name for tool in (await client.list_tools()).tools
             }

@@ -5,14 +5,15 @@ import plistlib
 import socket
 
 import httpx2
+import pytest
 import trio
-from mcp import ClientSession
 from mcp.client.streamable_http import streamable_http_client
 
 from aimem import mcp_catalog
 from aimem.serve.app import application
 from aimem.serve.mcp_http import Bridge
 from tests.lab import stores
+from tests.lab.sdk import VERSIONS, pinned
 from tests.lab.server import Server
 from tests.lab.world import snapshot
 
@@ -59,7 +60,8 @@ def test_agents_get_a_token_that_reaches_only_mcp_and_the_root_token_is_in_no_co
     assert [path.name for path, data in snapshot(world.home).items() if server.token.encode() in data] == ["root-token"]
 
 
-def test_the_official_client_works_over_http(world):
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_official_client_works_over_http(world, version):
     stores.Claude(world.home, world.project).user("try a lock").say("Redis races.")
     world.run("aimem", "import")
     world.project, own = world.root, world.project
@@ -70,26 +72,43 @@ def test_the_official_client_works_over_http(world):
         url = f"http://127.0.0.1:{server.port}/mcp?project=project"
         async with (
             http,
-            streamable_http_client(url, http_client=http) as streams,
-            ClientSession(*streams[:2]) as client,
+            pinned(streamable_http_client(url, http_client=http), version) as client,
         ):
 
             async def ask(tool, **arguments):
                 return json.loads((await client.call_tool(tool, arguments)).content[0].text)
 
-            await client.initialize()
             assert [tool.name for tool in (await client.list_tools()).tools] == [
                 tool.name for tool in mcp_catalog.TOOLS
             ]
             assert (await ask("memory_query", query="why not Redis?"))["hits"][0]["snippet"] == "Redis races."
-            await ask("memory_write_page", path="a", body="one")
+            first = await ask("memory_write_page", path="a", body="one")
             world.run("aimem", "write-page", "--path", "a", "--body", "two", cwd=own)
-            assert (await ask("memory_write_page", path="a", body="three"))["reason"] == "precondition_failed"
+            assert "error" in await ask("memory_write_page", path="a", body="three")
+            stale = await ask("memory_write_page", path="a", body="three", expected_page_id=first["page_id"])
+            assert stale["reason"] == "precondition_failed"
+            read = await ask("memory_read_page", path="a")
+            assert "replaced" in await ask("memory_write_page", path="a", body="4", expected_page_id=read["page_id"])
 
     trio.run(scenario)
     assert [
         server.request("POST", "/mcp", body=body)[0] for body in ("{", '{"method": "notifications/initialized"}')
     ] == [400, 202]
+
+
+def test_a_stateless_request_must_agree_with_its_headers_and_name_a_known_version(world):
+    server = Server(world)
+
+    def post(version, method, header):
+        body = {"id": 1, "method": method, "params": {"_meta": {"io.modelcontextprotocol/protocolVersion": version}}}
+        status, reply = server.request(
+            "POST", "/mcp", body=json.dumps(body), Mcp_Protocol_Version=version, Mcp_Method=header
+        )
+        return status, json.loads(reply)["error"]["code"]
+
+    assert post("2026-07-28", "tools/call", "tools/list") == (400, -32020)
+    assert post("2099-01-01", "tools/list", "tools/list") == (400, -32022)
+    assert post("2026-07-28", "prompts/list", "prompts/list") == (404, -32601)
 
 
 def test_a_service_file_holds_no_token(world, aimem):

@@ -110,3 +110,68 @@ def test_claude_codes_auto_memory(world, aimem):
     assert len(twice(world, folder, "claude-memory")["pages"]) == 3
     assert [(e["status"], e["text"]) for e in aimem("review", "--json")] == [("waiting", "Never mock the database.")]
     assert aimem("search", "zeppelin", "--json")[0]["path"] == "notes/deploy.md"
+
+
+def test_ai_memorys_results_find_their_calls_and_a_harnesss_words_are_not_the_users(world, aimem):
+    def call(tool, **given):
+        return "tool_call", "assistant", f"{tool}: {json.dumps(given)}", {"tool": tool}
+
+    def result(text, failed=False):
+        return "tool_result", "tool", text, {"is_error": failed}
+
+    def user(text):
+        return "message", "user", text, {}
+
+    patch = "*** Begin Patch\n*** Add File: c.py\n+x\n*** End Patch"
+    sessions = {
+        "claude-code": [
+            *(user("<command-name>/model</command-name>"), user("<local-command-stdout>Set</local-command-stdout>")),
+            *(user("Make the queue safe for two workers"), call("Bash", command="sleep 99")),
+            *(user("[Request interrupted by user]"), user("Edit them")),
+            *(call("Edit", file_path="a.py"), call("Edit", file_path="b.py"), result("no match", True), result("done")),
+            user("This session is being continued from a previous conversation.\nThe summary"),
+            user("<task-notification><summary>It ended</summary></task-notification>"),
+        ],
+        "codex": [
+            *(user("<environment_context>x</environment_context>"), user("Add the worker"), user("<turn_aborted>")),
+            *(
+                call("web_search", query="q"),
+                ("tool_call", "assistant", f"apply_patch: {patch}", {"tool": "apply_patch"}),
+            ),
+            *(result("Success."), call("exec_command", cmd="make"), result("Process exited with code 2\nboom")),
+        ],
+    }
+    names = ("kind", "role", "content", "metadata")
+    records = [
+        {"agent": agent, "native_session_id": agent, "event_id": f"{agent}{at}", **dict(zip(names, one, strict=True))}
+        for agent, own in sessions.items()
+        for at, one in enumerate(own)
+    ]
+    write(world.root / "stream/segments/a.jsonl", "\n".join(map(json.dumps, records)))
+    twice(world, world.root / "stream", "ai-memory", world.root / "stream")
+    events = world.log("--all")
+    assert {e["text"] for e in events if e["role"] == "user"} == {
+        "Make the queue safe for two workers",
+        "Edit them",
+        "Add the worker",
+    }
+    calls = {e["call"]: e.get("files", e["text"]) for e in events if e["kind"] == "tool_call"}
+    assert sorted((str(calls[e["call"]]), e.get("failed", False)) for e in events if e["kind"] == "tool_result") == [
+        ("['a.py']", True), ("['b.py']", False), ("['c.py']", False), ("make", True),
+    ]  # fmt: skip
+    assert [e["text"] for e in events if e["kind"] == "compaction"] == ["The summary"]
+
+
+def test_a_worktree_is_its_repositorys_in_claude_mem_and_in_auto_memory(world):
+    world.run("git", "worktree", "add", "-q", str(tree := world.root / "feat"))
+    db = stores.Database(
+        world.home / ".claude-mem/claude-mem.db",
+        "CREATE TABLE sdk_sessions (id, content_session_id, project); CREATE TABLE user_prompts (id, content_session_id, prompt_text)",
+    )
+    for number, project in enumerate(("project", "project/feat", "other/feat")):
+        db.insert("sdk_sessions", number, f"s{number}", project)
+        db.insert("user_prompts", number, f"s{number}", f"asked in {project}")
+    assert "other projects were left: other." in world.run("aimem", "import", "--from", "claude-mem", cwd=tree).stderr
+    assert sorted(world.texts("--all")) == ["asked in project", "asked in project/feat"]
+    write(stores.Claude(world.home, world.project).path.parent / "memory/deploy.md", "Deploys go through the zeppelin.")
+    assert world.json("import", "--from", "claude-memory", cwd=tree)["pages"] == ["notes/deploy.md"]

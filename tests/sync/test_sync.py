@@ -228,3 +228,22 @@ def test_a_page_and_a_folder_with_one_name_are_both_kept(pair, on):
     on(laptop, "write-page", "--path", "n.md/sub", "--body", "In the folder.")
     sync(desk, laptop, desk)
     assert pages(desk) == pages(laptop) and {"The page.\n", "In the folder.\n"} < set(pages(desk).values())
+
+
+def test_a_forges_refusal_is_shown_in_its_own_words(world, aimem):
+    world.run("git", "init", "-q", "--bare", str(remote := world.root / "forge"))
+    reasons = [
+        "GH013: Repository rule violations found",
+        "- Changes to a protected branch need a pull request",
+        "",
+        "- A file was not found to be signed, and its tag already exists",
+        "See \x1b[31mthe rules",
+    ]
+    (hook := remote / "hooks/pre-receive").write_text("#!/bin/sh\ncat <<E\n" + "\n".join(reasons) + "\nE\nexit 1")
+    hook.chmod(0o755)
+    aimem("write-page", "--path", "plan", "--body", "one")
+    aimem("sync", f"file://{remote}", status=1)
+    assert "it refused the push" in aimem.remarks and all(f"> {line}" in aimem.remarks for line in reasons[:4] if line)
+    assert (
+        not [word for word in ("network", "forget", "\x1b") if word in aimem.remarks] and "the rules" in aimem.remarks
+    )
