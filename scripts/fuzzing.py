@@ -17,6 +17,7 @@ ROOT = Path(__file__).parents[1]
 SOURCES = {
     "claude": "claude_transcript", "codex": "codex_rollout", "opencode": "opencode_store", "payload": "payload",
     "pi": "pi_session", "gemini": "gemini_chat", "crush": "crush_store",
+    "copilot": "copilot_events", "kimi": "kimi_wire", "qwen": "qwen_chat",
     "segment": "tombstones", "front-matter": "page", "query": "dates", "sanitizer": "[sn][ea][cm]*",
 }  # fmt: skip
 
@@ -33,6 +34,40 @@ def seeds(name, folder):
             {"id": "2", "type": "gemini", "model": "m", "toolCalls": [call]},
             {"$patch": {}},
             {"$set": {"messages": []}},
+        ],
+        "copilot": [
+            {"id": "1", "type": "user.message", "data": {"content": "a", "transformedContent": "a"}},
+            {
+                "id": "2",
+                "type": "assistant.message",
+                "data": {"toolRequests": [{"toolCallId": "c", "name": "bash", "arguments": {}}]},
+            },
+            {"id": "3", "type": "tool.execution_complete", "data": {"toolCallId": "c", "result": {"content": "a"}}},
+        ],
+        "kimi": [
+            {
+                "type": "context.append_message",
+                "message": {"role": "user", "content": [{"type": "text", "text": "a"}], "origin": {"kind": "user"}},
+            },
+            {
+                "type": "context.append_loop_event",
+                "event": {"type": "tool.call", "uuid": "c", "name": "Bash", "args": {}},
+            },
+            {
+                "type": "context.append_loop_event",
+                "event": {"type": "tool.result", "parentUuid": "c", "result": {"output": "a"}},
+            },
+            {"type": "context.undo", "count": 1},
+        ],
+        "qwen": [
+            {"uuid": "1", "type": "user", "message": {"parts": [{"text": "a"}]}, "systemPayload": {}},
+            {"uuid": "2", "type": "assistant", "message": {"parts": [{"functionCall": call}]}},
+            {
+                "uuid": "3",
+                "type": "tool_result",
+                "message": {"parts": [{"functionResponse": {"id": "c", "response": {}}}]},
+                "toolCallResult": {},
+            },
         ],
         "opencode": [
             {"role": "assistant", "error": {}},

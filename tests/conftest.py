@@ -35,6 +35,8 @@ def pytest_runtest_setup(item):
         pytest.skip("needs the embedding model: run scripts/test --harnesses")
     if item.get_closest_marker("embedding") and not find_spec("onnxruntime"):
         pytest.skip("needs onnxruntime, which has no build for this Python")
+    if item.get_closest_marker("linux") and sys.platform != "linux":
+        pytest.skip("needs Linux")
     for marker in item.iter_markers("needs"):
         if not shutil.which(marker.args[0]):
             pytest.skip(f"needs {marker.args[0]}")

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import sys
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 import zstandard
@@ -13,10 +13,13 @@ from hypothesis import strategies as st
 
 from aimem import harness_profiles
 from aimem.capture import discovery, pipeline
+from aimem.capture.direct_sessions import DirectSession
 from aimem.harness_profiles.base import Source
+from aimem.launcher import hook_events
 from aimem.sanitizer.paths import IgnoredPaths
+from aimem.store import project_lookup, scope
 from aimem.store.notes import Cursor
-from tests.lab import stores
+from tests.lab import fake_claude, stores
 from tests.lab.asking import delta
 from tests.lab.world import snapshot
 
@@ -58,6 +61,7 @@ def test_a_damaged_line_costs_only_itself(session, imported, damage):
     assert session.path.name in loss and "byte" in loss and imported.summary["losses"] == 1
 
 
+@pytest.mark.linux
 def test_a_50_mb_line_is_skipped_in_bounded_memory(world, session):
     session.user("before").raw(b'{"type":"compacted","x":"')
     for _ in range(150):
@@ -80,15 +84,16 @@ def test_an_unknown_record_is_a_loss_that_does_not_echo_its_payload(world, sessi
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(max_size=5) | st.sampled_from(
         "user assistant message text tool_use tool_result attachment event_msg response_item session_meta item_completed "
-        "function_call CommandExecution FileChange toolCall toolResult compacted queued_command bash edit".split()
+        "function_call CommandExecution FileChange toolCall toolResult compacted queued_command bash edit "
+        "user.message assistant.message tool.execution_complete context.append_message context.append_loop_event tool.call".split()
     ),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(
-        st.sampled_from("type message content role payload item text uuid id parentId timestamp name input command changes".split()), inner
+        st.sampled_from("type message content role payload item text uuid id parentId timestamp name input command changes data event parts origin".split()), inner
     ),
 )  # fmt: skip
 
 
-@pytest.mark.parametrize("name", ["claude", "codex", "pi"])
+@pytest.mark.parametrize("name", ["claude", "codex", "pi", "copilot", "kimi", "qwen"])
 @given(records=st.lists(JSON, max_size=6))
 def test_any_json_is_read_and_sealed_without_an_error(world, name, records):
     path = world.root / "any.jsonl"
@@ -487,3 +492,36 @@ def test_a_large_import_runs_nothing_from_the_checkout(world):
     for number in range(60):
         stores.Claude(world.home, world.project).user(f"request {number}")
     assert world.json("import")["events"] == 60 and not (world.project / "ran").exists()
+
+
+@pytest.mark.parametrize(("version", "text"), [("0.46.1", "above"), ("0.68.0", "below")])
+def test_a_run_follows_the_database_that_its_crush_uses(world, imported, version, text):
+    stores.Crush(world.root).user("of another project")
+    place = "Path.cwd().parent" if text == "above" else "Path.cwd()"
+    world.fake(
+        "crush",
+        f"import sys; sys.path.append({str(fake_claude.ROOT)!r})\nfrom tests.lab.stores import *\n"
+        f"print('crush version v{version}') if '--version' in sys.argv else Crush({place}).user({text!r})",
+    )
+    assert imported() == []
+    world.run("aimem", "run", "--prompt", text, "crush")
+    assert world.texts()[0] == text
+
+
+def test_a_session_that_was_stored_from_its_hooks_gains_only_what_came_later(world, aimem, imported):
+    before = DirectSession("qwen", "s", project_lookup.ensure(scope.current().checkout).id, str(world.project), "", 0)
+    chat = stores.Transcript(world.home / ".qwen/projects/p/chats/s.jsonl", datetime.now(UTC) - timedelta(seconds=1))
+
+    def write(kind, text):
+        message = {"parts": [{"text": text}]}
+        chat.write(
+            {"uuid": text, "type": kind, "cwd": str(world.project), "timestamp": chat.tick(), "message": message}
+        )
+
+    write("user", "asked")
+    hook_events.store(before, "prompt", {"prompt": "asked"})
+    chat.now += timedelta(seconds=5)
+    for text in ("answered", "and more"):
+        write("assistant", text)
+        imported()
+    assert imported() == ["asked", "answered", "and more"] and imported("seq") == sorted(imported("seq"))

@@ -16,11 +16,12 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from tests.lab import wire_chat, wire_gemini, wire_messages, wire_responses
+from tests.lab import wire_chat, wire_gemini, wire_messages, wire_ollama, wire_responses
 from tests.lab.turn import Turn
 
 WIRES = {
     "/messages": wire_messages,
+    "/api/chat": wire_ollama,
     "/responses": wire_responses,
     "/chat/completions": wire_chat,
     ":generateContent": wire_gemini,

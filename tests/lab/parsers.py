@@ -16,12 +16,15 @@ from aimem.events import event_from_json
 from aimem.harness_profiles import (
     claude_transcript,
     codex_rollout,
+    copilot_events,
     crush_store,
     gemini_chat,
     jsonl,
+    kimi_wire,
     opencode_parts,
     opencode_store,
     pi_session,
+    qwen_chat,
 )
 from aimem.harness_profiles.base import Reading, Source
 from aimem.launcher import hook_events
@@ -135,6 +138,9 @@ TARGETS = {
     "codex": rollout,
     "pi": partial(transcript, partial(pi_session.decode, "/none.jsonl"), {"lineage": "l"}),
     "gemini": partial(transcript, gemini_chat.decode, {}),
+    "copilot": partial(transcript, copilot_events.decode, {}),
+    "kimi": partial(transcript, partial(kimi_wire.decode, "/none"), {}),
+    "qwen": partial(transcript, partial(qwen_chat.decode, "/none"), {}),
     "opencode": opencode,
     "crush": crush_row,
     "payload": hook_payload,

@@ -118,6 +118,7 @@ def test_a_child_that_ignores_hangups_does_not_outlive_the_run(world, shell, how
     assert not list(world.root.glob("tmp/aimem-*"))
 
 
+@pytest.mark.linux
 def test_a_redirected_stderr_stays_redirected_and_no_descriptor_or_ignored_signal_leaks(world, shell):
     (world.bin / "claude").write_text(
         "#!/bin/bash\necho oops >&2; grep SigIgn /proc/self/status; ls /proc/self/fd | xargs echo fds\n"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from aimem.learning import llm_settings
 from tests.lab import fake_claude, stores
 from tests.lab.hooks import begin, claude, hook, settle
 from tests.lab.llm import SECRET, answer, claim, configure, session, wiki
@@ -261,3 +262,25 @@ def test_with_default_settings_nothing_opens_a_network_connection(world):
         "\n".join([*flow, probe]),
     )
     assert Path(trace).read_text().count("AF_INET") == 1
+
+
+@pytest.mark.parametrize("llm", ["ollama"], indirect=True)
+def test_a_request_to_ollama_fits_its_context_or_fails_with_the_remedy(world, aimem, llm):
+    talk = stores.Claude(world.home, world.project)
+    for number in range(150):
+        talk.user(f"What of part {number}?").say("The lock expired early, so we retry it. " * 8)
+    aimem("import")
+    aimem("consolidate", status=1)
+    assert "Set [llm] context_tokens" in aimem.remarks and llm.requests[0]["options"]["num_ctx"] == 16_384
+    configure(world, llm.settings + "context_tokens = 4096")
+    llm.script(answer(summary=[claim("It was retried.", aimem("log", "--all", "--json")[-1]["id"][:10])]))
+    aimem("consolidate")
+    (request,) = llm.requests
+    assert len(json.dumps(request["messages"])) / 2.7 + request["options"]["num_predict"] <= 4096
+    assert "part 0?" in str(request) and "part 149?" in str(request) and "It was retried." in str(wiki(world))
+    assert aimem("status", "--json")["spend"]["llm"]["tokens"] > 1200
+
+
+def test_ollamas_usual_address_is_asked_by_its_own_api(world):
+    configure(world, '[llm]\nprovider = "openai"\nmodel = "m"\nurl = "http://localhost:11434/v1"')
+    assert (llm_settings.llm().provider, llm_settings.llm().context_tokens) == ("ollama", 16_384)

@@ -200,7 +200,7 @@ def test_a_plan_is_rejected_then_approved_and_a_side_lines_news_comes_once(world
             note = ("refused" if state == "rejected" else state,)
             eventually(lambda note=note: note in [(e.get("note"),) for e in world.log("--workstream", "review")])
     delta = world.run("aimem", "delta", "--workstream", "review", "codex").stdout
-    assert re.search(r"## [^\n]*approved[^\n]*\n> # Mend the leak\n> Free them", delta, re.I), delta
+    assert "Plan:\n> # Mend the leak\n> Free them.\nTool result (approved)" in delta
     assert harness is qwen or "shorter" in delta
 
 

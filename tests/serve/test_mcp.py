@@ -96,6 +96,7 @@ def test_bad_messages_get_errors_and_the_server_goes_on_until_stdin_closes(world
     assert "integer" in call("memory_query", failing=True, query="x", limit="many")["error"]
 
 
+@pytest.mark.linux
 def test_a_terminated_server_leaves_its_process_group_empty_before_it_is_reaped(world):
     as_codex_does = """
 import os, signal, subprocess
