@@ -1,7 +1,12 @@
 """Times. Stored as RFC 3339 in UTC with milliseconds, so that they sort as text."""
 
 import time
-from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from datetime import UTC, datetime
+else:  # The same two objects. Python 3.11's `datetime` first defines slow copies of them, at every launch.
+    from _datetime import UTC, datetime
 
 EPOCH = "1970-01-01T00:00:00.000Z"
 

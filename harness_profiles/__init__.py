@@ -1,7 +1,5 @@
 """The list of harnesses. Each module here holds all that aimem knows about one."""
 
-from importlib import import_module
-
 from aimem.errors import UsageError
 from aimem.harness_profiles.base import Profile
 from aimem.system.programs import which
@@ -25,7 +23,7 @@ def get(name: str) -> Profile:
     """Load a profile by name. They load one at a time, so that a launch pays for only its own."""
     for harness, aliases in HARNESSES.items():
         if name.lower() in (harness, *aliases):
-            profile: Profile = import_module(f"{__name__}.{harness}").PROFILE
+            profile: Profile = __import__(f"{__name__}.{harness}", fromlist=["PROFILE"]).PROFILE
             return profile
     from aimem.text import suggestion
 

@@ -71,6 +71,8 @@ class Claude(Profile):
 
     def plan(self, launch: Launch) -> Plan:
         plugin = os.path.join(launch.folder, "plugin")
+        for name in (".claude-plugin", "hooks"):
+            os.makedirs(f"{plugin}/{name}")  # Quicker than the durable way in which `files` would make them.
         hooks = [{"type": "command", "command": shlex.join(hook)} for hook in launch.hooks]
         files.write_json(f"{plugin}/.claude-plugin/plugin.json", {"name": "aimem"}, durable=False)
         at_prompt = [{"type": "command", "command": launch.prompt_line}]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from aimem import clock
 from aimem.events import Json
-from aimem.harness_profiles import drafts, jsonl
+from aimem.harness_profiles import jsonl
 from aimem.harness_profiles.arguments import Arguments
 from aimem.harness_profiles.base import Launch, Quota, Source, Usage
 from aimem.shapes import mapping, number, sequence, string, total
@@ -50,6 +50,8 @@ def _reading_path(folder: str) -> str:
 
 
 def read(source: Source, folder: str) -> Usage:
+    from aimem.harness_profiles import drafts  # Not needed to launch.
+
     account = drafts.account_of(source.paths[0].rpartition("/projects/")[0], ".claude")
     found = _from_transcript(source, account)
     line = files.read_json(_reading_path(folder)) if folder else {}

@@ -11,7 +11,6 @@ from typing import IO, NamedTuple, cast
 
 from aimem import clock
 from aimem.events import Draft, Json, Proof, digest
-from aimem.harness_profiles import drafts
 from aimem.harness_profiles.base import Reading, Source, Unreadable
 
 LINE_BYTES = 16 << 20
@@ -126,12 +125,12 @@ def _salvage(text: str) -> list[Json]:
 
 def _decode_line(line: Line, before: bytes, decode: Decoder, state: Json, place: Place) -> list[Draft | Proof]:
     records, problem = parse(line)
-    found: list[Draft | Proof] = [drafts.loss(problem)] if problem else []
+    found: list[Draft | Proof] = [_loss(problem)] if problem else []
     for record in records:
         try:
             decoded = decode(record, state)
         except (TypeError, ValueError, KeyError, AttributeError, RecursionError):
-            decoded = [drafts.loss("a record of an unexpected shape, type", record.get("type"))]
+            decoded = [_loss("a record of an unexpected shape, type", record.get("type"))]
         time = clock.normalise(record.get("timestamp")) if decoded else None
         found += [item._replace(time=time or item.time) if isinstance(item, Draft) else item for item in decoded]
     for number, item in enumerate(found):
@@ -142,6 +141,12 @@ def _decode_line(line: Line, before: bytes, decode: Decoder, state: Json, place:
             content = f"{zlib.crc32(before.rstrip())}:{zlib.crc32(line.data.rstrip())}"
             found[number] = item._replace(key=f"{place.session}:{content}:{number}")
     return found
+
+
+def _loss(reason: str, kind: object = None) -> Draft:
+    from aimem.harness_profiles import drafts  # A launch only looks into a transcript.
+
+    return drafts.loss(reason, kind)
 
 
 def _resume(file: IO[bytes], saved: object, initial: Json) -> tuple[int, bytes, Json]:

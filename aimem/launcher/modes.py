@@ -5,7 +5,7 @@ import re
 # Cursor keys, mouse reports, focus reports, the alternate screen, bracketed paste, held drawing, theme reports.
 _OFF_BY_DEFAULT = b"1 9 47 1000 1002 1003 1004 1005 1006 1015 1016 1047 1049 2004 2026 2031".split()
 _ON_BY_DEFAULT = (b"7", b"25")  # Line wrap and the cursor.
-_SEQUENCE = re.compile(rb"\x1b\[(?:\?([\d;]{1,60})([hl])|([<>])(\d{0,3})u|>4;?(\d?)m)")
+_SEQUENCE = rb"\x1b\[(?:\?([\d;]{1,60})([hl])|([<>])(\d{0,3})u|>4;?(\d?)m)"
 
 
 class Modes:
@@ -18,7 +18,7 @@ class Modes:
         data, end = self._tail + output, 0
         if b"\x1b" not in data:
             return
-        for match in _SEQUENCE.finditer(data):
+        for match in re.finditer(_SEQUENCE, data):
             numbers, switch, direction, count, other_keys = match.groups()
             end = match.end()
             if numbers:

@@ -13,9 +13,14 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from ptyprocess import PtyProcess
-
 from aimem.launcher import signals
+
+# ptyprocess has a `which` of its own for when `shutil` is missing, and that module loads three compressors.
+_shutil = sys.modules.setdefault("shutil", None)  # type: ignore[arg-type]
+from ptyprocess import PtyProcess  # noqa: E402
+
+if _shutil is None:
+    del sys.modules["shutil"]
 
 
 class Child(NamedTuple):

@@ -130,8 +130,7 @@ def _git_folder(worktree: str) -> str | None:
 def _origin(repository: str) -> tuple[str, str, str]:
     """Follow remotes that are local folders. Returns the last repository, with its normalised remote and upstream."""
     for _ in range(4):
-        config = read_text(os.path.join(repository, "config"))
-        urls = dict(re.findall(r'^\s*\[remote "([^"]+)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]+)', config, re.MULTILINE))
+        urls = _remotes_in(read_text(os.path.join(repository, "config")))
         url = (urls.get("origin") or urls.get("upstream") or next(iter(urls.values()), "")).strip()
         if remote := remote_names.name_of(url, repository):
             return repository, remote, remote_names.name_of(urls.get("upstream", "").strip(), repository)
@@ -141,6 +140,18 @@ def _origin(repository: str) -> tuple[str, str, str]:
             break
         repository = source
     return repository, "", ""
+
+
+def _remotes_in(config: str) -> dict[str, str]:
+    """The first URL of each remote in git's settings."""
+    urls, section = dict[str, str](), ""
+    for line in map(str.strip, config.splitlines()):
+        key, _, value = line.partition("=")
+        if line.startswith("["):
+            section = line
+        elif section.startswith('[remote "') and key.strip() == "url":
+            urls.setdefault(section.split('"')[1], value.strip().removeprefix('"').partition('"')[0])
+    return urls
 
 
 def fingerprint_of(repository: str) -> str:

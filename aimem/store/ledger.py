@@ -4,21 +4,27 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING
 
 from aimem import clock
 from aimem.errors import AimemError
 from aimem.events import Json
 from aimem.records import to_json
-from aimem.sanitizer.gate import Sealed, seal
-from aimem.store import durability, segments, tombstones
+from aimem.store import durability, segments
 from aimem.store.segments import FORMAT, Stream
 from aimem.system import files, folders, locks
+
+if TYPE_CHECKING:  # Every launch loads this module, and few write.
+    from aimem.sanitizer.gate import Sealed
 
 SEGMENT_BYTES = 32 << 20
 
 
 def note(project_id: str, stream: Stream, *notes: Json | tuple[object, ...]) -> None:
     """Sanitize, date and append a few records. They follow every forget, also if the clock has been set back."""
+    from aimem.sanitizer.gate import seal
+    from aimem.store import tombstones
+
     forgotten = tombstones.load([project_id]).spans if stream in ("events", "workstreams") else ()
     after = max((span.end for span in forgotten), default="")
     untyped = (one if isinstance(one, dict) else to_json(one) for one in notes)
@@ -29,7 +35,7 @@ def note(project_id: str, stream: Stream, *notes: Json | tuple[object, ...]) -> 
     append(project_id, stream, [seal(record) for record in dated])
 
 
-def append(project_id: str, stream: Stream, records: Sequence[Sealed], cursors: Sequence[Sealed] = ()) -> None:
+def append(project_id: str, stream: Stream, records: Sequence["Sealed"], cursors: Sequence["Sealed"] = ()) -> None:
     """Store the records and their cursors, all or none. They are durable when this returns."""
     closing = b'{"type":"commit","lines":%d' % len(records)
     if cursors:

@@ -149,3 +149,12 @@ def _is_still(place: Place, anchor: str, checkout: Checkout) -> bool:
 def _born(fingerprint: str) -> float:
     """When a repository was made, by its fingerprint. 0 where that does not tell."""
     return int(fingerprint[5:]) / 1e9 if fingerprint.startswith("born:") and fingerprint[5:].isdecimal() else 0.0
+
+
+def as_stored(alias: str) -> str:
+    """An alias, sanitized. One that is stored already needs no sanitizer, which would add a fifth to a launch."""
+    if not alias or any(alias == place.alias for place in load().values()):
+        return alias
+    from aimem.sanitizer.gate import clean
+
+    return clean(alias)

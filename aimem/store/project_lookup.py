@@ -4,7 +4,6 @@ import os
 from contextlib import suppress
 
 from aimem.errors import AimemError
-from aimem.sanitizer.gate import clean
 from aimem.store import checkout as checkouts
 from aimem.store import ledger, notices, places, registry, segments, trust, worktrees
 from aimem.store.checkout import Checkout
@@ -48,7 +47,7 @@ def _as_known(checkout: Checkout) -> Project | None:
         place = place if checkout.fingerprint in (place.fingerprint, *place.clones.values()) else Place()
     else:
         place = known.get(checkout.anchor, Place())
-    named = (project for project in projects if clean(checkout.alias) in project.aliases)
+    named = (project for project in projects if places.as_stored(checkout.alias) in project.aliases)
     return registry.by_id(place.project, projects) or next(named, None)
 
 
@@ -70,7 +69,7 @@ def namesake(checkout: Checkout, own: Project | None, projects: list[Project]) -
 
 def was_at(project: Project, checkout: Checkout) -> bool:
     """Is or was that checkout part of the project? A session keeps the path that it had before a move."""
-    if clean(checkout.alias) in project.aliases:
+    if places.as_stored(checkout.alias) in project.aliases:
         return True
     for anchor, place in places.load().items():
         root = anchor.removesuffix("/.git")
@@ -83,13 +82,13 @@ def was_at(project: Project, checkout: Checkout) -> bool:
 
 def _cleaned(checkout: Checkout) -> Checkout:
     """The checkout with its aliases sanitized, as they are stored."""
-    alias, remote, upstream = map(clean, (checkout.alias, checkout.remote_alias, checkout.upstream_alias))
+    alias, remote, upstream = map(places.as_stored, (checkout.alias, checkout.remote_alias, checkout.upstream_alias))
     return checkout._replace(alias=alias, remote_alias=remote, upstream_alias=upstream)
 
 
 def _catch_up_with_siblings(checkout: Checkout) -> None:
     """Split off any other clone that has a new remote, before it gains what this one is about to learn."""
-    known, alias = places.load(), clean(checkout.alias)
+    known, alias = places.load(), places.as_stored(checkout.alias)
     if (own := known.get(checkout.anchor, Place(alias=alias))).alias != alias or alias.startswith("marker:"):
         return
     for anchor, place in known.items():
@@ -97,7 +96,7 @@ def _catch_up_with_siblings(checkout: Checkout) -> None:
         for repository in (anchor, *place.clones) if is_kin and not place.alias.startswith("marker:") else ():
             if repository == checkout.repository or not repository.endswith("/.git") or not os.path.isdir(repository):
                 continue
-            if (source := checkouts.source_of(repository))[1] and (source[0], clean(source[1])) != (
+            if (source := checkouts.source_of(repository))[1] and (source[0], places.as_stored(source[1])) != (
                 anchor,
                 place.alias,
             ):
@@ -162,7 +161,10 @@ def _of_another_clone(checkout: Checkout, projects: list[Project]) -> Project | 
     """The project that its declined marker names, if a checkout of that has the same remote."""
     for project in [project for project in projects if checkout.declined in project.aliases and checkout.alias]:
         with suppress(AimemError):
-            if any(clean(checkouts.inspect(root).remote_alias) == checkout.alias for root in places.roots_of(project)):
+            if any(
+                places.as_stored(checkouts.inspect(root).remote_alias) == checkout.alias
+                for root in places.roots_of(project)
+            ):
                 return project
     return None
 

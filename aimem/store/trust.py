@@ -4,7 +4,6 @@ until the user agrees. That is kept with the settings, where a jailed agent cann
 
 import os
 
-from aimem.sanitizer.gate import clean
 from aimem.shapes import mapping, sequence
 from aimem.store import checkout as checkouts
 from aimem.store import places
@@ -27,7 +26,7 @@ def apply_to(checkout: Checkout) -> Checkout:
     """The checkout as it may be known: by its remote, if its marker's name is not trusted."""
     if not checkout.in_git or not checkout.alias.startswith("marker:"):
         return checkout
-    place, alias = places.last_seen(checkout, places.load())[1], clean(checkout.alias)
+    place, alias = places.last_seen(checkout, places.load())[1], places.as_stored(checkout.alias)
     if alias == place.agreed or alias in _granted(checkout):
         return checkout
     if alias != place.declined and not came_with_clone(checkout.marker):

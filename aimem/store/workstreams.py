@@ -7,7 +7,6 @@ from typing import NamedTuple
 from aimem import records
 from aimem.errors import AimemError, UsageError
 from aimem.events import SessionKey
-from aimem.sanitizer.gate import clean
 from aimem.store import bindings, ledger, segments, worktrees
 from aimem.store.checkout import same_path
 from aimem.store.registry import Project
@@ -185,6 +184,8 @@ def link(project_id: str, workstream_id: str, key: SessionKey, since: str = "", 
 
 
 def check_name(name: str) -> None:
+    from aimem.sanitizer.gate import clean
+
     if not 0 < len(name) <= 128 or not name.isprintable() or set(name) & set("/\\") or name != clean(name).strip():
         raise UsageError(
             "that cannot be a name.\n"

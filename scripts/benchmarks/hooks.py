@@ -33,7 +33,7 @@ def measure(world, agents=(*HARNESSES, "cursor")):
         report(
             f"A prompt or tool hook of {agent}",
             *map(median, zip(*pairs, strict=True)),
-            target=3 if agent in HARNESSES else None,
+            target=2 if agent in HARNESSES else None,
         )
 
 

@@ -16,16 +16,15 @@ ONE_TURN = "start().turn('ask', 'answer'); time.sleep(0.7); print('bye', flush=T
 
 class OnTerminal:
     def __init__(self, world, *argv):
-        self.began = time.perf_counter()
         self.pid, self.fd = pty.fork()
         if not self.pid:
             os.chdir(world.project)
             os.execve(shutil.which(argv[0], path=world.env["PATH"]), argv, world.env)
 
     def until(self, text):
-        seen = b""
-        while text not in seen:
-            seen += os.read(self.fd, 65536)
+        self.seen = b""
+        while text not in self.seen:
+            self.seen += os.read(self.fd, 65536)
         return time.perf_counter()
 
     def echoes(self, count):
@@ -58,18 +57,22 @@ def timed_exit(world):
 
 def starts_and_exits(world):
     fake_claude.install(world, ONE_TURN)
+    world.run("git", "remote", "add", "origin", "git@github.com:example/shop.git")
     world.run("aimem", "run", "claude")
+    (clock := world.bin / "clock").write_text('#!/bin/bash\necho "$EPOCHREALTIME is the time"')
+    clock.chmod(0o755)
     starts, exits, baseline = [], [], []
     for _ in range(15):
         settle(world)
         baseline.append(python(world))
-        run = OnTerminal(world, "aimem", "run", "--executable", "/bin/echo", "claude")
-        starts.append(run.until(b"--resume") - run.began)  # The child's first output, so a little after its exec.
+        began, run = time.time(), OnTerminal(world, "aimem", "run", "--executable", str(clock), "claude")
+        run.until(b"is the time")
+        starts.append(float(run.seen.split()[0]) - began)  # By the child's own clock, so with its shell's start.
         run.end()
         settle(world)
         baseline.append(python(world))
         exits.append(timed_exit(world))
-    report("Launch to the child's exec", median(starts), median(baseline), target=8)
+    report("Launch to the child's exec", median(starts), median(baseline), target=4)
     report("Child's exit to the prompt, after a turn", median(exits), median(baseline), target=10)
 
 
