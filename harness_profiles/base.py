@@ -9,10 +9,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from aimem.events import READING, Draft, Event, Json, Proof, SessionKey, digest
-from aimem.harness_profiles.agent import Agent
 from aimem.store.worktrees import top_of
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # No launch needs these, so a profile imports them only where it uses them.
+    from aimem.harness_profiles.agent import Agent
     from aimem.harness_profiles.jail_state import State
 
 ONE_HOOK_BYTES = 9_900  # Claude Code and Codex cut what one hook gives at 10,000, and others may have copied that.
@@ -238,7 +238,7 @@ class Profile(ABC):
         """Wire one process. Writes only into `launch.folder`."""
 
     @abstractmethod
-    def agent(self) -> Agent:
+    def agent(self) -> "Agent":
         """How `aimem setup` wires it for good."""
 
     def as_model(self, task: str, model: str, folder: str) -> Plan | None:

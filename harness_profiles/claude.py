@@ -5,15 +5,17 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from aimem.events import Event, Json
-from aimem.harness_profiles import arguments, base, claude_usage, jail_state, jsonl, scripted
-from aimem.harness_profiles.agent import Agent, Hooks, Mcp
+from aimem.harness_profiles import arguments, base, claude_usage, jsonl
 from aimem.harness_profiles.base import Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
-from aimem.harness_profiles.jail_state import State
 from aimem.shapes import mapping, string
 from aimem.system import files, folders
 
+if TYPE_CHECKING:
+    from aimem.harness_profiles.agent import Agent
+    from aimem.harness_profiles.jail_state import State
 _VALUED = (
     "--add-dir --agent --agents --allowedTools --allowed-tools --append-system-prompt --append-system-prompt-file "
     "--betas --disallowedTools --disallowed-tools --effort --fallback-model --input-format --json-schema "
@@ -100,7 +102,9 @@ class Claude(Profile):
         own = [f"--mcp-config={servers}", f"--allowedTools={allowed}", "--plugin-dir", plugin]
         return Plan([*own, *selector, *([_YOLO] if launch.yolo else []), *args], env, session)
 
-    def agent(self) -> Agent:
+    def agent(self) -> "Agent":
+        from aimem.harness_profiles.agent import Agent, Hooks, Mcp
+
         settings = f"{home()}/settings.json"
         state = os.environ.get("CLAUDE_CONFIG_DIR") or "~"
         allow = (settings, ("permissions", "allow"), "mcp__aimem__{}")
@@ -165,6 +169,7 @@ class Claude(Profile):
         return any(record.get("type") in ("user", "assistant") for record in jsonl.head(source.paths[0], 500))
 
     def read(self, source: Source, position: Json, *, final: bool) -> Reading:
+        from aimem.harness_profiles import scripted
         from aimem.harness_profiles.claude_transcript import decode
 
         def initial(name: str) -> Json:
@@ -186,7 +191,9 @@ class Claude(Profile):
         moved = f"[ ! -w {own} ] && cp {own} {copy} 2>/dev/null && export CLAUDE_CONFIG_DIR={shlex.quote(home())}"
         return "" if os.environ.get("CLAUDE_CONFIG_DIR") else moved
 
-    def jail_state(self) -> State:
+    def jail_state(self) -> "State":
+        from aimem.harness_profiles import jail_state
+
         kept = "projects/ plans/ tasks/ todos/ file-history/ history.jsonl .credentials.json"
         fixed = "settings*.json keybindings.json .claude.json agents commands hooks output-styles plugins rules"
         beside = jail_state.parted(folders.home(), "", "" if os.environ.get("CLAUDE_CONFIG_DIR") else ".claude.json")

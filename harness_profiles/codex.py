@@ -6,18 +6,20 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from aimem import clock
 from aimem.events import Event, Json, digest
-from aimem.harness_profiles import arguments, base, codex_policy, codex_trust, jail_state, jsonl, scripted
-from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Hooks, Mcp
+from aimem.harness_profiles import arguments, base, codex_policy, codex_trust, jsonl, scripted
 from aimem.harness_profiles.arguments import Arguments
 from aimem.harness_profiles.base import Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
-from aimem.harness_profiles.jail_state import State
 from aimem.shapes import mapping, string
 from aimem.store.checkout import same_path
 from aimem.system import files, folders, processes
 
+if TYPE_CHECKING:
+    from aimem.harness_profiles.agent import Agent
+    from aimem.harness_profiles.jail_state import State
 _VALUED = (
     "-c --config --enable --disable --remote --remote-auth-token-env --env -i --image -m --model --local-provider "
     "-p --profile -s --sandbox -C --cd --add-dir -a --ask-for-approval --color -o --output-last-message --output-schema"
@@ -83,7 +85,8 @@ class Codex(Profile):
         memo = {"began": clock.now(), "prompt": launch.args[-1] if intent.headless and not session else ""}
         return Plan([*own, *args], dict.fromkeys(("CODEX_THREAD_ID", "CODEX_SESSION_ID")), session, "", remarks, memo)
 
-    def agent(self) -> Agent:
+    def agent(self) -> "Agent":
+        from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Hooks, Mcp
         from aimem.mcp_catalog import READ_ONLY
 
         home = os.path.realpath(_home()) if os.environ.get("CODEX_HOME") else _home()  # As its trust keys spell it.
@@ -187,8 +190,10 @@ class Codex(Profile):
 
         return usage(source)
 
-    def jail_state(self) -> State:
+    def jail_state(self) -> "State":
         """Its databases are left out, since it makes them again from the rollouts."""
+        from aimem.harness_profiles import jail_state
+
         kept = (
             "sessions/ archived_sessions/ attachments/ thread-writer-locks/ history.jsonl session_index.jsonl auth.json"
         )

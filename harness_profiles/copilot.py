@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from aimem.events import Json
-from aimem.harness_profiles import arguments, base, jail_state, jsonl, scripted
-from aimem.harness_profiles.agent import Agent, Hooks, Mcp
+from aimem.harness_profiles import arguments, base, jsonl, scripted
 from aimem.harness_profiles.base import Caller, Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
-from aimem.harness_profiles.jail_state import State
 from aimem.shapes import mapping, string
 from aimem.system import files, folders
 
+if TYPE_CHECKING:
+    from aimem.harness_profiles.agent import Agent
+    from aimem.harness_profiles.jail_state import State
 _VALUED = (
     "-i --interactive -p --prompt --model --reasoning-effort --context --auto-tier --agent -n --name --session-id -C "
     "--log-dir --extension-sdk-path --log-level --stream --output-format --add-dir --attachment --disable-mcp-server "
@@ -66,7 +68,9 @@ class Copilot(Profile):
         own += [f"--additional-mcp-config=@{servers}", f"--plugin-dir={plugin}", *(_YOLO if launch.yolo else [])]
         return plan._replace(args=[*own, *plan.args, *launch.args])
 
-    def agent(self) -> Agent:
+    def agent(self) -> "Agent":
+        from aimem.harness_profiles.agent import Agent, Hooks, Mcp
+
         events = "sessionStart userPromptSubmitted postToolUse agentStop sessionEnd"
         handler = {"type": "command", "timeoutSec": 10}
         hooks = Hooks(f"{_home()}/hooks/aimem.json", events, False, "bash", handler, {"version": 1})
@@ -112,7 +116,9 @@ class Copilot(Profile):
 
         return copilot_events.usage(source.paths[0])
 
-    def jail_state(self) -> State:
+    def jail_state(self) -> "State":
+        from aimem.harness_profiles import jail_state
+
         fixed = "*.json agents extensions hooks installed-plugins instructions pkg skills"
         unpacked = jail_state.parted(f"{folders.cache_home()}/copilot", "", "pkg")
         return jail_state.parted(_home(), "session-state/", f"{fixed} {jail_state.SCRIPTS}") | unpacked

@@ -5,17 +5,19 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from aimem.errors import AimemError
 from aimem.events import Json, digest
 from aimem.harness_profiles import arguments, base, crush_store, database, jail_state, scripted
-from aimem.harness_profiles.agent import Agent, Mcp
 from aimem.harness_profiles.base import Intent, Launch, Plan, Process, Profile, Reading, Source, Unreadable, Usage
-from aimem.harness_profiles.jail_state import State
 from aimem.shapes import mapping, number, sequence, string, total
 from aimem.store import worktrees
 from aimem.system import files, folders, processes
 
+if TYPE_CHECKING:
+    from aimem.harness_profiles.agent import Agent
+    from aimem.harness_profiles.jail_state import State
 _VALUED = "-c --cwd -D --data-dir -s --session -m --model --small-model -H --host"
 _UTILITIES = "completion dirs help login logout logs models projects stats update-providers schema server session"
 _NO_RESUME = (
@@ -64,7 +66,9 @@ class Crush(Profile):
         args = [*launch.args[:split], *own, *launch.args[split:]]
         return Plan(args, {"CRUSH_GLOBAL_CONFIG": _write_config(launch)}, session, "", remarks, memo, reads_file=True)
 
-    def agent(self) -> Agent:
+    def agent(self) -> "Agent":
+        from aimem.harness_profiles.agent import Agent, Mcp
+
         config = f"{_config_folder()}/crush.json"
         mcp = Mcp(config, "mcp", {"type": "stdio"}, allow=(config, ("permissions", "allowed_tools"), "mcp_aimem_{}"))
         return Agent(self.name, self.title, ("crush", config), mcp, skills=f"{_config_folder()}/skills")
@@ -136,7 +140,7 @@ class Crush(Profile):
             Usage(context_tokens=total(row[0]) and total(row[0], row[1]), cost_usd=number(row[2])) if row else Usage()
         )
 
-    def jail_state(self) -> State:
+    def jail_state(self) -> "State":
         """It writes the settings that it keeps in its data folder, so those stay writable."""
         return jail_state.whole(_data_folder()) | jail_state.parted(_config_folder(), "", "*")
 

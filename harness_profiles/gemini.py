@@ -3,17 +3,19 @@
 import json
 import os
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from aimem import clock
 from aimem.events import Json
-from aimem.harness_profiles import arguments, base, jail_state, javascript, jsonl, scripted
-from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Hooks, Mcp
+from aimem.harness_profiles import arguments, base, javascript, jsonl, scripted
 from aimem.harness_profiles.base import Caller, Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
 from aimem.harness_profiles.gemini_chat import decode, typed_text
-from aimem.harness_profiles.jail_state import State
 from aimem.shapes import mapping, sequence, string, total
 from aimem.system import files, folders
 
+if TYPE_CHECKING:
+    from aimem.harness_profiles.agent import Agent
+    from aimem.harness_profiles.jail_state import State
 _VALUED = (
     "-m --model -p --prompt -i --prompt-interactive --approval-mode --policy --admin-policy --allowed-tools "
     "--allowed-mcp-server-names -e --extensions --session-file --session-id --include-directories -o --output-format"
@@ -78,8 +80,10 @@ class Gemini(Profile):
             own.append(f"--extensions={_EXTENSION}")
         return plan._replace(args=[*own, *launch.args], env={"NODE_OPTIONS": _write_extension(launch)})
 
-    def agent(self) -> Agent:
+    def agent(self) -> "Agent":
         """How it is wired. It is told with the first prompt; see `_write_extension`."""
+        from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Hooks, Mcp
+
         settings = f"{_home()}/settings.json"
         events = "SessionStart BeforeAgent AfterTool AfterAgent SessionEnd"
         hooks = Hooks(settings, events, handler={"name": "aimem", "type": "command", "timeout": 10_000})
@@ -122,7 +126,9 @@ class Gemini(Profile):
                 return Usage(string(record.get("model")) or None, tokens, answered_at=answered)
         return Usage()
 
-    def jail_state(self) -> State:
+    def jail_state(self) -> "State":
+        from aimem.harness_profiles import jail_state
+
         fixed = "settings.json trustedFolders.json .env agents commands extensions hooks policies skills"
         return jail_state.parted(
             _home(), "tmp/ history/ oauth_creds.json google_accounts.json", f"{fixed} {jail_state.SCRIPTS}"

@@ -4,15 +4,17 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from aimem.events import Json
-from aimem.harness_profiles import arguments, base, jail_state, javascript, jsonl, scripted
-from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Hooks, Mcp
+from aimem.harness_profiles import arguments, base, javascript, jsonl, scripted
 from aimem.harness_profiles.base import Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
-from aimem.harness_profiles.jail_state import State
 from aimem.shapes import string
 from aimem.system import files, folders
 
+if TYPE_CHECKING:
+    from aimem.harness_profiles.agent import Agent
+    from aimem.harness_profiles.jail_state import State
 _VALUED = "-m --model -p --prompt --output-format --skills-dir --agent --agent-file --add-dir"
 _OPTIONAL = "-S --session -r --resume"
 _SELECTORS = f"{_OPTIONAL} -c -C --continue"
@@ -68,7 +70,9 @@ class Kimi(Profile):
         env: dict[str, str | None] = {"NODE_OPTIONS": _write_plugin(launch)}
         return plan._replace(args=[*own, *plan.args, *launch.args], env=env, remarks=[*plan.remarks, *remarks])
 
-    def agent(self) -> Agent:
+    def agent(self) -> "Agent":
+        from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Hooks, Mcp
+
         events = "SessionStart UserPromptSubmit PostToolUse Stop SessionEnd"
         hooks, mcp = Hooks(f"{_home()}/config.toml", events, handler={"timeout": 10}), Mcp(f"{_home()}/mcp.json")
         return Agent(self.name, self.title, (_home(),), mcp, hooks, SHARED_SKILLS, (), "message", "prompt")
@@ -107,7 +111,9 @@ class Kimi(Profile):
 
         return usage(source.paths[0])
 
-    def jail_state(self) -> State:
+    def jail_state(self) -> "State":
+        from aimem.harness_profiles import jail_state
+
         fixed = "*.toml mcp.json device_id agents bin hooks plugins skills"
         return jail_state.parted(_home(), "sessions/ credentials/ session_index.jsonl", f"{fixed} {jail_state.SCRIPTS}")
 

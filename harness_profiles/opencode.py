@@ -4,17 +4,19 @@ import json
 import os
 import time
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from aimem.errors import AimemError
 from aimem.events import Draft, Json
 from aimem.harness_profiles import arguments, jail_state, javascript, scripted
-from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Mcp, Plugin
 from aimem.harness_profiles.base import Intent, Launch, Plan, Process, Profile, Reading, Source, Unreadable, Usage
-from aimem.harness_profiles.jail_state import State
 from aimem.shapes import mapping, sequence
 from aimem.store.checkout import same_path
 from aimem.system import files, folders
 
+if TYPE_CHECKING:
+    from aimem.harness_profiles.agent import Agent
+    from aimem.harness_profiles.jail_state import State
 _VALUED = (
     "-m --model -s --session --agent --prompt --log-level --port --hostname --format -f --file --title --attach --dir "
     "--variant --command -p --password -u --username"
@@ -102,7 +104,9 @@ class OpenCode(Profile):
         memo = {"began": time.time(), "prompt": prompt} if pure and not session else {}
         return Plan(args, {_VARIABLE: json.dumps(config), "PWD": cwd}, session, cwd, memo=memo, reads_file=pure)
 
-    def agent(self) -> Agent:
+    def agent(self) -> "Agent":
+        from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Mcp, Plugin
+
         folder = os.path.join(folders.xdg("XDG_CONFIG_HOME", ".config"), "opencode")
         config = next(filter(os.path.exists, [f"{folder}/opencode.jsonc"]), f"{folder}/opencode.json")
         mcp = Mcp(config, "mcp", {"type": "local"}, joined=True)
@@ -148,7 +152,7 @@ class OpenCode(Profile):
 
         return opencode_store.usage(source)
 
-    def jail_state(self) -> State:
+    def jail_state(self) -> "State":
         config, data, state, cache = (
             f"{folders.xdg(f'XDG_{kind}_HOME', default)}/opencode"
             for kind, default in {

@@ -4,16 +4,18 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from aimem import clock
 from aimem.events import Json, digest
 from aimem.harness_profiles import arguments, jail_state, javascript, jsonl
-from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Mcp, Plugin
 from aimem.harness_profiles.base import Caller, Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
-from aimem.harness_profiles.jail_state import State
 from aimem.shapes import mapping, number, string, total
 from aimem.system import files, folders
 
+if TYPE_CHECKING:
+    from aimem.harness_profiles.agent import Agent
+    from aimem.harness_profiles.jail_state import State
 VALUED = (
     "--provider --model --api-key --system-prompt --append-system-prompt --mode --session --session-id --session-dir "
     "--fork --models --tools -t --thinking -e --extension --skill --prompt-template --theme --agent-dir --name -n"
@@ -91,7 +93,9 @@ class Pi(Profile):
         session = launch.resume.session if launch.resume else ""
         return Plan(["-e", f"{write_extension(launch)}/index.js", *selector, *launch.args], {}, session)
 
-    def agent(self) -> Agent:
+    def agent(self) -> "Agent":
+        from aimem.harness_profiles.agent import SHARED_SKILLS, Agent, Mcp, Plugin
+
         folder = self.agent_folder()
         mcp = Mcp(f"{folder}/mcp.json", entry={"exposure": "direct"} if self.name == "pi" else {})
         plugin = Plugin(f"{folder}/extensions/aimem.js", _EXTENSION.replace("SERVER", "null"))
@@ -171,7 +175,7 @@ class Pi(Profile):
                 return found._replace(model=model, context_tokens=None if outdated else tokens, answered_at=answered)
         return found
 
-    def jail_state(self) -> State:
+    def jail_state(self) -> "State":
         fixed = f"*.json bin extensions git npm prompts skills themes tools {jail_state.SCRIPTS}"
         own = jail_state.parted(self.agent_folder(), "sessions/ auth.json", fixed)
         return own | jail_state.whole(*self.session_folders()[1:]) | jail_state.parted("~/.agents", "", "skills")

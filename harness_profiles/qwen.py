@@ -4,16 +4,18 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from aimem.errors import AimemError
 from aimem.events import Json
-from aimem.harness_profiles import arguments, base, jail_state, jsonl, scripted
-from aimem.harness_profiles.agent import Agent, Hooks, Mcp
+from aimem.harness_profiles import arguments, base, jsonl, scripted
 from aimem.harness_profiles.base import Caller, Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
-from aimem.harness_profiles.jail_state import State
 from aimem.shapes import mapping, sequence, string
 from aimem.system import files, folders
 
+if TYPE_CHECKING:
+    from aimem.harness_profiles.agent import Agent
+    from aimem.harness_profiles.jail_state import State
 _VALUED = (
     "-m --model --fallback-model -p --prompt -i --prompt-interactive --system-prompt --append-system-prompt --proxy "
     "--output-style --sandbox-image --approval-mode --channel --allowed-mcp-server-names --mcp-config --allowed-tools "
@@ -61,7 +63,9 @@ class Qwen(Profile):
         args = [*own, f"--mcp-config={servers}", *plan.args, *arguments.without(launch.args, "--mcp-config")]
         return plan._replace(args=args, env={_DEFAULTS: _write_defaults(launch), "QWEN_CODE": None})
 
-    def agent(self) -> Agent:
+    def agent(self) -> "Agent":
+        from aimem.harness_profiles.agent import Agent, Hooks, Mcp
+
         settings = f"{_home()}/settings.json"
         events = "SessionStart UserPromptSubmit PostToolUse Stop SessionEnd"
         hooks = Hooks(settings, events, handler={"type": "command", "timeout": 10_000})
@@ -113,7 +117,9 @@ class Qwen(Profile):
 
         return usage(source.paths[0])
 
-    def jail_state(self) -> State:
+    def jail_state(self) -> "State":
+        from aimem.harness_profiles import jail_state
+
         kept = "projects/ tmp/ plans/ todos/ oauth_creds.json"
         fixed = "settings.json trustedFolders.json .env agents commands extensions hooks rules skills updates"
         return jail_state.parted(_home(), kept, f"{fixed} {jail_state.SCRIPTS}") | jail_state.whole(

@@ -11,7 +11,7 @@ from aimem.errors import AimemError
 from aimem.store import runs
 from aimem.store.runs import Run
 from aimem.store.workstreams import Workstream
-from aimem.system import files, folders, locks, processes
+from aimem.system import files, folders, locks
 
 _GRACE_SECONDS = 1.0
 
@@ -52,6 +52,8 @@ def is_live(run: Run) -> bool:
 
 def end_harness(run: Run) -> None:
     """End a harness that outlived its launcher. A pid proves nothing, so each process must carry the run's id."""
+
+    from aimem.system import processes
 
     def survivors(pids: list[int]) -> list[int]:
         return [pid for pid in pids if processes.has_variable(pid, "AIMEM_RUN_ID", run.id)]

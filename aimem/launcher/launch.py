@@ -12,14 +12,14 @@ from aimem.briefing import fencing
 from aimem.capture import lease
 from aimem.errors import AimemError, UsageError
 from aimem.harness_profiles.base import Caller, Launch, Plan, Profile
-from aimem.launcher import jail, pipes, placing, selection, signals
+from aimem.launcher import jail, placing, selection, signals
 from aimem.launcher.options import Options
 from aimem.launcher.selection import Place
 from aimem.launcher.supervisor_link import SupervisorLink
 from aimem.store import bindings, run_folder, runs, scope, workstreams
 from aimem.store.bindings import Binding
 from aimem.store.runs import Report, Run
-from aimem.system import folders, screen, settings
+from aimem.system import folders, screen, settings_files
 from aimem.system.jail import is_inside
 from aimem.system.own_commands import own_command
 
@@ -163,10 +163,12 @@ def _run(place: Place, options: Options, profile: Profile, executable: str, run:
 
 def _max_bytes(place: Place) -> int:
     """How much the session may be told. The supervisor reports a fault in the setting."""
-    try:
-        return settings.delta(place.markers).max_bytes
-    except AimemError:
-        return settings.Delta().max_bytes
+    with suppress(AimemError):
+        if any(map(os.path.exists, (settings_files.user_file(), *place.markers))):
+            from aimem.system import settings
+
+            return settings.delta(place.markers).max_bytes
+    return settings_files.USUAL_DELTA_BYTES
 
 
 def _execute(
@@ -181,11 +183,10 @@ def _execute(
             runs.update(run.id, child=pid, session=run.session, reads_file=run.reads_file)
         supervisor.start()
 
-    start = pipes.run
     if os.isatty(0) and os.isatty(1):
-        from aimem.launcher import relay
-
-        start = relay.run
+        from aimem.launcher.relay import run as start
+    else:
+        from aimem.launcher.pipes import run as start
     os.chdir(cwd)
     try:
         return start(argv, env, signal_pipe, watch)

@@ -19,7 +19,7 @@ class Briefing(NamedTuple):
 
 
 class Delta(NamedTuple):
-    max_bytes: int = 16_000
+    max_bytes: int = settings_files.USUAL_DELTA_BYTES
 
 
 DELTA_BYTES, DELTA_BYTES_IN_WORDS = range(2_000, 100_001), "a number from 2,000 to 100,000"

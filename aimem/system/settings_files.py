@@ -9,6 +9,7 @@ from aimem.system import folders
 from aimem.system.files import NotText, decode
 
 MARKER_NAMES = (".aimem.toml", ".ai-memory.toml")
+USUAL_DELTA_BYTES = 16_000
 MAX_BYTES = 1 << 20
 
 

@@ -19,7 +19,9 @@ class OnTerminal:
         self.pid, self.fd = pty.fork()
         if not self.pid:
             os.chdir(world.project)
-            os.execve(shutil.which(argv[0], path=world.env["PATH"]), argv, world.env)
+            program = shutil.which(argv[0], path=world.env["PATH"])
+            os.write(1, b"%f\n" % time.time())  # Copying the benchmark's own process is no part of a launch.
+            os.execve(program, argv, world.env)
 
     def until(self, text):
         self.seen = b""
@@ -65,9 +67,10 @@ def starts_and_exits(world):
     for _ in range(15):
         settle(world)
         baseline.append(python(world))
-        began, run = time.time(), OnTerminal(world, "aimem", "run", "--executable", str(clock), "claude")
+        run = OnTerminal(world, "aimem", "run", "--executable", str(clock), "claude")
         run.until(b"is the time")
-        starts.append(float(run.seen.split()[0]) - began)  # By the child's own clock, so with its shell's start.
+        began, reached = map(float, run.seen.split()[:2])
+        starts.append(reached - began)  # The child is a bash script, so this includes the start of bash.
         run.end()
         settle(world)
         baseline.append(python(world))
