@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import io
 import json
 import os
@@ -14,7 +15,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from aimem import cli
-from tests.lab import claude, codex, copilot, crush, gemini, kimi, omp, opencode, pi, qwen, stores
+from tests.lab import claude, codex, copilot, crush, forked, gemini, kimi, omp, opencode, pi, qwen, stores
 from tests.lab.machines import machine
 from tests.lab.model import Model
 from tests.lab.world import LAB_MODEL, World, is_offline
@@ -46,6 +47,13 @@ def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if os.environ.get("LAB_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_commands():
+    forked.prepare()
+    World.forking = staticmethod(forked.run)
+    gc.freeze()  # No command that runs in this process need look through all the tests for garbage.
 
 
 @pytest.fixture(autouse=True)

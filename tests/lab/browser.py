@@ -7,8 +7,14 @@ from playwright.sync_api import sync_playwright
 
 
 @contextmanager
-def browser_page(**options):
+def chromium(env=None):
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
-        yield browser.new_page(**options)
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"], env=env)
+        yield browser
         browser.close()
+
+
+@contextmanager
+def browser_page(**options):
+    with chromium() as browser:
+        yield browser.new_page(**options)

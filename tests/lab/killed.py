@@ -1,6 +1,6 @@
 """Runs an aimem command, and dies by SIGKILL just before its Nth write, sync, rename, SQL statement or call of git.
 
-python killed.py N COMMAND...
+A test calls `world.run("killed", N, *COMMAND)`.
 """
 
 import os
@@ -43,7 +43,3 @@ def main():
 
     sys.setprofile(watch)
     return cli.main()
-
-
-if __name__ == "__main__":
-    sys.exit(main())

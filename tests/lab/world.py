@@ -23,9 +23,15 @@ _TOOLS = ":".join(
     dict.fromkeys(["/usr/bin", "/bin", *(os.path.dirname(shutil.which(name) or "/bin/sh") for name in ("git", "tmux"))])
 )
 
+# These start programs that outlive them, or look at their own terminal or parent.
+_NEVER_FORKED = ("run", "serve", "feed", "mcp", "jail", "setup", "--data-dir")
+_first_commit: dict[Path, Any] = {}  # The files of a new repository, or False for a folder. Quicker than git.
+
 
 class World:
     """`aimem` is the one beside this Python. LAB_PATH lists the folders that hold the real harnesses."""
+
+    forking: Callable[..., Any] | None = None  # The tests set it to `forked.run`.
 
     def __init__(self, project: str = "project", home: str = "home") -> None:
         self.root = Path(tempfile.mkdtemp(prefix="lab-")).resolve()
@@ -42,8 +48,16 @@ class World:
             "LANG": "C.UTF-8",
             "SHELL": "/bin/bash",
         }
-        self.run("git", "init", "-q")
-        self.run("git", "-c", "user.name=dev", "-c", "user.email=dev@example.com", "commit", "--allow-empty", "-qm.")
+        self._older = set(psutil.pids())
+        if not _first_commit:
+            self.run("git", "init", "-q")
+            self.run(*COMMIT)
+            inside = (path for path in self.project.glob(".git/**/*") if path.suffix != ".sample")
+            _first_commit.update({p.relative_to(self.project): p.is_file() and p.read_bytes() for p in inside})
+        else:
+            (self.project / ".git").mkdir()
+            for name, data in _first_commit.items():
+                (self.project / name).write_bytes(data) if data is not False else os.makedirs(self.project / name)
 
     def __enter__(self) -> World:
         return self
@@ -70,10 +84,17 @@ class World:
     def run(self, *argv: str, stdin: str = "", check: bool = True, cwd: Path | None = None) -> Any:
         """In a process group of its own, as a shell would start it."""
         options = {"capture_output": True, "text": True, "timeout": 300, "start_new_session": True}
-        done = subprocess.run(argv, cwd=cwd or self.project, env=self.env, input=stdin, **options)
+        if self.forking and self._may_fork(argv):
+            done = self.forking(argv, cwd or self.project, self.env, stdin)
+        else:
+            done = subprocess.run(argv, cwd=cwd or self.project, env=self.env, input=stdin, **options)
         if check and done.returncode:
             raise AssertionError(f"`{' '.join(argv)[:80]}` exited {done.returncode}: {done.stderr.strip()[-1500:]}")
         return done
+
+    def _may_fork(self, argv: tuple[str, ...]) -> bool:
+        is_usual = argv[0] == "aimem" and not (self.bin / "aimem").exists() and not any("PYTHON" in n for n in self.env)
+        return argv[0] == "killed" or (is_usual and argv[1:2] not in [(name,) for name in _NEVER_FORKED])
 
     def json(self, *args: str, cwd: Path | None = None) -> Any:
         printed = self.run("aimem", *args, "--json", cwd=cwd).stdout
@@ -98,11 +119,11 @@ class World:
     def processes(self) -> dict[int, str]:
         """The command line of each live process that has this world's home, or is a wiki's git, which has no home."""
         found = {}
-        for process in psutil.process_iter():
+        for pid in set(psutil.pids()) - self._older:
             with suppress(psutil.Error, OSError):
-                given = process.environ()
+                given = (process := psutil.Process(pid)).environ()
                 if given.get("HOME") == str(self.home) or given.get("GIT_DIR", "").startswith(f"{self.home}/"):
-                    found[process.pid] = " ".join(process.cmdline())
+                    found[pid] = " ".join(process.cmdline())
         found.pop(os.getpid(), None)
         return found
 

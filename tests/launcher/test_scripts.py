@@ -222,7 +222,7 @@ def test_what_a_hook_saw_marks_one_prompt_where_the_store_shows_nothing(world, a
 
 def test_a_prompt_that_only_hooks_report_is_marked_too(world, aimem):
     payload = {"session_id": "one", "cwd": str(world.project), "prompt": ORDERS}
-    started(world, "qwen -p", *((event, payload) for event in ("SessionStart", "UserPromptSubmit", "SessionEnd")))
+    started(world, "grok -p", *((event, payload) for event in ("SessionStart", "UserPromptSubmit", "SessionEnd")))
     assert not open_handoffs(world) and authors(aimem) == ["script"]
 
 

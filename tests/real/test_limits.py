@@ -210,9 +210,9 @@ def test_sessions_started_directly_show_their_context_and_cost(world, model):
         model.script(*first, Turn(say="ok", input_tokens=5000, cached_tokens=3000))
         world.run(harness.NAME, *harness.headless("hello"))
     sessions = {session["harness"]: session for session in world.json("status")["sessions"]}
-    assert {name: session["context"]["tokens"] for name, session in sessions.items()} == {"claude": 5000} | {
-        harness.NAME: 5020 for harness in TEN[1:]
-    }
+    # Claude Code's own gauge leaves the reply out. This Crush stores one sum, with an OpenAI-style cache in it twice.
+    expected = {harness.NAME: 5020 for harness in TEN} | {"claude": 5000, "crush": 8020}
+    assert {name: session["context"]["tokens"] for name, session in sessions.items()} == expected
     assert {name for name, one in sessions.items() if one["cost_usd"]} == {"claude", "opencode", "pi", "omp", "crush"}
     assert sessions["codex"]["cost_usd"] is None and sessions["pi"]["context"]["used_percent"] is None
 

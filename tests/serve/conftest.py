@@ -1,12 +1,20 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.lab.browser import browser_page
+from tests.lab.browser import chromium
 from tests.lab.server import Server
+from tests.lab.world import World
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """One for a file's tests, each of which has a context of its own."""
+    with World() as own, chromium(own.env) as made:
+        yield made
 
 
 @pytest.fixture
-def page(world):
+def page(world, browser):
     """The page, in a zone far from the server's. `page.visit` opens a view. A script error or outside request fails."""
     server, trouble = Server(world), []
 
@@ -19,7 +27,8 @@ def page(world):
         if message.type == "error" and not message.text.startswith("Failed to load resource"):
             trouble.append(message.text)
 
-    with browser_page(timezone_id="Asia/Tokyo", locale="en-GB") as made:
+    with browser.new_context(timezone_id="Asia/Tokyo", locale="en-GB") as context:
+        made = context.new_page()
         expect.set_options(timeout=20_000)
         made.on("dialog", lambda dialog: (dialog.type == "alert" and trouble.append(dialog.message), dialog.dismiss()))
         made.on("pageerror", lambda error: trouble.append(str(error)))

@@ -7,7 +7,6 @@ import resource
 import shutil
 import signal
 import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -21,7 +20,7 @@ from aimem.events import Draft
 from aimem.harness_profiles.base import Source
 from aimem.store import ledger, segments
 from aimem.system import locks
-from tests.lab import fake_claude, killed, stores
+from tests.lab import fake_claude, stores
 from tests.lab.ledger import assert_whole, committed_ids, talk
 from tests.lab.world import World, eventually
 
@@ -32,7 +31,7 @@ def test_a_kill_before_every_write_sync_and_statement(world, imported):
     expected = talk(stores.Claude(world.home, world.project), 2)
     for step in range(1, 1000):
         shutil.rmtree(world.data, ignore_errors=True)
-        status = world.run(sys.executable, killed.__file__, str(step), "import", check=False).returncode
+        status = world.run("killed", str(step), "import", check=False).returncode
         assert_whole(world, imported(), expected)
         if status != -signal.SIGKILL:
             break

@@ -1,6 +1,5 @@
 import shutil
 import signal
-import sys
 import unicodedata
 from datetime import timedelta
 
@@ -127,9 +126,7 @@ def test_a_forget_killed_at_any_step_is_finished_by_the_next(world, aimem, histo
     for step in killed.steps(3):
         shutil.rmtree(world.data)
         shutil.copytree(start, world.data)
-        status = world.run(
-            sys.executable, killed.__file__, str(step), "forget", "--text", WORD, "--confirm", check=False
-        ).returncode
+        status = world.run("killed", str(step), "forget", "--text", WORD, "--confirm", check=False).returncode
         world.kill_all()
         aimem("forget", "--text", WORD, "--confirm")
         assert WORD.encode() not in everything(world), step

@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import socket
-import sys
 import time
 
 import pytest
@@ -50,7 +49,7 @@ def test_a_sync_killed_at_any_step_is_safe_to_repeat(world, pair, on):
         for folder in folders:
             shutil.rmtree(folder)
             shutil.copytree(f"{folder}-saved", folder)
-        if (status := laptop.run(sys.executable, killed.__file__, str(step), "sync", check=False).returncode) != 0:
+        if (status := laptop.run("killed", str(step), "sync", check=False).returncode) != 0:
             assert status == -signal.SIGKILL
             sync(laptop)
         assert pages(laptop) == {"plan.md": f"first\n\ntwo for {FORGOTTEN}\n\nthird, says {FORGOTTEN}\n"}, step

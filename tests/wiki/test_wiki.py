@@ -1,7 +1,6 @@
 import json
 import shutil
 import signal
-import sys
 from pathlib import Path
 
 import pytest
@@ -10,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aimem.wiki import page as pages
-from tests.lab import killed, stores
+from tests.lab import stores
 from tests.lab.asking import call
 from tests.lab.wiki import folder, git, write
 from tests.lab.world import repository
@@ -172,8 +171,7 @@ def test_a_writer_killed_at_any_step_loses_nothing(world, aimem, first):
         if first:
             shutil.rmtree(world.data / "wiki")
         status = world.run(
-            sys.executable,
-            killed.__file__,
+            "killed",
             str(step),
             "write-page",
             "--path",
