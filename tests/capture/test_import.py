@@ -93,13 +93,14 @@ JSON = st.recursive(
 )  # fmt: skip
 
 
-@pytest.mark.parametrize("name", ["claude", "codex", "pi", "copilot", "kimi", "qwen"])
 @given(records=st.lists(JSON, max_size=6))
-def test_any_json_is_read_and_sealed_without_an_error(world, name, records):
+def test_any_json_is_read_and_sealed_without_an_error(world, records):
     path = world.root / "any.jsonl"
     path.write_text("".join(json.dumps(record) + "\n" for record in records))
-    batch = pipeline.sanitize(pipeline.read(Source(name, "s", (str(path),)), Cursor(), final=True), IgnoredPaths(), "/")
-    assert all(json.loads(event.record.line)["time"].endswith("Z") for event in batch.events)
+    for name in ("claude", "codex", "pi", "gemini", "copilot", "kimi", "qwen"):
+        chunk = pipeline.read(Source(name, "s", (str(path),)), Cursor(), final=True)
+        batch = pipeline.sanitize(chunk, IgnoredPaths(), "/")
+        assert all(json.loads(event.record.line)["time"].endswith("Z") for event in batch.events)
 
 
 def test_missing_ids_and_times_lose_nothing_and_keep_the_order(world, imported):
