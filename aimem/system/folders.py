@@ -98,9 +98,11 @@ def in_stored_case(folder: str, path: str) -> str:
 def ignores_case(path: str) -> bool:
     """Is this file also found by its name in the other case, as on most Macs?"""
     parent, name = os.path.split(path)
+    if name == name.swapcase():
+        return parent != path and ignores_case(parent)
     try:
-        return name != name.swapcase() and os.path.samefile(path, os.path.join(parent, name.swapcase()))
-    except (OSError, ValueError):
+        return os.path.exists(f"{parent}/{name.swapcase()}") and not {name, name.swapcase()} <= {*os.listdir(parent)}
+    except OSError:
         return False
 
 
