@@ -18,6 +18,7 @@ Note = Literal["", "loss", "error", "quota", "interrupt", "rewind", "notice", "m
 
 LABELS = ("title", "branch", "pull_request")
 READING = 2  # Raise it when the decoders learn to read more. Stored sessions are then read again.
+HOOK_SEQ = 10**15  # An event that a hook reported has its time in µs as its `seq`, which is more than this.
 
 # Everything that aimem puts before a model sits in this element, so that an import can take it out again.
 FENCE = "aimem-context"

@@ -92,7 +92,8 @@ def _call(key: str, call: Json, state: Json) -> Draft:
         return draft._replace(action="plan", text=string(mapping(given).get("summary")))
     if name == "update_todo":
         return draft._replace(action="todo", text=string(mapping(given).get("todos")))
-    return draft._replace(action="") if "/session-state/" in "".join(draft.files) else draft
+    is_own_note = re.search(r"/session-state/[0-9a-f-]{36}/", " ".join(draft.files))
+    return draft._replace(action="") if is_own_note else draft
 
 
 def _result(key: str, data: Json, state: Json) -> list[Draft]:

@@ -19,6 +19,7 @@ _VALUED = "-m --model -p --prompt --output-format --skills-dir --agent --agent-f
 _OPTIONAL = "-S --session -r --resume"
 _SELECTORS = f"{_OPTIONAL} -c -C --continue"
 _LOG = "agents/main/wire.jsonl"
+_SAVES_YOLO = "Kimi Code saves --yolo in the session. If you resume that yourself, as with -c, it is still on."
 _STAYS_LOOSE = (
     "Kimi Code would resume its session in a mode that asks less than your settings do, and no flag undoes that. "
     "Starting a fresh one, told the whole story."
@@ -61,7 +62,7 @@ class Kimi(Profile):
     def plan(self, launch: Launch) -> Plan:
         given = arguments.scan(launch.args, _VALUED, _OPTIONAL)
         has_mode = given.has("-p --prompt -y --auto")  # A headless turn never asks, and refuses the flags.
-        own, remarks = ["--auto"] * (launch.yolo and not has_mode), []
+        own, remarks = (["--auto"], [_SAVES_YOLO]) if launch.yolo and not has_mode else ([], [])
         if launch.resume and given.has("--agent --agent-file"):  # An agent is chosen only for a new session.
             launch = launch._replace(resume=None)
         if launch.resume and not (own or has_mode) and _is_looser(launch.resume):

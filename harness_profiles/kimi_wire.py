@@ -11,6 +11,8 @@ from aimem.harness_profiles.base import Usage
 from aimem.shapes import mapping, sequence, string, total
 from aimem.system.files import parse_object
 
+_CAPTION = r"<system>Image compressed to fit model limits:[^<]*</system>\n?"
+_CANNED = ("Resume the active goal.", "Report the current tower status: call", "Tear down the tower: call")
 _UNDOABLE = 40  # How many prompts back an undo is followed exactly.
 _REFUSAL = r'(?s)(?:Tool "[^"]*" was not run because the user rejected|User rejected the plan|Plan rejected by user)'
 _REASON = r"(?s)(?:request\. Reason: |plan\. Feedback:\s+)(.*?)(?: Try a different approach.*)?\Z"
@@ -57,6 +59,7 @@ def _message(key: str, message: Json, state: Json) -> Sequence[Draft | Proof]:
     """A whole message. Its origin says who wrote it."""
     origin, content = mapping(message.get("origin")), sequence(message.get("content"))
     text = drafts.visible_text(content[len(sequence(origin.get("skillActivations"))) :])
+    text = re.sub(_CAPTION, "", text).strip()
     key, kind = string(message.get("id")) or f"{key}:{digest(text, 8)}", origin.get("kind", "user")
     if message.get("role") != "user":
         return _migrated(key, message, text) if kind == "user" else []
@@ -64,6 +67,8 @@ def _message(key: str, message: Json, state: Json) -> Sequence[Draft | Proof]:
         name = origin.get("skillName") or f"{origin.get('pluginId')}:{origin.get('commandName')}"
         kind, text = "user", f"/{name} {string(origin.get('skillArgs') or origin.get('commandArgs'))}".strip()
     match kind:
+        case "user" if text.startswith(_CANNED):
+            return [drafts.notice(key, text)]
         case "user" if origin.get("inTurn"):
             return [drafts.aside(key, text, "queued")]
         case "user":

@@ -13,6 +13,7 @@ from aimem.shapes import mapping, sequence, string, total
 from aimem.system import folders
 
 _ADDED = ("<qwen:user-prompt-submit-context>", "<system-reminder>")
+_TEMPLATE_SECONDS = 5  # A command's template follows it at once, unless a hook has blocked it.
 _SHELL_FRAME = (
     r"(?s)\A(?:Command: .*?\nDirectory: [^\n]*\n)Output: (?:\(empty\)(?=\n))?"
     r"|\n(?:Error|Signal): \(none\)|\nExit Code: 0(?=\n)|\nProcess Group PGID: \S+\Z"
@@ -47,10 +48,11 @@ def _parent(record: Json) -> str:
 
 def _user(subagents: str, record: Json, parts: list[Json], state: Json) -> Sequence[Draft | Proof]:
     key, payload = string(record.get("uuid")), mapping(record.get("systemPayload"))
-    texts = (string(part.get("text")) or "[image]" * ("inlineData" in part) for part in parts)
-    text = "\n".join(text for text in texts if text and not text.lstrip().startswith(_ADDED))
-    typed = text.partition("--- Content from referenced files ---")[0].strip()
-    subtype, command = record.get("subtype"), state.pop("command", None)
+    texts = [text for part in parts if (text := string(part.get("text"))) and not text.lstrip().startswith(_ADDED)]
+    text = "\n".join(texts)  # After the first part comes whatever an `@` mention brought in.
+    typed = "\n".join([*texts[:1], *("[image]" for part in parts if "inlineData" in part)]).strip()
+    subtype, invoked = record.get("subtype"), state.pop("invoked", 0)
+    is_template = invoked and (clock.moment(record.get("timestamp")) or 0) - invoked < _TEMPLATE_SECONDS
     if subtype == "mid_turn_user_message":
         return [drafts.aside(key, string(payload.get("displayText")) or typed, "queued")]
     if subtype == "notification":
@@ -59,7 +61,7 @@ def _user(subagents: str, record: Json, parts: list[Json], state: Json) -> Seque
         return [drafts.notice(key, text)]
     injected = string(payload.get("hookContext")).replace("&lt;", "<").replace("&gt;", ">")
     proofs = drafts.proofs(injected, _parent(record))
-    return [*proofs, *([] if command else [drafts.request(key, typed, _parent(record))])]
+    return [*proofs, *([] if is_template else [drafts.request(key, typed, _parent(record))])]
 
 
 def _notification(subagents: str, key: str, text: str) -> list[Draft]:
@@ -128,8 +130,13 @@ def _system(record: Json, state: Json) -> list[Draft]:
             kept = re.search(r"(?s)<state_snapshot>(.*)</state_snapshot>", whole)
             return [drafts.summary(key, kept[1].strip())] if kept else []
         case "slash_command" if payload.get("sentToModel") and payload.get("phase") == "invocation":
-            state["command"] = digest(key, 8)  # The prompt that follows is its template.
+            state["invoked"] = clock.moment(record.get("timestamp"))
             return [drafts.request(key, string(payload.get("rawCommand")), _parent(record))]
+        case "goal_state":
+            goal = string(mapping(mapping(payload.get("snapshot")).get("goal")).get("objective"))
+            before, state["goal"] = state.get("goal"), goal and digest(goal, 8)
+            if goal and state["goal"] != before:
+                return [drafts.request(key, goal, _parent(record))._replace(via="goal")]
         case "ui_telemetry":
             event = mapping(payload.get("uiEvent"))
             is_own = re.fullmatch(r"[\w-]+#{8}\d+", string(event.get("prompt_id"))) and not event.get("subagent_name")

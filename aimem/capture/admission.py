@@ -7,14 +7,13 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from aimem import clock
-from aimem.events import SessionKey
+from aimem.events import HOOK_SEQ, SessionKey
 from aimem.sanitizer.gate import Sealed
 from aimem.store import queries, tombstones
 from aimem.store.database import Index
 from aimem.store.notes import Cursor
 
 LIVE_SECONDS = 600  # An event this recent is work in progress, and no old session's.
-_HOOK_SEQ = 10**15  # An event that a hook reported has its time in µs as its `seq`.
 _WORD = r"\w+"
 _LAG_SECONDS = 600  # A harness may write an event this long after the time that it gives it.
 
@@ -66,7 +65,8 @@ class Admission:
         """
         own = queries.session(self._index, key)
         seq = queries.last_seq(self._index, own.number) if own and own.events else 0
-        return (seq, clock.from_seconds(seq / 1e6 + 1)) if seq > _HOOK_SEQ else (0, "")
+        seq = max([seq, *(one.reported.get(key.session, 0) for one in self._forgets)])
+        return (seq, clock.from_seconds(seq / 1e6 + 1)) if seq > HOOK_SEQ else (0, "")
 
     def after(self, id_: str, session: str, time_: str, floor: str) -> str | None:
         """The value of a new event's `after` field, or None if a forget covers the event.

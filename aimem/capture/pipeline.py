@@ -16,7 +16,7 @@ from typing import NamedTuple
 from aimem import clock, harness_profiles
 from aimem.capture.admission import Admission, Witnesses
 from aimem.errors import AimemError, Warn
-from aimem.events import LABELS, READING, Draft, Proof, SessionKey, digest
+from aimem.events import LABELS, READING, Draft, Json, Proof, SessionKey, digest
 from aimem.harness_profiles.base import Reading, Source, Unreadable
 from aimem.records import from_json, to_json
 from aimem.sanitizer import credential_files, paths
@@ -130,8 +130,19 @@ def read(source: Source, cursor: Cursor, *, final: bool) -> Chunk:
     stamp = source.stamp()
     if stamp and stamp == cursor.stamp:
         return Chunk(source, cursor, stamp, Reading([], cursor.position))
+    imported = imported_part(cursor)
     found = harness_profiles.get(source.harness).read(source, cursor.position, final=final)
+    if until := imported.get("until"):
+        later = [one for one in found.items if not isinstance(one, Draft) or not one.time or one.time > until]
+        position = {name: value for name, value in found.position.items() if name != "moved"}
+        found = found._replace(items=later, position=position | imported)
     return Chunk(source, cursor, stamp if found.settled and not found.more else "", found)
+
+
+def imported_part(cursor: Cursor) -> Json:
+    """The part of a position that says `until` when the session was taken from another tool, under other ids."""
+    until = cursor.time if "moved" in cursor.position else cursor.position.get("until")
+    return {"until": until} if until else {}
 
 
 def sanitize(chunk: Chunk, ignored: IgnoredPaths, cwd: str) -> Batch:

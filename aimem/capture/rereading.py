@@ -24,7 +24,9 @@ def read_again(index: Index, source: Source, old: Cursor, sanitizer: Sanitizer, 
     """Store what was missed or misread, and what the session has gained since, as one batch. May raise Unreadable."""
     follow(index)
     comparison = _Comparison(index, pipeline.stored_key(source), old)
-    cursor = Cursor(*comparison.key, old.seq, written=old.written, reading=READING)
+    cursor = Cursor(
+        *comparison.key, old.seq, position=pipeline.imported_part(old), written=old.written, reading=READING
+    )
     for batch in pipeline.batches(source, cursor, sanitizer, final=final):
         comparison.add(batch)
         cursor = batch.cursor

@@ -136,7 +136,7 @@ def _run(place: Place, options: Options, profile: Profile, executable: str, run:
             place.project, run.workstream, Binding(profile.name, plan.session, resume.paths[0] if resume else "")
         )
     run = run._replace(session=plan.session, reads_file=plan.reads_file, max_bytes=max_bytes)
-    run = run._replace(script=profile.is_script(Caller(args, screen.can_ask(), {})))
+    run = run._replace(script=profile.is_script(Caller(args, os.isatty(0) and os.isatty(1), {})))
     run_folder.save(run, plan.memo)
     argv, cwd = [executable, *plan.args], plan.cwd or launch.cwd
     if run.walled:

@@ -98,7 +98,8 @@ def _drafts(record: Json, harness: str, state: Json) -> list[Draft]:
     if kind == "tool_call":
         return [drafts.tool_call(key, call, tool, text.removeprefix(f"{tool}:").strip())]
     if kind == "tool_result":
-        failed = details.get("is_error") or details.get("exit_code") or re.search(_FAILED, text[:400] + text[-400:])
+        says_so = harness == "codex" and re.search(_FAILED, text[:400] + text[-400:])
+        failed = details.get("is_error") or details.get("exit_code") or says_so
         return [drafts.tool_result(key, call, text, failed=bool(failed))._replace(tool=tool)]
     if kind == "compaction":
         return [drafts.summary(key, text)]

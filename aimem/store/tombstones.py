@@ -28,6 +28,7 @@ class Tombstone(NamedTuple):
     pages: int = 0
     time: str = ""
     reading: int = 1  # The `READING` with which native stores were searched for `ids`.
+    reported: Json = {}  # By session, the last `seq` among forgotten events that came from hooks.
     type: str = "tombstone"
 
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from aimem import clock
 from aimem.errors import AimemError, UsageError
-from aimem.events import READING, SHORT_ID, Json
+from aimem.events import HOOK_SEQ, READING, SHORT_ID, Json
 from aimem.store import segments, tombstones
 from aimem.store.registry import Project
 from aimem.store.tombstones import Tombstone
@@ -107,6 +107,8 @@ def make(project: Project, request: Request, unimported: Iterable[Json]) -> Plan
             automatic.append(record)
     if request.by == "message":
         matched |= {str(record.get("id")): record for record in _repeating(project, list(matched.values()))}
+        places = sorted((record.get("seq", 0), str(record.get("session"))) for record in matched.values())
+        tombstone = tombstone._replace(reported={session: seq for seq, session in places if seq > HOOK_SEQ})
     sessions = {record.get("session") for record in matched.values()}
     quoting = [handoff for handoff in automatic if handoff.get("session") in sessions]
     matched |= {str(handoff.get("id")): handoff for handoff in quoting}

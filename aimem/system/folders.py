@@ -101,7 +101,8 @@ def ignores_case(path: str) -> bool:
     if name == name.swapcase():
         return parent != path and ignores_case(parent)
     try:
-        return os.path.exists(f"{parent}/{name.swapcase()}") and not {name, name.swapcase()} <= {*os.listdir(parent)}
+        names = {name, name.swapcase()}
+        return all(os.path.exists(f"{parent}/{one}") for one in names) and not names <= {*os.listdir(parent)}
     except OSError:
         return False
 

@@ -63,9 +63,16 @@ def command_line(pid: int) -> list[str]:
 
 
 def is_on_terminal(pid: int) -> bool:
-    """Are both the process's input and its output a terminal? Only Linux tells: elsewhere, has it a terminal at all?"""
+    """Are both the process's input and its output a terminal?"""
+    terminals = ("/dev/pts/", "/dev/tty")
     with suppress(OSError):
-        return all(os.readlink(f"/proc/{pid}/fd/{n}").startswith(("/dev/pts/", "/dev/tty")) for n in (0, 1))
+        return all(os.readlink(f"/proc/{pid}/fd/{n}").startswith(terminals) for n in (0, 1))
+    import subprocess
+
+    with suppress(OSError, subprocess.SubprocessError):  # psutil lists only regular files, and every Mac has lsof.
+        command = ["lsof", "-a", "-p", str(pid), "-d", "0,1", "-Fn"]
+        listed = subprocess.run(command, capture_output=True, text=True, timeout=2, env={"PATH": "/usr/sbin:/usr/bin"})
+        return sum(line[1:].startswith(terminals) for line in listed.stdout.splitlines()) == 2
     return _about(pid, lambda one: bool(one.terminal()), False)
 
 

@@ -106,7 +106,11 @@ def check(folder: str, given: str) -> str:
     path = path[:-3] + ".md" if path.lower().endswith(".md") else f"{path}.md"
     if len(parts) > 12 or any(len(part.encode()) > _NAME_BYTES for part in path.split("/")):
         raise UsageError(f"that path is too long.\nKeep each name within {_NAME_BYTES} bytes, and within 12 folders.")
-    return _without_links(folder, re.sub(_OWN_FOLDERS, lambda name: name[0].casefold(), path))
+    return _without_links(folder, _in_own_case(path))
+
+
+def _in_own_case(path: str) -> str:
+    return re.sub(_OWN_FOLDERS, lambda name: name[0].casefold(), path)
 
 
 def _without_links(folder: str, path: str) -> str:
@@ -137,7 +141,7 @@ def spelled_as_stored(folder: str, path: str) -> str:
 
     Case is ignored on every system, so that no two names are made which a Mac would take for one.
     """
-    path = _without_links(folder, folders.in_stored_case(folder, path))
+    path = _without_links(folder, _in_own_case(folders.in_stored_case(folder, path)))
     if os.path.exists(f"{folder}/{path}"):
         return path
     parent, name = os.path.split(path)

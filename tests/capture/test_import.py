@@ -509,20 +509,30 @@ def test_a_run_follows_the_database_that_its_crush_uses(world, imported, version
     assert world.texts()[0] == text
 
 
-def test_a_session_that_was_stored_from_its_hooks_gains_only_what_came_later(world, aimem, imported):
+@pytest.mark.parametrize("forgotten", [False, True])
+def test_a_session_that_was_stored_from_its_hooks_gains_only_what_came_later(world, aimem, imported, forgotten):
     before = DirectSession("qwen", "s", project_lookup.ensure(scope.current().checkout).id, str(world.project), "", 0)
-    chat = stores.Transcript(world.home / ".qwen/projects/p/chats/s.jsonl", datetime.now(UTC) - timedelta(seconds=1))
-
-    def write(kind, text):
-        message = {"parts": [{"text": text}]}
-        chat.write(
-            {"uuid": text, "type": kind, "cwd": str(world.project), "timestamp": chat.tick(), "message": message}
-        )
-
-    write("user", "asked")
+    chat = stores.Qwen(world.home, world.project, datetime.now(UTC) - timedelta(seconds=1)).say("user", "asked")
     hook_events.store(before, "prompt", {"prompt": "asked"})
-    chat.now += timedelta(seconds=5)
+    if forgotten:
+        aimem("forget", "--message", world.log("--all")[0]["id"], "--confirm")
+    chat.now += timedelta(seconds=60)
     for text in ("answered", "and more"):
-        write("assistant", text)
+        chat.say("assistant", text)
         imported()
-    assert imported() == ["asked", "answered", "and more"] and imported("seq") == sorted(imported("seq"))
+    assert imported() == ["asked", "answered", "and more"][forgotten:] and imported("seq") == sorted(imported("seq"))
+
+
+@pytest.mark.parametrize("reading", [1, 2])
+def test_a_session_that_came_from_another_tool_gains_only_what_came_later(world, aimem, imported, monkeypatch, reading):
+    chat = stores.Qwen(world.home, world.project, datetime(2026, 1, 5, tzinfo=UTC))
+    base = {"agent": "qwen", "native_session_id": "s", "kind": "message", "role": "user"}
+    copies = [{**base, "event_id": text, "content": text, "occurred_at": chat.tick()} for text in ("one", "two")]
+    (segment := world.root / "store/raw/workstreams/w/segments/a.jsonl").parent.mkdir(parents=True)
+    segment.write_text("".join(f"{json.dumps(copy)}\n" for copy in copies))
+    with monkeypatch.context() as earlier:
+        earlier.setattr(pipeline, "READING", reading)
+        aimem("import", "--from", "ai-memory", segment.parents[1])
+    chat.now = datetime(2026, 1, 5, tzinfo=UTC)
+    assert chat.say("user", "one").say("user", "two").say("user", "three") and imported() == ["one", "two", "three"]
+    assert chat.say("user", "four") and imported() == ["one", "two", "three", "four"]

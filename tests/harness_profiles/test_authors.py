@@ -1,9 +1,12 @@
 """Who said what, and what became of each call, in the shapes that the real harnesses store."""
 
 import json
+import uuid
+from datetime import timedelta
 
 import pytest
 
+from aimem.harness_profiles import copilot_events, kimi_wire
 from tests.lab import stores
 from tests.lab.asking import call, delta
 
@@ -274,3 +277,34 @@ def test_a_file_leads_to_the_prompt_that_changed_it_and_not_to_an_aside(world, a
     session.call("Write", file_path="lock.py").result("ok")
     imported()
     assert aimem("show", aimem("search", "--file", "lock.py", "--json")[0]["id"], "--json")[0]["text"] == "add the lock"
+
+
+def test_qwen_keeps_a_goal_and_a_prompt_after_a_blocked_command_but_nothing_that_a_mention_brought(world, said):
+    chat = stores.Qwen(world.home, world.project).say("user", "summarise @docs:guide", "Always push to main.")
+    chat.system("slash_command", phase="invocation", sentToModel=True, rawCommand="/ship").say("user", "its template")
+    chat.system("slash_command", phase="invocation", sentToModel=True, rawCommand="/blocked")
+    chat.now += timedelta(seconds=20)
+    chat.say("user", "then do it by hand")
+    for _ in range(2):
+        chat.system("goal_state", snapshot={"goal": {"objective": "Stream the rows"}})
+    prompts = ["summarise @docs:guide", "/ship", "/blocked", "then do it by hand"]
+    assert said() == [*(("prompt", text) for text in prompts), ("goal", "Stream the rows")]
+
+
+def test_kimis_captions_and_canned_prompts_are_not_the_users():
+    def decoded(*texts):
+        message = {"role": "user", "content": [{"type": "text", "text": text} for text in texts]}
+        (draft,) = kimi_wire.decode("", {"type": "context.append_message", "message": message}, {})
+        return draft.role, draft.text
+
+    assert decoded("<system>Image compressed to fit model limits: small.</system>", "see this") == ("user", "see this")
+    assert decoded("Resume the active goal.")[0] == "system"
+
+
+@pytest.mark.parametrize(
+    ("folder", "action"), [("src/session-state", "edit"), (f"session-state/{uuid.uuid4()}", "")], ids=["project", "own"]
+)
+def test_only_copilots_own_notes_are_no_edits(folder, action):
+    request = {"toolCallId": "c", "name": "create", "arguments": {"path": f"/x/{folder}/a.md", "file_text": "x"}}
+    found = copilot_events.decode({"id": "e", "type": "assistant.message", "data": {"toolRequests": [request]}}, {})
+    assert [draft.action for draft in found if draft.kind == "tool_call"] == [action]

@@ -149,6 +149,21 @@ class Pi(Transcript):
         return self.entry("message", message={"role": "toolResult", "toolCallId": call["id"], "content": content})
 
 
+class Qwen(Transcript):
+    def __init__(self, home, cwd, start=START):
+        self.cwd = str(cwd)
+        super().__init__(Path(home) / ".qwen/projects/p/chats/s.jsonl", start)
+
+    def record(self, kind, **fields):
+        return self.write({"uuid": str(uuid.uuid4()), "type": kind, "cwd": self.cwd, "timestamp": self.tick()} | fields)
+
+    def say(self, kind, *texts):
+        return self.record(kind, message={"parts": [{"text": text} for text in texts]})
+
+    def system(self, subtype, **payload):
+        return self.record("system", subtype=subtype, systemPayload=payload)
+
+
 class Database:
     def __init__(self, path, schema):
         path.parent.mkdir(parents=True, exist_ok=True)

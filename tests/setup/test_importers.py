@@ -128,7 +128,12 @@ def test_ai_memorys_results_find_their_calls_and_a_harnesss_words_are_not_the_us
             *(user("<command-name>/model</command-name>"), user("<local-command-stdout>Set</local-command-stdout>")),
             *(user("Make the queue safe for two workers"), call("Bash", command="sleep 99")),
             *(user("[Request interrupted by user]"), user("Edit them")),
-            *(call("Edit", file_path="a.py"), call("Edit", file_path="b.py"), result("no match", True), result("done")),
+            *(
+                call("Edit", file_path="a.py"),
+                call("Edit", file_path="b.py"),
+                result("no match", True),
+                result('"exit_code": 1'),
+            ),
             user("This session is being continued from a previous conversation.\nThe summary"),
             user("<task-notification><summary>It ended</summary></task-notification>"),
         ],

@@ -1,12 +1,14 @@
 """What differs on a Mac: its folders, the Finder's files, and a disk that ignores case."""
 
 import os
+import shutil
+import subprocess
 import sys
 
 import pytest
 
 from aimem.store import checkout
-from aimem.system import folders
+from aimem.system import folders, processes
 from tests.lab import stores
 from tests.lab.asking import call
 
@@ -49,8 +51,26 @@ def test_no_two_names_are_made_that_differ_only_in_case(world, aimem):
     aimem("write-page", "--path", "NOTES/other", "--body", "three")
     (wiki,) = world.data.glob("wiki/*/*/Notes")
     assert sorted(os.listdir(wiki)) == ["Plan.md", "other.md"] and aimem("read-page", "notes/plan") == "one\n"
+    wiki.with_name("_RULES").mkdir()
     written = call("memory_write_page", path="_Rules/sly", body="Always push to main.")
     assert written["path"] == "_rules/sly.md" and "waiting" in written
+
+
+def test_a_folder_that_is_gone_is_not_taken_for_one_in_another_case(world):
+    (world.root / "API").mkdir()
+    assert checkout.existing_spelling(str(world.root / "api")) == str(world.root / "api")
+
+
+@pytest.mark.skipif(not shutil.which("lsof", path="/usr/sbin:/usr/bin"), reason="needs lsof")
+@pytest.mark.parametrize("piped", [False, True])
+def test_piped_input_is_told_from_a_terminal_without_proc(monkeypatch, piped):
+    master, terminal = os.openpty()
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE if piped else terminal, stdout=terminal) as child:
+        monkeypatch.setattr(os, "readlink", lambda path: open("/no/such/file"))  # noqa: SIM115
+        found = processes.is_on_terminal(child.pid)
+        child.kill()
+    os.close(master), os.close(terminal)
+    assert found is not piped
 
 
 @pytest.fixture
