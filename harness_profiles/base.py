@@ -216,6 +216,7 @@ class Profile(ABC):
     name: str
     title: str
     variables: tuple[str, ...] = ()  # Environment variables that move its files or hold its login. `*` is any text.
+    needs_terminal = False  # With none, it is headless without a flag.
     hook_bytes = 0  # The most that it takes from one hook, if it has a limit. It must then run all of `Launch.hooks`.
 
     @abstractmethod
@@ -223,7 +224,12 @@ class Profile(ABC):
 
     def is_script(self, caller: Caller) -> bool:
         """Does a script drive this process? A person in an editor is none."""
-        return caller.args is not None and self.intent(caller.args).headless
+        if caller.args is None:
+            return False
+        intent = self.intent(caller.args)
+        if self.needs_terminal:  # What serves an editor has no terminal either, and is not `managed`.
+            return intent.managed and (intent.headless or not caller.on_terminal)
+        return intent.headless
 
     def script_subject(self, args: Sequence[str]) -> str:
         """For a harness with no hooks: what stands for a script's session in `scripted.note`."""

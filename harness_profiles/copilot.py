@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from aimem.events import Json
 from aimem.harness_profiles import arguments, base, jsonl, scripted
-from aimem.harness_profiles.base import Caller, Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
+from aimem.harness_profiles.base import Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
 from aimem.shapes import mapping, string
 from aimem.system import files, folders
 
@@ -36,6 +36,7 @@ _YOLO = ["--allow-all-tools", "--allow-all-paths", "--allow-all-urls"]
 class Copilot(Profile):
     name = "copilot"
     title = "Copilot CLI"
+    needs_terminal = True
     variables = ("COPILOT_HOME", "COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_*", "COPILOT_MODEL", "COPILOT_OFFLINE")
 
     def intent(self, args: Sequence[str]) -> Intent:
@@ -43,12 +44,6 @@ class Copilot(Profile):
         unmanaged = given.word(0) in _UTILITIES.split() or given.has(_UNMANAGED)
         worktree = "" if given.has("-w --worktree") else None
         return Intent(not unmanaged, given.has(_SELECTORS), given.has("-p --prompt"), given.value("-C"), worktree)
-
-    def is_script(self, caller: Caller) -> bool:
-        """Does a script drive it? With no terminal it is headless without a flag, unless it serves an editor."""
-        if caller.args is None or not (intent := self.intent(caller.args)).managed:
-            return False
-        return intent.headless or not caller.on_terminal
 
     def with_prompt(self, args: Sequence[str], prompt: str) -> list[str]:
         return [f"--prompt={prompt}", *args]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from aimem import clock
 from aimem.events import Json
 from aimem.harness_profiles import arguments, base, javascript, jsonl, scripted
-from aimem.harness_profiles.base import Caller, Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
+from aimem.harness_profiles.base import Intent, Launch, Plan, Profile, Reading, Source, Unreadable, Usage
 from aimem.harness_profiles.gemini_chat import decode, typed_text
 from aimem.shapes import mapping, sequence, string, total
 from aimem.system import files, folders
@@ -46,6 +46,7 @@ if (process.env.GEMINI_CLI_NO_RELAUNCH) restoreOptions();
 class Gemini(Profile):
     name = "gemini"
     title = "Gemini CLI"
+    needs_terminal = True
     variables = (
         "GEMINI_CLI_HOME",
         "GEMINI_API_KEY",
@@ -59,12 +60,6 @@ class Gemini(Profile):
         given = arguments.scan(args, _VALUED)
         unmanaged = given.word(0) in _UTILITIES.split() or given.has(_UNMANAGED)
         return Intent(not unmanaged, given.has(_SELECTORS), given.has("-p --prompt"), worktree=_own_worktree(args))
-
-    def is_script(self, caller: Caller) -> bool:
-        """Does a script drive it? With no terminal it is headless without a flag, unless an editor speaks ACP."""
-        if caller.args is None or not (intent := self.intent(caller.args)).managed:
-            return False
-        return intent.headless or not caller.on_terminal
 
     def with_prompt(self, args: Sequence[str], prompt: str) -> list[str]:
         return [f"--prompt={prompt}", *args]

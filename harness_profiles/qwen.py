@@ -34,6 +34,7 @@ _DEFAULTS = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
 class Qwen(Profile):
     name = "qwen"
     title = "Qwen Code"
+    needs_terminal = True
     variables = ("QWEN_HOME", "QWEN_RUNTIME_DIR", "OPENAI_*", "DASHSCOPE_API_KEY", "BAILIAN_CODING_PLAN_API_KEY")
 
     def intent(self, args: Sequence[str]) -> Intent:
@@ -45,11 +46,9 @@ class Qwen(Profile):
         return Intent(not unmanaged, given.has(_SELECTORS), headless, "", worktree if given.has("--worktree") else None)
 
     def is_script(self, caller: Caller) -> bool:
-        """Does a script drive it? With no terminal it is headless without a flag, unless an editor streams to it."""
-        if caller.args is None or not (intent := self.intent(caller.args)).managed:
-            return False
-        is_streamed = arguments.scan(caller.args, _VALUED).value("--input-format") == "stream-json"
-        return not is_streamed and (intent.headless or not caller.on_terminal)
+        """Does a script drive it? An editor streams its input."""
+        is_streamed = arguments.scan(caller.args or (), _VALUED).value("--input-format") == "stream-json"
+        return not is_streamed and super().is_script(caller)
 
     def with_prompt(self, args: Sequence[str], prompt: str) -> list[str]:
         return [f"--prompt={prompt}", *args]

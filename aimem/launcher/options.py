@@ -6,14 +6,14 @@ from typing import NamedTuple
 from aimem import harness_profiles
 from aimem.errors import UsageError
 
-USAGE = """\
+USAGE = f"""\
 usage: aimem run [OPTIONS] [HARNESS [ARGS...]]
 
 Start a coding agent in its own native session, told what it missed of the workstream.
 With no HARNESS: the workstream's last one, or the newest session of this checkout.
 All that follows HARNESS is the harness's own, except --yolo.
 
-harnesses: claude, codex, opencode, pi, omp, crush, gemini
+harnesses: {", ".join(harness_profiles.HARNESSES)}
 
 options:
   --workstream NAME  continue this workstream (default: this worktree's "default")

@@ -12,7 +12,10 @@ from aimem.system.git import git
 from aimem.text import clip, flat, quote, sentences
 from aimem.wiki.page import parse
 
-_INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "CRUSH.md", "GEMINI.md", ".cursorrules", ".github/copilot-instructions.md")
+_INSTRUCTIONS = (
+    *("AGENTS.md", "CLAUDE.md", "CRUSH.md", "GEMINI.md", "QWEN.md"),
+    *(".cursorrules", ".github/copilot-instructions.md"),
+)
 _COMMITS = 2000
 
 

@@ -13,7 +13,7 @@ from aimem.text import flat, plain
 from aimem.wiki.page import NOTED, TYPED, parse
 
 _INSTRUCTIONS = (
-    r"(?:^|/)(?:(?:AGENTS|CLAUDE|GEMINI|CRUSH|copilot-instructions)(?:\.local|\.override)?\.md|\.cursorrules)$"
+    r"(?:^|/)(?:(?:AGENTS|CLAUDE|GEMINI|QWEN|CRUSH|copilot-instructions)(?:\.local|\.override)?\.md|\.cursorrules)$"
 )
 _OWN_MEMORY = r"/\.\w+/(?:.*/)?memor(?:y|ies)/[^/]+\.md$"
 _MOST_NOTED = 3  # From one turn.
