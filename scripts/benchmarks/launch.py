@@ -59,12 +59,12 @@ def timed_exit(world):
 
 def starts_and_exits(world):
     fake_claude.install(world, ONE_TURN)
-    world.run("git", "remote", "add", "origin", "git@github.com:example/shop.git")
+    world.run("git", "config", "remote.origin.url", "git@github.com:example/shop.git")
     world.run("aimem", "run", "claude")
     (clock := world.bin / "clock").write_text('#!/bin/bash\necho "$EPOCHREALTIME is the time"')
     clock.chmod(0o755)
     starts, exits, baseline = [], [], []
-    for _ in range(15):
+    for _ in range(41):
         settle(world)
         baseline.append(python(world))
         run = OnTerminal(world, "aimem", "run", "--executable", str(clock), "claude")
